@@ -1,0 +1,35 @@
+"""Any chat model can use any HTTP API, through one JSON manifest."""
+
+from relay.assistant import Assistant, Prose
+from relay.conversation import Conversation, Turn
+from relay.core.calls import Call, Caller, Request, Result
+from relay.core.errors import ManifestError, ModelError, RelayError
+from relay.core.limits import Limits
+from relay.core.messages import Approval, Outcome
+from relay.dispatch import Relay
+from relay.models.local import LocalModel
+from relay.models.model import CutOff, Model, Profile
+from relay.models.remote import RemoteModel
+
+__all__ = [
+    "Approval",
+    "Assistant",
+    "Call",
+    "Caller",
+    "Conversation",
+    "CutOff",
+    "Limits",
+    "LocalModel",
+    "ManifestError",
+    "Model",
+    "ModelError",
+    "Outcome",
+    "Profile",
+    "Prose",
+    "Relay",
+    "RelayError",
+    "RemoteModel",
+    "Request",
+    "Result",
+    "Turn",
+]

@@ -1,0 +1,1 @@
+"""The `relay` command. It translates input, makes one call, and formats output."""

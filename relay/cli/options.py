@@ -1,0 +1,29 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Plugins = Annotated[
+    list[str] | None,
+    Option("--plugin", "-p", help="A manifest, a folder of them, or a bundled plugin. Repeats."),
+]
+AllowHosts = Annotated[
+    list[str] | None,
+    Option("--allow-host", metavar="HOST[:PORT]", help="A private address to allow. Repeats."),
+]
+Yes = Annotated[bool, Option("--yes", "-y", help="Approve every write without asking.")]
+ConfigFile = Annotated[Path | None, Option("--config", help="Read this in place of relay.toml.")]
+Prompts = Annotated[str | None, Option("--prompts", help="A folder of templates to use first.")]
+ModelName = Annotated[
+    str | None,
+    Option("--model", "-m", help="A server's model, `local`, `local:PATH` or `local:HUB_NAME`."),
+]
+BaseUrl = Annotated[str | None, Option("--base-url", help="An OpenAI-compatible server.")]
+Window = Annotated[
+    int | None, Option("--window", min=512, help="The model's context window, in tokens.")
+]
+OpensThink = Annotated[
+    bool, Option("--opens-think", help="The model's chat template writes <think> itself.")
+]

@@ -1,0 +1,86 @@
+"""Writes to the terminal. Outside text never gets to move the cursor or change the screen."""
+
+import re
+import sys
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.output import create_output
+from rich.console import Console
+from rich.progress_bar import ProgressBar
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
+
+
+def inert(text: str) -> str:
+    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def out(text: str, end: str = "\n") -> None:
+    """Results go to standard output."""
+    print(inert(text), end="" if end and text.endswith("\n") else end, flush=True)
+
+
+def note(text: str, style: str = "") -> None:
+    """Everything else goes to standard error."""
+    _console().print(inert(text), style=style, markup=False, emoji=False, soft_wrap=True)
+
+
+def interactive() -> bool:
+    return sys.stdin.isatty()
+
+
+async def read_line(session: "PromptSession[str] | None", label: str) -> str:
+    """Raises `EOFError` at the end of the input."""
+    if session:
+        return await session.prompt_async(label)
+    if not (line := sys.stdin.readline()):
+        raise EOFError
+    return line.rstrip("\r\n")
+
+
+def line_editor() -> "PromptSession[str] | None":
+    return PromptSession(output=create_output(sys.stderr)) if interactive() else None
+
+
+async def confirm(request: str, effect: str) -> tuple[bool, str] | None:
+    """The decision, with any reason for a no. None if nobody is there to ask."""
+    note("\n".join(f"  {line}" for line in request.split("\n")), "yellow")
+    warning = " It cannot be undone." if effect == "destructive" else ""
+    question, editor = f"Send this?{warning} [y/N, or say why not] ", line_editor()
+    if not editor:
+        note(question)
+    try:
+        answer = (await read_line(editor, question)).strip()
+    except KeyboardInterrupt:
+        return False, ""
+    except EOFError:
+        return None
+    word = answer.lower()
+    return word in ("y", "yes"), "" if word in ("y", "yes", "n", "no") else answer
+
+
+class ProgressLine:
+    """A bar on a terminal, and a line for each tenth anywhere else."""
+
+    def __init__(self) -> None:
+        self._shown: tuple[str, int] | None = None
+
+    def __call__(self, text: str, done: float | None) -> None:
+        console = _console()
+        if done is None:
+            note(text)
+            return
+        percent = int(done * 100) if console.is_terminal else int(done * 10) * 10
+        if self._shown == (text, percent):
+            return
+        self._shown = text, percent
+        if not console.is_terminal:
+            note(f"{text}: {percent}%")
+            return
+        console.file.write("\r")
+        console.print(ProgressBar(100, percent, width=30), end="")
+        console.print(f" {percent:3}% {text:12}", end="\n" if percent == 100 else "")
+
+
+def _console() -> Console:
+    return Console(stderr=True, highlight=False)

@@ -1,0 +1,59 @@
+"""A conversation, and what a turn in it came to."""
+
+import uuid
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from typing import Literal
+
+import tzlocal
+
+from relay.core.calls import OWNER, Result
+from relay.core.messages import (
+    Approval,
+    Message,
+    ModelMessage,
+    Outcome,
+    Stop,
+    StopReason,
+    UserMessage,
+)
+from relay.core.turn import since, waiting
+
+
+@dataclass(kw_only=True)
+class Conversation:
+    """An append-only list of messages that belongs to one user, kept in memory."""
+
+    user: str = OWNER
+    zone: tzinfo = field(default_factory=tzlocal.get_localzone)
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    messages: list[Message] = field(default_factory=list, repr=False)
+
+    async def append(self, message: Message) -> None:
+        self.messages.append(message)
+
+
+@dataclass(frozen=True)
+class Turn:
+    conversation: Conversation
+    status: Literal["done", "paused"] | StopReason
+    text: str
+    """The model's prose in this turn; for calls that the user typed, their results."""
+    results: list[Result]
+    approval: Approval | None = None
+    """The open question, while the turn is paused."""
+    reason: str | None = None
+    """Why it stopped, in words."""
+
+    @classmethod
+    def last_of(cls, conversation: Conversation) -> "Turn":
+        messages = since(conversation.messages, UserMessage)
+        replies = [message for message in messages if isinstance(message, ModelMessage)]
+        results = [message.result for message in messages if isinstance(message, Outcome)]
+        typed = bool(replies) and replies[-1].direct
+        parts = [result.text for result in results] if typed else [r.text for r in replies]
+        text = "\n\n".join(filter(None, parts))
+        if messages and isinstance(stop := messages[-1], Stop):
+            return cls(conversation, stop.reason, text, results, reason=stop.text)
+        approval = waiting(messages)
+        return cls(conversation, "paused" if approval else "done", text, results, approval)

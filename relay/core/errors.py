@@ -1,0 +1,34 @@
+"""Mistakes that a person must mend. A model's or an API's mistake is a `Result` instead."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+class RelayError(Exception):
+    """The message names the cause and the fix, and is fit to show as it is."""
+
+
+@dataclass(frozen=True, order=True)
+class Fault:
+    """One thing wrong with a file."""
+
+    source: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.source}:{self.line}: {self.message}"
+
+
+class ManifestError(RelayError):
+    def __init__(self, faults: Sequence[Fault]) -> None:
+        self.faults = tuple(sorted(set(faults)))
+        super().__init__("\n".join(map(str, self.faults)))
+
+
+class ModelError(RelayError):
+    """The model could not be reached, or refused the request."""
+
+
+class WindowExceededError(ModelError):
+    """The model's server says that the conversation is too long for it."""

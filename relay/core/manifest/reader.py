@@ -1,0 +1,43 @@
+"""From a file's bytes to a manifest, or to every fault in it."""
+
+import json
+from collections.abc import Callable
+
+from relay.core.errors import Fault, ManifestError
+from relay.core.manifest import rules
+from relay.core.manifest.model import Manifest
+from relay.core.manifest.source import decode, lines_of, load
+from relay.core.manifest.structure import Structure
+
+
+def read_manifest(
+    data: bytes,
+    source: str,
+    structure: Structure,
+    *,
+    depth: int,
+    may_use_service: Callable[[Manifest], bool],
+) -> Manifest:
+    text = decode(data, source)
+    document, findings = load(text, source, depth)
+    if not isinstance(document, dict):
+        raise ManifestError([Fault(source, 1, "A manifest is one JSON object, in `{` and `}`.")])
+    if "openapi" in document or "swagger" in document:
+        message = "This is an OpenAPI document, not a manifest."
+        raise ManifestError([Fault(source, 1, message)])
+    try:
+        json.dumps(document, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        message = "A `\\u` escape is half of a surrogate pair; write the character itself."
+        raise ManifestError([Fault(source, 1, message)]) from None
+
+    structural = structure.findings(document)
+    manifest = Manifest.model_validate(structure.mended(document) if structural else document)
+    findings += [*structural, *rules.findings(manifest)]
+    if manifest.service and not may_use_service(manifest):
+        message = "Only a bundled manifest may use `builtin:`; give an http:// or https:// address."
+        findings.append((("apiURL",), message))
+    if findings:
+        lines = lines_of(text, [location for location, _ in findings])
+        raise ManifestError([Fault(source, lines[at], message) for at, message in findings])
+    return manifest

@@ -1,0 +1,101 @@
+"""The entries of a conversation. The list only grows: it is the state and the audit trail."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from relay.core.calls import Call, Result, Status
+from relay.core.manifest.model import Effect
+
+StopReason = Literal[
+    "step_limit", "repeating", "cut_off", "context_full", "model_error", "interrupted"
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    time: datetime | None = None
+    """Set when it is appended."""
+
+
+@dataclass(frozen=True)
+class UserMessage(Message):
+    text: str
+    zone: str
+
+
+@dataclass(frozen=True)
+class ModelMessage(Message):
+    """What the model said and the calls that it made. They are stored before any of them runs."""
+
+    text: str
+    calls: tuple[Call, ...] = ()
+    cut_off: bool = False
+    direct: bool = False
+    """The user typed these calls, and no model took part."""
+
+
+@dataclass(frozen=True)
+class Decision(Message):
+    approval: str
+    approve: bool
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Approval(Message):
+    """A question to the user about call number `index` of the last `ModelMessage`."""
+
+    id: str
+    index: int
+    call: Call
+    effect: Effect
+    request: str
+    digest: str
+
+    def allow(self) -> Decision:
+        return Decision(self.id, approve=True)
+
+    def decline(self, reason: str = "") -> Decision:
+        return Decision(self.id, approve=False, reason=reason)
+
+
+@dataclass(frozen=True)
+class Started(Message):
+    """Appended before an approved request is sent, so that it is sent at most once."""
+
+    index: int
+
+
+@dataclass(frozen=True)
+class Outcome(Message):
+    index: int
+    call: Call
+    status: Status
+    text: str
+    request: str | None = None
+    seconds: float = 0
+    repeat: bool = False
+
+    @property
+    def result(self) -> Result:
+        return Result(self.call, self.status, self.text)
+
+
+@dataclass(frozen=True)
+class Compaction(Message):
+    """The model now sees no message before position `first`, and no result before `results`."""
+
+    first: int
+    results: int
+
+
+@dataclass(frozen=True)
+class Stop(Message):
+    reason: StopReason
+    text: str
+
+
+@dataclass(frozen=True)
+class Resume(Message):
+    """The user asked to go on after a `Stop`."""

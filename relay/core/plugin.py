@@ -1,0 +1,109 @@
+"""A manifest together with what its operator supplied for it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from relay.core.address import AddressError, Origin, Reach, origin_of, reach_of
+from relay.core.manifest.model import PLACEHOLDER, Command, Manifest
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+
+
+class UnconfiguredError(Exception):
+    """A setting or secret is missing or unusable. The message names its variable."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plugin:
+    manifest: Manifest
+    settings: Mapping[str, str] = field(default_factory=dict)
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def base_url(self, command: Command) -> str:
+        return self._base(command.api_url or self.manifest.api_url)[0]
+
+    def origin(self, command: Command) -> Origin:
+        return self._base(command.api_url or self.manifest.api_url)[1]
+
+    @cached_property
+    def home(self) -> Origin:
+        """The only origin that is given the secret."""
+        return self._base(self.manifest.api_url)[1]
+
+    @cached_property
+    def headers(self) -> dict[str, str]:
+        return {name: self._filled(value) for name, value in self.manifest.headers.items()}
+
+    def vouched_for(self, origin: Origin) -> bool:
+        """Whether the operator wrote this origin down, so that it may be a private one."""
+        return origin in self._vouched
+
+    def missing_secret(self) -> str | None:
+        auth = self.manifest.auth
+        if not auth or any(self.secrets.values()):
+            return None
+        names = " and ".join(variable(self.manifest.name, name) for name in auth.secret_names)
+        return f"{self.manifest.name} has no credentials; the user must set {names}."
+
+    def required_secret(self, command: Command) -> str | None:
+        """The same message, if the command cannot be sent without the secret."""
+        auth = self.manifest.auth
+        needed = auth and not auth.optional and self.origin(command) == self.home
+        return self.missing_secret() if needed else None
+
+    @cached_property
+    def _vouched(self) -> set[Origin]:
+        commands = self.manifest.commands
+        origins = set()
+        for template in {self.manifest.api_url, *(c.api_url for c in commands if c.api_url)}:
+            try:
+                origin = self._base(template)[1]
+            except UnconfiguredError:
+                continue
+            supplied = [self.settings.get(name, "") for name in PLACEHOLDER.findall(template)]
+            named = any(origin.host in re.split(r"[^\w.-]", value.lower()) for value in supplied)
+            if named or reach_of(origin.host) is Reach.PRIVATE:
+                origins.add(origin)
+        return origins
+
+    @cached_property
+    def _bases(self) -> dict[str, tuple[str, Origin]]:
+        return {}
+
+    def _base(self, template: str) -> tuple[str, Origin]:
+        if template not in self._bases:
+            service = self.manifest.service
+            url = f"http://{service}.builtin" if service else self._filled(template, url=True)
+            try:
+                if re.search(r"[\s?#]", url):
+                    raise AddressError("cannot hold a space, `?` or `#`")
+                self._bases[template] = url.rstrip("/"), origin_of(url)
+            except AddressError as error:
+                names = [variable(self.manifest.name, n) for n in PLACEHOLDER.findall(template)]
+                raise UnconfiguredError(f"The address from {', '.join(names)} {error}.") from None
+        return self._bases[template]
+
+    def _filled(self, template: str, *, url: bool = False) -> str:
+        declared = {setting.name: setting for setting in self.manifest.settings}
+
+        def value(match: re.Match[str]) -> str:
+            if not (setting := declared.get(match[1])):
+                return match[0]
+            text = self.settings.get(setting.name, setting.default)
+            if text is None or _CONTROL.search(str(text)):
+                about = f" ({setting.description})" if setting.description else ""
+                name = variable(self.manifest.name, setting.name)
+                raise UnconfiguredError(
+                    f"{self.manifest.name} needs its setting `{setting.name}`{about}, on one line; "
+                    f"the user must set {name}."
+                )
+            return str(text).rstrip("/") if url else str(text)
+
+        return PLACEHOLDER.sub(value, template)
+
+
+def variable(plugin: str, name: str) -> str:
+    """The environment variable for a secret or setting. A plugin's name never holds `__`."""
+    return re.sub(r"[-.]", "_", f"RELAY_{plugin}__{name}").upper()

@@ -1,0 +1,184 @@
+"""What happens next in a turn, as a pure function of the conversation."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from relay.core.calls import DECLINED, UNKNOWN_ADVICE, Call
+from relay.core.catalog import Catalog
+from relay.core.messages import (
+    Approval,
+    Decision,
+    Message,
+    ModelMessage,
+    Outcome,
+    Resume,
+    Started,
+    Stop,
+    UserMessage,
+)
+from relay.core.validation import with_defaults
+
+_REPEATED = "Not run: you already made this call. Do not make it again; answer from its result."
+
+
+@dataclass(frozen=True)
+class AskModel:
+    pass
+
+
+@dataclass(frozen=True)
+class Run:
+    """Calls of `reply` that may run at the same time."""
+
+    reply: ModelMessage
+    indexes: Sequence[int]
+    approved: Approval | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    message: Message
+
+
+@dataclass(frozen=True)
+class Finish:
+    waiting: Approval | None = None
+
+
+@dataclass
+class Step:
+    """One reply, and what has become of its calls."""
+
+    reply: ModelMessage
+    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    approvals: dict[int, Approval] = field(default_factory=dict)
+    decisions: dict[str, Decision] = field(default_factory=dict)
+    started: set[int] = field(default_factory=set)
+
+    @property
+    def unfinished(self) -> list[int]:
+        return [index for index in range(len(self.reply.calls)) if index not in self.outcomes]
+
+
+def since(messages: Sequence[Message], *kinds: type[Message]) -> Sequence[Message]:
+    """From the last message of one of these kinds to the end."""
+    positions = range(len(messages) - 1, -1, -1)
+    return messages[next((p for p in positions if isinstance(messages[p], kinds)), 0) :]
+
+
+def steps_of(messages: Sequence[Message]) -> list[Step]:
+    steps: list[Step] = []
+    for message in messages:
+        match message:
+            case ModelMessage():
+                steps.append(Step(message))
+            case Outcome() if steps:
+                steps[-1].outcomes[message.index] = message
+            case Approval() if steps:
+                steps[-1].approvals[message.index] = message
+            case Decision() if steps:
+                steps[-1].decisions[message.approval] = message
+            case Started() if steps:
+                steps[-1].started.add(message.index)
+    return steps
+
+
+def next_action(
+    messages: Sequence[Message], catalog: Catalog, most_steps: int
+) -> AskModel | Run | Record | Finish:
+    if not messages or isinstance(messages[-1], Stop):
+        return Finish()
+    steps = steps_of(since(messages, UserMessage))
+    if steps and steps[-1].unfinished:
+        return _next_calls(steps, catalog)
+    recent = steps_of(since(messages, UserMessage, Resume))
+    if not recent:
+        return AskModel()
+    last = recent[-1].reply
+    if last.cut_off and not last.calls:
+        return Record(Stop("cut_off", "The reply reached the model's token limit."))
+    if last.direct or not last.calls:
+        return Finish()
+    if sum(all(outcome.repeat for outcome in step.outcomes.values()) for step in recent) > 1:
+        return Record(Stop("repeating", "The model kept repeating a call, so it was stopped."))
+    if len(recent) >= most_steps:
+        return Record(Stop("step_limit", f"Stopped after {most_steps} steps (limit `steps`)."))
+    return AskModel()
+
+
+def waiting(messages: Sequence[Message]) -> Approval | None:
+    """The question that the user has yet to answer."""
+    for step in steps_of(since(messages, ModelMessage)):
+        for index in step.unfinished:
+            if (approval := step.approvals.get(index)) and approval.id not in step.decisions:
+                return approval
+    return None
+
+
+def abandoned(messages: Sequence[Message]) -> list[Outcome]:
+    """Outcomes for the calls that will not run now, as the user has moved on."""
+    return [
+        _lost(step, index)
+        if index in step.started
+        else Outcome(index, step.reply.calls[index], "denied", "Not run: the user moved on.")
+        for step in steps_of(since(messages, ModelMessage))
+        for index in step.unfinished
+    ]
+
+
+def _next_calls(steps: list[Step], catalog: Catalog) -> Run | Record | Finish:
+    step = steps[-1]
+    first, calls = step.unfinished[0], step.reply.calls
+    if first in step.started:
+        return Record(_lost(step, first))
+    if approval := step.approvals.get(first):
+        if not (decision := step.decisions.get(approval.id)):
+            return Finish(approval)
+        if decision.approve:
+            return Run(step.reply, [first], approval)
+        text = f"{DECLINED} Their reason: {decision.reason}" if decision.reason else DECLINED
+        return Record(Outcome(first, calls[first], "denied", text, approval.request))
+
+    made = set() if step.reply.direct else _already_made(steps, catalog)
+    if _identity(calls[first], catalog) in made:
+        return Record(Outcome(first, calls[first], "invalid", _REPEATED, repeat=True))
+    # A write runs alone: the reads before it must not see it, and those after it must.
+    batch: list[int] = []
+    for index in step.unfinished:
+        identity = _identity(calls[index], catalog)
+        if _writes(calls[index], catalog) or identity in made or index in step.approvals:
+            break
+        made.add(identity)
+        batch.append(index)
+    return Run(step.reply, batch or [first])
+
+
+def _already_made(steps: list[Step], catalog: Catalog) -> set[str]:
+    """After a write, a read or a failed call may come out differently, so it may be made again."""
+    for_good: set[str] = set()
+    for_now: set[str] = set()
+    for outcome in (outcome for step in steps for outcome in step.outcomes.values()):
+        settled = _writes(outcome.call, catalog) and outcome.status not in ("invalid", "failed")
+        if settled and outcome.status != "denied":
+            for_now.clear()
+        (for_good if settled else for_now).add(_identity(outcome.call, catalog))
+    return for_good | for_now
+
+
+def _identity(call: Call, catalog: Catalog) -> str:
+    entry = catalog.get(call.plugin, call.command)
+    if call.error or not entry:
+        return call.text
+    arguments = {**call.arguments, **with_defaults(entry, call.arguments)}
+    return json.dumps([entry.plugin, entry.name, arguments], sort_keys=True)
+
+
+def _writes(call: Call, catalog: Catalog) -> bool:
+    entry = catalog.get(call.plugin, call.command)
+    return entry is not None and entry.command.effect != "read"
+
+
+def _lost(step: Step, index: int) -> Outcome:
+    text = f"The relay was stopped while it was sending this. {UNKNOWN_ADVICE}"
+    return Outcome(index, step.reply.calls[index], "unknown", text)

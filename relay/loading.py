@@ -1,0 +1,150 @@
+"""Finds manifests, and joins each with its settings and secrets."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import platformdirs
+
+from relay import bundled
+from relay.core.errors import Fault, ManifestError, RelayError
+from relay.core.limits import Limits, size_text
+from relay.core.manifest.model import Manifest
+from relay.core.manifest.reader import read_manifest
+from relay.core.manifest.structure import Structure
+from relay.core.names import fold, listed, suggestion
+from relay.core.plugin import Plugin, variable
+
+Source = str | os.PathLike[str] | Mapping[str, Any]
+ByPlugin = Mapping[str, Mapping[str, str]]
+
+
+@dataclass(frozen=True)
+class Loaded:
+    source: str
+    manifest: Manifest
+
+
+def load_manifests(sources: Iterable[Source], limits: Limits) -> list[Loaded]:
+    """Raises one `ManifestError` with the faults of them all."""
+    loaded: list[Loaded] = []
+    faults: list[Fault] = []
+    for name, data in _documents(sources, limits):
+        try:
+            loaded.append(Loaded(name, parse_manifest(data, name, limits)))
+        except ManifestError as error:
+            faults += error.faults
+    if faults:
+        raise ManifestError(faults)
+    return loaded
+
+
+def parse_manifest(data: bytes, source: str, limits: Limits) -> Manifest:
+    return read_manifest(
+        data, source, _structure(), depth=limits.depth, may_use_service=_is_bundled
+    )
+
+
+def distinct(loaded: Iterable[Loaded]) -> list[Manifest]:
+    by_name: dict[str, Loaded] = {}
+    for one in loaded:
+        other = by_name.setdefault(fold(one.manifest.name), one)
+        if other.manifest != one.manifest:
+            both = f"{other.source} and {one.source}"
+            raise RelayError(f"{both} are both named `{one.manifest.name}`; rename one.")
+    return [one.manifest for one in by_name.values()]
+
+
+def configured(
+    manifest: Manifest, environ: Mapping[str, str], settings: ByPlugin, secrets: ByPlugin
+) -> Plugin:
+    """What the program passed wins over the environment."""
+
+    def values(kind: str, names: list[str], passed: ByPlugin) -> dict[str, str]:
+        given = passed.get(manifest.name, {})
+        for name in given.keys() - names:
+            raise RelayError(f"{manifest.name} has no {kind} `{name}`; {suggestion(name, names)}")
+        found = {n: given.get(n, environ.get(variable(manifest.name, n), "")) for n in names}
+        # A value read from a file often ends in a line break.
+        return {name: value.strip("\r\n") for name, value in found.items() if value.strip()}
+
+    secret_names = list(manifest.auth.secret_names) if manifest.auth else []
+    own_secrets = values("secret", secret_names, secrets)
+    for name, secret in own_secrets.items():
+        if not secret.isprintable():
+            where = variable(manifest.name, name)
+            raise RelayError(f"{where} holds a line break or control character; remove it.")
+    setting_names = [setting.name for setting in manifest.settings]
+    return Plugin(manifest, values("setting", setting_names, settings), own_secrets)
+
+
+def templates(overrides: str | os.PathLike[str] | None) -> jinja2.BaseLoader:
+    folders = [bundled.folder("prompts")]
+    if overrides is not None:
+        names = sorted(path.name for path in folders[0].iterdir())
+        if not any((Path(overrides) / name).is_file() for name in names):
+            raise RelayError(f"{overrides} must be a folder with one of: {listed(names)}.")
+        folders.insert(0, Path(overrides))
+    return jinja2.FileSystemLoader(folders, encoding="utf-8-sig")
+
+
+def home_folder(environ: Mapping[str, str]) -> Path:
+    chosen = environ.get("RELAY_HOME")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("relay", False)
+
+
+def read_file(path: Path, limits: Limits) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.file_bytes + 1)
+    except OSError as error:
+        raise RelayError(f"{path} cannot be read: {error.strerror}.") from None
+    if len(data) > limits.file_bytes:
+        limit = size_text(limits.file_bytes)
+        raise RelayError(f"{path} is larger than {limit} (limit `file_bytes`).")
+    return data
+
+
+def bundled_manifests() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(bundled.folder("manifests").glob("*.json"))}
+
+
+def _documents(sources: Iterable[Source], limits: Limits) -> Iterator[tuple[str, bytes]]:
+    for source in sources:
+        if isinstance(source, Mapping):
+            yield f"<{source.get('name', 'manifest')}>", json.dumps(source, indent=1).encode()
+        else:
+            yield from ((str(path), read_file(path, limits)) for path in _files(source))
+
+
+def _files(source: str | os.PathLike[str]) -> list[Path]:
+    shipped = bundled_manifests()
+    # A bare name means the bundled plugin; a folder of that name is `./name`.
+    if isinstance(source, str) and source in shipped:
+        return [shipped[source]]
+    path = Path(source).expanduser()
+    if os.path.isdir(path):
+        files = [f for f in sorted(path.iterdir()) if f.suffix.lower() == ".json"]
+        if files := [file for file in files if not file.name.startswith(".")]:
+            return files
+        raise RelayError(f"The folder {path} holds no .json manifest.")
+    if not os.path.exists(path):
+        advice = f"for a bundled one, {suggestion(str(source), list(shipped))}"
+        raise RelayError(f"There is no file, folder or plugin `{source}`; {advice}")
+    return [path]
+
+
+def _is_bundled(manifest: Manifest) -> bool:
+    """By content, so that a copy of a bundled manifest is as good as the original."""
+    path = bundled_manifests().get(manifest.name)
+    return path is not None and Manifest.model_validate_json(path.read_bytes()) == manifest
+
+
+@cache
+def _structure() -> Structure:
+    return Structure(json.loads((bundled.folder("schemas") / "manifest.schema.json").read_bytes()))

@@ -1,0 +1,38 @@
+"""What an assistant needs of a model."""
+
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from relay.core.prompt import ChatMessage
+
+
+@dataclass(frozen=True)
+class CutOff:
+    """The last thing that a model yields when its reply ran into the token limit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """A model's `profile` attribute. Without one, it gets these defaults."""
+
+    window: int = 32_768
+    """The context window, in tokens."""
+    opens_think: bool = False
+    """Its chat template writes `<think>`, so each reply begins as reasoning."""
+    prompt_budget: int | None = None
+    result_budget: int | None = None
+    """Both in characters. They can only lower the relay's own limits."""
+
+    @property
+    def reply_tokens(self) -> int:
+        return min(self.window // 8, 4096)
+
+    @property
+    def room(self) -> int:
+        return self.window - self.reply_tokens
+
+
+class Model(Protocol):
+    def stream(self, messages: Sequence[ChatMessage]) -> AsyncGenerator[str | CutOff]:
+        """Yield the reply in pieces, stop generating when closed, and fail with `ModelError`."""

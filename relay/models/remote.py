@@ -1,0 +1,156 @@
+"""Any server that speaks OpenAI's Chat Completions."""
+
+import json
+import os
+import re
+from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from relay.core.address import AddressError, Origin, Reach, origin_of, reach_of
+from relay.core.errors import ModelError, WindowExceededError
+from relay.core.names import clipped
+from relay.core.prompt import ChatMessage
+from relay.models.model import CutOff, Profile
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+_OPENAI = "https://api.openai.com/v1"
+_OLLAMA_PORT = 11434
+_TOO_LONG = re.compile(
+    r"context[ _](?:length|size|window)|prompt is too long|too many tokens", re.I
+)
+
+
+class RemoteModel:
+    """Sends nothing optional but `options`, as each such field is rejected by some server."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        options: Mapping[str, Any] | None = None,
+        profile: Profile | None = None,
+    ) -> None:
+        self.name = name
+        self._url = (base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI).rstrip("/")
+        self._key = (api_key or os.environ.get("OPENAI_API_KEY", "")).strip()
+        self._options = dict(options or {})
+        try:
+            self._origin: Origin = origin_of(self._url)
+        except AddressError as error:
+            raise ModelError(f"The model's base URL {error}, as in {_OPENAI}.") from None
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise ModelError("The API key holds a character that no key has; copy it again.")
+        # Ollama drops the start of a long chat without an error, so its small default is assumed.
+        small = self._origin.port == _OLLAMA_PORT
+        self.profile = profile or (Profile(window=4096) if small else Profile())
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if client := self.__dict__.pop("_client", None):
+            await client.close()
+
+    async def stream(self, messages: Sequence[ChatMessage]) -> AsyncGenerator[str | CutOff]:
+        import httpx2
+        import openai
+
+        if not self._key and self._url == _OPENAI:
+            raise ModelError("No key: set OPENAI_API_KEY, or name another server with --base-url.")
+        create = self._client.chat.completions.with_streaming_response.create
+        # In `extra_body` the messages skip the SDK's type-driven copy of each one.
+        body = {**self._options, "messages": messages}
+        try:
+            async with create(model=self.name, messages=[], stream=True, extra_body=body) as reply:
+                if "json" in reply.headers.get("content-type", ""):
+                    for piece in self._pieces(await reply.text()):
+                        yield piece
+                    return
+                # Raw lines: the SDK's typed chunks would double the CPU of a turn.
+                finished = answered = False
+                async for line in reply.iter_lines():
+                    if line.startswith("data:") and (data := line[5:].strip()):
+                        answered = True
+                        finished = finished or data == "[DONE]" or bool(_FINISHED.search(data))
+                        for piece in self._pieces(data) if data != "[DONE]" else ():
+                            yield piece
+                if not finished:
+                    raise ModelError(self._broke_off() if answered else self._not_a_model())
+        except openai.APIStatusError as error:
+            raise self._refusal(error.status_code, error.body) from None
+        except openai.APIConnectionError:
+            advice = "Check --base-url or OPENAI_BASE_URL, and that the server is running."
+            raise ModelError(
+                f"No answer from the model's server at {self._url}. {advice}"
+            ) from None
+        except httpx2.HTTPError:
+            raise ModelError(self._broke_off()) from None
+
+    @cached_property
+    def _client(self) -> "AsyncOpenAI":
+        import openai
+
+        # A proxy from the environment cannot reach this machine's own servers.
+        public = reach_of(self._origin.host) is Reach.PUBLIC
+        return openai.AsyncOpenAI(
+            base_url=self._url,
+            api_key=self._key or "none",
+            http_client=openai.DefaultAsyncHttpxClient(trust_env=public),
+        )
+
+    def _pieces(self, data: str) -> Iterator[str | CutOff]:
+        try:
+            event = json.loads(data)
+            if event.get("error"):
+                raise self._refusal(500, event)
+            for choice in (event.get("choices") or ())[:1]:
+                # Reasoning comes in fields of its own, which are never read.
+                content = (choice.get("delta") or choice.get("message") or {}).get("content")
+                if isinstance(content, list):
+                    content = "".join(part["text"] for part in content if part["type"] == "text")
+                if content:
+                    yield content.encode(errors="replace").decode()
+                if choice.get("finish_reason") in ("length", "content_filter"):
+                    yield CutOff()
+        except (ValueError, AttributeError, TypeError, KeyError):
+            raise ModelError(self._not_a_model()) from None
+
+    def _refusal(self, status: int, body: object) -> ModelError:
+        said = _message_in(body)
+        said = clipped(
+            " ".join((said.replace(self._key, "***") if self._key else said).split()), 300
+        )
+        if status in (401, 403):
+            # Not quoted: servers echo part of the key here.
+            return ModelError(f"{self._url} refused the key (HTTP {status}). Check OPENAI_API_KEY.")
+        if status != 429 and _TOO_LONG.search(said):
+            return WindowExceededError(said)
+        if status == 404:
+            return ModelError(
+                f"{self._url} has no model `{self.name}`, or is the wrong address (most end in "
+                f"/v1). Check --model and --base-url. It said: {said}"
+            )
+        return ModelError(f"The server of `{self.name}` answered HTTP {status}: {said}")
+
+    def _broke_off(self) -> str:
+        return f"The reply from {self._url} broke off. Try again."
+
+    def _not_a_model(self) -> str:
+        return f"{self._url} did not answer as a chat model. Check --base-url; most end in /v1."
+
+
+_FINISHED = re.compile(r'"finish_reason":\s*"\w')
+
+
+def _message_in(body: object) -> str:
+    if isinstance(body, list) and body:
+        return _message_in(body[0])
+    if isinstance(body, dict):
+        inner = body.get("error") or body.get("message") or body.get("detail")
+        return _message_in(inner) if inner else json.dumps(body)
+    return str(body or "nothing more")

@@ -1,0 +1,1 @@
+"""The one way out: every plugin request leaves through here."""

@@ -1,0 +1,152 @@
+"""Sends a plugin's request: credentials, redirects and retries, within one deadline."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from email.utils import mktime_tz, parsedate_tz
+from urllib.parse import urldefrag, urljoin
+
+import httpx
+
+from relay.core.address import AddressError, AllowedHosts, Origin, Reach, origin_of
+from relay.core.calls import Request
+from relay.core.limits import Limits
+from relay.core.names import clipped
+from relay.core.plugin import Plugin
+from relay.core.reply import Reply
+from relay.core.secrets import Credential, Mask, credential
+from relay.net.exchange import Deadline, Failure, Hop, exchange
+
+_REDIRECTS = 5
+_RETRIES = 2
+_FIRST_WAIT = 0.25
+_DEFAULT_HEADERS = {"User-Agent": "bang-relay"}
+_HARMLESS_HEADERS = ("accept", "accept-language", "content-type", "user-agent")
+
+
+class Client:
+    def __init__(
+        self,
+        transport: httpx.AsyncBaseTransport | None,
+        allowed: AllowedHosts,
+        limits: Limits,
+        mask: Mask,
+    ) -> None:
+        self._transport, self._owned = transport, transport is None
+        self._allowed, self._limits, self._mask = allowed, limits, mask
+
+    async def send(self, plugin: Plugin, request: Request, deadline: Deadline) -> Reply | Failure:
+        read = request.effect == "read"
+        named = {name.lower() for name in request.headers}
+        headers = {k: v for k, v in _DEFAULT_HEADERS.items() if k.lower() not in named}
+        headers.update(request.headers)
+        hop = Hop(request.method, request.url, origin_of(request.url), headers, request.body)
+        auth = plugin.manifest.auth
+        key = credential(auth, plugin.secrets) if auth and plugin.secrets else None
+        if key and hop.origin != plugin.home:
+            key = None
+        for _ in range(_REDIRECTS + 1):
+            reply = await self._attempts(plugin, _signed(hop, key), deadline, retry=read)
+            if isinstance(reply, Failure) or reply.status not in (301, 302, 303, 307, 308):
+                return reply if read else _after_write(reply, hop, request)
+            following = self._redirected(hop, reply, key, read=read)
+            if isinstance(following, Failure):
+                return following
+            if following.origin != hop.origin:
+                key = None
+            hop = following
+        return Failure(f"The API redirected more than {_REDIRECTS} times.", sent=not read)
+
+    async def aclose(self) -> None:
+        if self._owned and self._transport:
+            await self._transport.aclose()
+
+    async def _attempts(
+        self, plugin: Plugin, hop: Hop, deadline: Deadline, *, retry: bool
+    ) -> Reply | Failure:
+        reach, most = self._reach(plugin, hop.origin), self._limits.reply_bytes
+        attempt = 0
+        while True:
+            reply = await exchange(self._open(), hop, reach, deadline, most)
+            wait = _wait(reply, attempt) if retry and attempt < _RETRIES else None
+            if wait is None or wait >= deadline.left:
+                return reply
+            await asyncio.sleep(wait)
+            attempt += 1
+
+    def _redirected(
+        self, hop: Hop, reply: Reply, key: Credential | None, *, read: bool
+    ) -> Hop | Failure:
+        if "location" not in reply.headers:
+            return Failure(f"{reply.status_line}, without an address to go to.")
+        try:
+            url = urldefrag(urljoin(hop.url, reply.headers["location"])).url
+            origin = origin_of(url)
+        except (AddressError, ValueError):
+            return Failure(f"{reply.status_line}, to an address that cannot be used.")
+        url = key.removed_from(url) if key else url
+        elsewhere = origin != hop.origin
+        # 301 and 302 leave open whether a write was done; 303 says that it was.
+        if not read and (elsewhere or reply.status < 303):
+            where = clipped(self._mask(url), 200)
+            reason = f"The API redirects to {where}, which a write does not follow."
+            return Failure(f"{reply.status_line}. {reason}", reply.status == 302, reply.status)
+        if elsewhere and self._mask(url) != url:
+            return Failure(f"The redirect to {origin.authority} would carry a secret there.")
+        kept = {
+            k: v for k, v in hop.headers.items() if not elsewhere or k.lower() in _HARMLESS_HEADERS
+        }
+        hop = replace(hop, url=url, origin=origin, headers=kept)
+        if reply.status == 303 or (reply.status < 303 and hop.method == "POST"):
+            kept = {k: v for k, v in kept.items() if k.lower() != "content-type"}
+            hop = replace(hop, method="GET", body=b"", headers=kept)
+        return hop
+
+    def _reach(self, plugin: Plugin, origin: Origin) -> Reach:
+        if origin in self._allowed:
+            return Reach.LINK_LOCAL
+        return Reach.PRIVATE if plugin.vouched_for(origin) else Reach.PUBLIC
+
+    def _open(self) -> httpx.AsyncBaseTransport:
+        if self._transport is None:
+            # Imported late: checking a manifest or printing a prompt needs no aiohttp.
+            from relay.net.transport import PooledTransport
+
+            self._transport = PooledTransport()
+        return self._transport
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    value = headers.get("retry-after", "").strip()
+    if value.replace(".", "", 1).isdecimal():
+        return float(value)
+    try:
+        return max(mktime_tz(date) - time.time(), 0) if (date := parsedate_tz(value)) else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def _wait(reply: Reply | Failure, attempt: int) -> float | None:
+    """Seconds until a read is worth trying again."""
+    if isinstance(reply, Failure):
+        return 0 if reply.dropped and not attempt else None
+    if reply.status not in (429, 503):
+        return None
+    asked = retry_after(reply.headers)
+    return _FIRST_WAIT * 2.0**attempt if asked is None else asked
+
+
+def _signed(hop: Hop, key: Credential | None) -> Hop:
+    if not key:
+        return hop
+    url, headers = key.apply(hop.url, hop.headers)
+    return Hop(hop.method, url, hop.origin, headers, hop.body)
+
+
+def _after_write(reply: Reply | Failure, hop: Hop, request: Request) -> Reply | Failure:
+    """After a 303 the write is done, whatever becomes of the page that it pointed to."""
+    if hop.method == request.method or (isinstance(reply, Reply) and reply.ok):
+        return reply
+    reason = reply.reason if isinstance(reply, Failure) else reply.status_line
+    return Failure(f"Its result page could not be read: {reason}", sent=True, status=303)

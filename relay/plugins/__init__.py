@@ -1,0 +1,1 @@
+"""What runs a call: HTTP, and the services that are built in."""

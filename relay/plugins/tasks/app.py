@@ -1,0 +1,121 @@
+"""The task list's HTTP API.
+
+It shows what suits a model: plaintext, one short block a task, the way to the next page, and
+errors that say what to do instead.
+"""
+
+import sqlite3
+from collections.abc import Callable
+from datetime import datetime, tzinfo
+from pathlib import Path
+from typing import Literal
+from urllib.parse import unquote
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import tzlocal
+from pydantic import BaseModel, Field, ValidationError
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from relay.plugins.tasks.due import due_text, parse_due
+from relay.plugins.tasks.store import Task, Tasks
+
+
+class Listing(BaseModel):
+    show: Literal["today", "overdue", "upcoming", "open", "done", "all"] = "today"
+    limit: int = Field(5, ge=1, le=100)
+    page: int = Field(1, ge=1, le=1_000_000)
+
+
+class NewTask(BaseModel):
+    name: str = Field(pattern=r"\S", max_length=500)
+    due: str = Field("", max_length=100)
+
+
+def create_app(database: Path, clock: Callable[[tzinfo], datetime] = datetime.now) -> Starlette:
+    app = Starlette(
+        routes=[
+            Route("/tasks", list_tasks, methods=["GET"]),
+            Route("/tasks", add_task, methods=["POST"]),
+            Route("/tasks/{id:int}/complete", complete_task, methods=["POST"]),
+            Route("/tasks/{id:int}", delete_task, methods=["DELETE"]),
+        ],
+        exception_handlers={ValueError: _bad_input, sqlite3.Error: _no_store, OSError: _no_store},
+    )
+    app.state.database, app.state.clock = database, clock
+    return app
+
+
+def list_tasks(request: Request) -> Response:
+    asked, tasks, now = (
+        Listing.model_validate(dict(request.query_params)),
+        _tasks(request),
+        _now(request),
+    )
+    skipped = (asked.page - 1) * asked.limit
+    found, total = tasks.page(asked.show, now, asked.limit, skipped)
+    blocks = [_block(task, now) for task in found]
+    if not found:
+        blocks = [f"No tasks ({asked.show}{f', page {asked.page}' if total else ''})."]
+    if (more := total - skipped - len(found)) > 0:
+        blocks.append(f"{more} more: ask again with page={asked.page + 1}.")
+    elif asked.show == "today" and (later := tasks.page("upcoming", now, 0, 0)[1]):
+        blocks.append(f"{later} due after today: ask with show=upcoming.")
+    return PlainTextResponse("\n\n".join(blocks))
+
+
+async def add_task(request: Request) -> Response:
+    new, now = NewTask.model_validate_json(await request.body()), _now(request)
+    due = await run_in_threadpool(parse_due, new.due, now) if new.due.strip() else None
+    task = await run_in_threadpool(_tasks(request).add, " ".join(new.name.split()), due)
+    return PlainTextResponse(f"Added.\n{_block(task, now)}", 201)
+
+
+def complete_task(request: Request) -> Response:
+    task = _existing(_tasks(request).complete, request)
+    return PlainTextResponse(f"Completed.\n{_block(task, _now(request))}")
+
+
+def delete_task(request: Request) -> Response:
+    task = _existing(_tasks(request).delete, request)
+    return PlainTextResponse(f"Deleted task {task.id}: {task.name}")
+
+
+def _existing(change: Callable[[int], Task | None], request: Request) -> Task:
+    number = request.path_params["id"]
+    if number >= 2**63 or not (task := change(number)):
+        raise HTTPException(404, f"There is no task {number}. List the tasks to see their ids.")
+    return task
+
+
+def _block(task: Task, now: datetime) -> str:
+    due = due_text(task.due, now) if task.due else "any time"
+    return f"Task {task.id}: {task.name}\nCompleted: {'yes' if task.done else 'no'}\nDue: {due}"
+
+
+def _tasks(request: Request) -> Tasks:
+    return Tasks(request.app.state.database, unquote(request.headers.get("relay-user", "owner")))
+
+
+def _now(request: Request) -> datetime:
+    name = request.headers.get("relay-time-zone")
+    try:
+        now: datetime = request.app.state.clock(ZoneInfo(name) if name else tzlocal.get_localzone())
+    except ZoneInfoNotFoundError:
+        raise ValueError(f"`{name}` is not a time zone such as Europe/Paris.") from None
+    return now
+
+
+def _bad_input(_: Request, error: Exception) -> Response:
+    if not isinstance(error, ValidationError):
+        return PlainTextResponse(str(error), 400)
+    lines = (f"{'.'.join(map(str, e['loc'])) or 'body'}: {e['msg']}" for e in error.errors())
+    return PlainTextResponse("\n".join(lines), 400)
+
+
+def _no_store(request: Request, error: Exception) -> Response:
+    return PlainTextResponse(f"{request.app.state.database} cannot be used: {error}", 500)

@@ -1,0 +1,27 @@
+"""A stand-in for a model, for tests of programs that use the relay."""
+
+from collections.abc import AsyncGenerator, Callable, Sequence
+
+from relay.core.errors import ModelError
+from relay.core.prompt import ChatMessage
+from relay.models.model import CutOff, Profile
+
+Line = str | Sequence[str | CutOff] | Callable[[Sequence[ChatMessage]], str]
+
+
+class ScriptedModel:
+    """Gives its replies in order. Each is text, a list of chunks, or a function of the messages."""
+
+    def __init__(self, *replies: Line, profile: Profile | None = None) -> None:
+        self.profile = profile or Profile()
+        self.requests: list[Sequence[ChatMessage]] = []
+        self._replies = list(replies)
+
+    async def stream(self, messages: Sequence[ChatMessage]) -> AsyncGenerator[str | CutOff]:
+        self.requests.append(messages)
+        if not self._replies:
+            raise ModelError("The script has no more replies.")
+        reply = self._replies.pop(0)
+        reply = reply(messages) if callable(reply) else reply
+        for chunk in [reply] if isinstance(reply, str) else reply:
+            yield chunk
