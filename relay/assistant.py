@@ -53,7 +53,8 @@ class Assistant:
         self._clock = clock
         self._profile: Profile = getattr(model, "profile", None) or Profile()
         budget = relay.limits.prompt_budget
-        self._opening = relay._prompts.opening(min(budget, self._profile.prompt_budget or budget))
+        budget = min(budget, self._profile.prompt_budget or budget)
+        self._opening = relay._prompts.opening(budget, dated=True)
         if instructions:
             self._opening[0]["content"] += f"\n\n{instructions}"
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import zip_longest
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, TypeVar
 
 import jinja2
 
@@ -15,9 +15,12 @@ from relay.core.manifest.model import Example
 from relay.core.names import clipped
 from relay.core.usage import one_line, usage
 
+T = TypeVar("T")
+
+_EXAMPLE_TIME = datetime(2025, 3, 4, 9, 0, tzinfo=UTC)
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-# What would close a result's frame, or be taken by a model's server for a control token.
-_MARKUP = re.compile(r"<(?=\s{0,9}/?\s{0,9}result\b|[|｜]|/?think>|(?:start|end)_of_turn>)", re.I)
+# A model's server would read these as the end of a message and the start of another.
+_CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?think>|(?:start|end)_of_turn>)")
 
 
 class ChatMessage(TypedDict):
@@ -39,12 +42,19 @@ class Prompts:
     def system(self, budget: int) -> str:
         return self._system(self._examples(budget))
 
-    def opening(self, budget: int) -> list[ChatMessage]:
-        """The system prompt, then the examples as turns."""
+    def opening(self, budget: int, *, dated: bool = False) -> list[ChatMessage]:
+        """The system prompt, then the examples as turns.
+
+        Where real turns are dated the examples must be too, or a small model copies the date
+        into its calls.
+        """
         messages = [ChatMessage(role="system", content=self._system([]))]
-        for example in self._examples(budget):
-            messages.append(ChatMessage(role="user", content=example.ask))
-            messages.append(ChatMessage(role="assistant", content=example.call))
+        calling = [(example.ask, example.call) for example in self._examples(budget)]
+        # Shown only calls, a small model calls on small talk too.
+        for ask, reply in _in_turn([calling, self._no_call()]) if calling else ():
+            text = self.user(ask, _EXAMPLE_TIME, "UTC") if dated else ask
+            messages.append(ChatMessage(role="user", content=text))
+            messages.append(ChatMessage(role="assistant", content=reply))
         return messages
 
     def user(self, text: str, now: datetime, zone: str) -> str:
@@ -56,7 +66,9 @@ class Prompts:
             {
                 "name": re.sub(r"[^\w .-]", "", f"{r.call.plugin} {r.call.command}").strip(),
                 "status": r.status,
-                "text": _MARKUP.sub("&lt;", r.text.removesuffix("\n")),
+                "text": _CONTROL_TOKEN.sub("&lt;", r.text.removesuffix("\n")),
+                # Longer than any run of backticks inside, so that the text cannot close it.
+                "fence": "`" + max(["``", *re.findall("`+", r.text)], key=len),
             }
             for r in results
         ]
@@ -95,6 +107,18 @@ class Prompts:
             chosen.append(example)
         return chosen
 
+    def _no_call(self) -> list[tuple[str, str]]:
+        """Made from a command that needs a value, to show the model asking for it."""
+        candidates = (
+            {"description": one_line(entry.command.description), "missing": f"the {parameter.name}"}
+            for entry in sorted(self._catalog, key=lambda entry: entry.command.effect == "read")
+            for parameter in entry.parameters.values()
+            if parameter.required and entry.command.description.strip()
+        )
+        text = self._render("no_call", incomplete=next(candidates, None))
+        lines = filter(str.strip, text.split("\n"))
+        return list(zip(lines, lines, strict=False))
+
     def _render(self, name: str, **values: Any) -> str:
         try:
             return self._environment.get_template(f"{name}.jinja").render(values).strip()
@@ -105,5 +129,5 @@ class Prompts:
             raise RelayError(f"The template {name}.jinja failed: {error}. {advice}") from None
 
 
-def _in_turn(groups: Sequence[Sequence[Example]]) -> list[Example]:
-    return [example for row in zip_longest(*groups) for example in row if example]
+def _in_turn(groups: Sequence[Sequence[T]]) -> list[T]:
+    return [item for row in zip_longest(*groups) for item in row if item]

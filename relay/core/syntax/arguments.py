@@ -46,6 +46,7 @@ class ArgumentReader:
         self._parameters = parameters
         self._depth = depth
         self._unfilled = iter(parameters.values())
+        self._first = next(iter(parameters.values()), None)
         self._named = False
         self._closers: list[str] = []
         self._subject = "The call"
@@ -59,7 +60,9 @@ class ArgumentReader:
     def _items(self) -> Reading[None]:
         cursor, closers = self._cursor, self._closers
         cursor.take(_SPACES)
-        if cursor.take(_FUNCTION):
+        # After a space, `(` may also begin the first value: `(a + b) * 2`.
+        plain = self._first is not None and self._first.shape.types & {"string", "array"}
+        if cursor.take(_FUNCTION) or (not plain and cursor.skip("(")):
             closers.append(")")
         while cursor.take(_SEPARATORS):
             self._subject = "The call"
@@ -83,7 +86,7 @@ class ArgumentReader:
 
     def _first_takes_text(self) -> bool:
         """Whether `{job: …}` is the first argument's text, as no argument has that name."""
-        first = next(iter(self._parameters.values()), None)
+        first = self._first
         key = _LABEL.match(self._cursor.line, self._cursor.at + 1)
         if first is None or key is None or key["quote"] or "string" not in first.shape.types:
             return False
@@ -92,7 +95,7 @@ class ArgumentReader:
     def _object(self) -> Reading[None]:
         members = yield from container(self._cursor, self._depth)
         assert isinstance(members, dict)
-        first = next(iter(self._parameters.values()), None)
+        first = self._first
         named = any(fold(name) in self._parameters for name in members)
         if members and not named and first and "object" in first.shape.types:
             members = {first.name: members}

@@ -26,7 +26,8 @@ from relay.plugins.tasks.store import Task, Tasks
 
 
 class Listing(BaseModel):
-    show: Literal["today", "overdue", "upcoming", "open", "done", "all"] = "today"
+    due: Literal["today", "tomorrow", "week", "overdue", "later", "any"] | None = None
+    completed: bool = False
     limit: int = Field(5, ge=1, le=100)
     page: int = Field(1, ge=1, le=1_000_000)
 
@@ -51,20 +52,15 @@ def create_app(database: Path, clock: Callable[[tzinfo], datetime] = datetime.no
 
 
 def list_tasks(request: Request) -> Response:
-    asked, tasks, now = (
-        Listing.model_validate(dict(request.query_params)),
-        _tasks(request),
-        _now(request),
-    )
-    skipped = (asked.page - 1) * asked.limit
-    found, total = tasks.page(asked.show, now, asked.limit, skipped)
-    blocks = [_block(task, now) for task in found]
-    if not found:
-        blocks = [f"No tasks ({asked.show}{f', page {asked.page}' if total else ''})."]
+    asked = Listing.model_validate(dict(request.query_params))
+    tasks, now, skipped = _tasks(request), _now(request), (asked.page - 1) * asked.limit
+    due = asked.due or ("any" if asked.completed else "today")
+    found, total = tasks.page(due, now, done=asked.completed, limit=asked.limit, offset=skipped)
+    blocks = [_block(task, now) for task in found] or ["No more tasks." if total else "No tasks."]
     if (more := total - skipped - len(found)) > 0:
         blocks.append(f"{more} more: ask again with page={asked.page + 1}.")
-    elif asked.show == "today" and (later := tasks.page("upcoming", now, 0, 0)[1]):
-        blocks.append(f"{later} due after today: ask with show=upcoming.")
+    elif due == "today" and not asked.completed and (later := tasks.page("later", now)[1]):
+        blocks.append(f"{later} more after today (due=later).")
     return PlainTextResponse("\n\n".join(blocks))
 
 
@@ -93,8 +89,10 @@ def _existing(change: Callable[[int], Task | None], request: Request) -> Task:
 
 
 def _block(task: Task, now: datetime) -> str:
-    due = due_text(task.due, now) if task.due else "any time"
-    return f"Task {task.id}: {task.name}\nCompleted: {'yes' if task.done else 'no'}\nDue: {due}"
+    # Not "Completed: no", which a small model reads as completed.
+    status = "completed" if task.done else "to do"
+    due = due_text(task.due, now) if task.due else "no date"
+    return f"Task {task.id}: {task.name}\nStatus: {status}\nDue: {due}"
 
 
 def _tasks(request: Request) -> Tasks:

@@ -1,7 +1,7 @@
 """Due dates as people type them."""
 
 import re
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 _AMBIGUOUS = re.compile(r"\b(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}\b|(?<![\d/])(\d\d?)/(\d\d?)\b(?!/)")
 _BARE_HOUR = re.compile(r"\bat (\d{1,2})$")
@@ -26,7 +26,13 @@ def parse_due(text: str, now: datetime) -> date | datetime:
     )
     if found is None or not 1970 < found.year < 9999:
         raise ValueError(f"`{text}` is not a date; try `tomorrow 5pm`, `friday` or `2027-01-15`.")
-    if not _TIME_OF_DAY.search(words):
+    timed = bool(_TIME_OF_DAY.search(words))
+    # Said on a Friday, "Friday" is today until that time has passed.
+    if _WEEKDAYS[now.weekday()] in words and not re.search(r"next|week|\d{4}", words):
+        sooner = found - timedelta(weeks=1)
+        if sooner.date() == now.date() and (not timed or sooner.time() > now.time()):
+            found = sooner
+    if not timed:
         return found.date()
     return found.astimezone(now.tzinfo) if found.tzinfo else found.replace(tzinfo=now.tzinfo)
 

@@ -17,14 +17,14 @@ CREATE TABLE IF NOT EXISTS tasks (
     PRIMARY KEY (user, id)
 )
 """
-_BY_TODAY = "(due IS NULL OR due < iif(length(due) = 10, :tomorrow, :midnight))"
-FILTERS = {
-    "today": f"state = 'open' AND {_BY_TODAY}",
-    "overdue": "state = 'open' AND due < iif(length(due) = 10, :today, :now)",
-    "upcoming": f"state = 'open' AND NOT {_BY_TODAY}",
-    "open": "state = 'open'",
-    "done": "state = 'done'",
-    "all": "state != 'deleted'",
+_BY_TODAY = "(due IS NULL OR due < iif(length(due) = 10, :day1, :midnight1))"
+_FILTERS = {
+    "today": _BY_TODAY,
+    "tomorrow": f"NOT {_BY_TODAY} AND due < iif(length(due) = 10, :day2, :midnight2)",
+    "week": "due < iif(length(due) = 10, :day7, :midnight7)",
+    "overdue": "due < iif(length(due) = 10, :day0, :now)",
+    "later": f"NOT {_BY_TODAY}",
+    "any": "true",
 }
 
 
@@ -56,20 +56,18 @@ class Tasks:
     def delete(self, id: int) -> Task | None:
         return self._set_state(id, "deleted")
 
-    def page(self, show: str, now: datetime, limit: int, offset: int) -> tuple[list[Task], int]:
+    def page(
+        self, due: str, now: datetime, *, done: bool = False, limit: int = 0, offset: int = 0
+    ) -> tuple[list[Task], int]:
         """Some of the tasks, soonest first, and how many there are in all."""
-        tomorrow = now.date() + timedelta(days=1)
-        values = {
-            "user": self.user,
-            "now": _stored(now),
-            "today": _stored(now.date()),
-            "tomorrow": _stored(tomorrow),
-            "midnight": _stored(datetime.combine(tomorrow, time(), now.tzinfo)),
-            "limit": limit,
-            "offset": offset,
-        }
-        source = f"FROM tasks WHERE user = :user AND {FILTERS[show]}"
-        order = "ORDER BY state = 'done', due IS NULL, due, id LIMIT :limit OFFSET :offset"
+        values = {"user": self.user, "now": _stored(now), "limit": limit, "offset": offset}
+        values["state"] = "done" if done else "open"
+        for ahead in (0, 1, 2, 7):
+            day = now.date() + timedelta(days=ahead)
+            values[f"day{ahead}"] = _stored(day)
+            values[f"midnight{ahead}"] = _stored(datetime.combine(day, time(), now.tzinfo))
+        source = f"FROM tasks WHERE user = :user AND state = :state AND {_FILTERS[due]}"
+        order = "ORDER BY due IS NULL, due, id LIMIT :limit OFFSET :offset"
         with self._database() as database:
             rows = database.execute(f"SELECT id, name, due, state {source} {order}", values)
             tasks = [_task(*row) for row in rows]

@@ -1,0 +1,75 @@
+import os
+
+import httpx
+import pytest
+import respx
+from aiohttp import web
+from hypothesis import settings
+
+from relay import Relay
+from tests.support import FIXTURES
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--real", action="store_true", help="also use a real model and real services")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--real"):
+        for item in (item for item in items if "real" in item.keywords):
+            item.add_marker(pytest.mark.skip(reason="needs a real model or service; pass --real"))
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the developer's own configuration."""
+    for name in list(os.environ):
+        if name.startswith(("RELAY_", "OPENAI_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("RELAY_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def api():
+    """Answers `ok` to everything, until a test gives the route `all` another reply."""
+    router = respx.Router()
+    router.route(name="all").respond(text="ok")
+    return router
+
+
+@pytest.fixture
+def load(api):
+    def load(*sources, **options):
+        return Relay.load(*sources, transport=httpx.MockTransport(api.async_handler), **options)
+
+    return load
+
+
+@pytest.fixture
+def relay(load):
+    return load(FIXTURES / "tasks.json", FIXTURES / "notes.json")
+
+
+@pytest.fixture
+async def serve():
+    """Starts a loopback server for an aiohttp handler, and returns its address."""
+    runners = []
+
+    async def serve(handler):
+        app = web.Application(client_max_size=50_000_000)
+        app.router.add_route("*", "/{path:.*}", handler)
+        runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
+        runners.append(runner)
+        await runner.setup()
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        return f"http://127.0.0.1:{runner.addresses[0][1]}"
+
+    yield serve
+    for runner in runners:
+        await runner.cleanup()

@@ -1,0 +1,23 @@
+"""A real model through the whole loop. The smallest useful one is enough for the plumbing."""
+
+import pytest
+
+from relay import Assistant, LocalModel, Relay
+
+pytestmark = pytest.mark.real
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+
+async def test_a_sentence_becomes_a_task_after_approval():
+    async with Relay.load("tasks") as relay, LocalModel(MODEL) as model:
+        assistant = Assistant(model, relay)
+        turn = await assistant.ask("Put buy milk on my list")
+        assert turn.status == "paused"
+        assert turn.approval.call.command == "add-task"
+        assert "milk" not in (await relay.execute("!tasks list-tasks due=any")).text
+
+        turn = await assistant.ask(turn.approval.allow(), turn.conversation)
+        assert turn.results[0].status == "ok"
+        assert turn.status == "done"
+        assert turn.text
+        assert "milk" in (await relay.execute("!tasks list-tasks due=any")).text
