@@ -2,6 +2,7 @@
 
 from relay.assistant import Assistant, Prose
 from relay.conversation import Conversation, Turn
+from relay.core.assets import Asset
 from relay.core.calls import Call, Caller, Request, Result
 from relay.core.errors import ManifestError, ModelError, RelayError
 from relay.core.limits import Limits
@@ -13,6 +14,7 @@ from relay.models.remote import RemoteModel
 
 __all__ = [
     "Approval",
+    "Asset",
     "Assistant",
     "Call",
     "Caller",

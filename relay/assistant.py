@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from relay.conversation import Conversation, Turn
-from relay.core import transcript, turn
+from relay.core import policy, transcript, turn
 from relay.core.calls import Caller, Request
 from relay.core.errors import ModelError, RelayError, WindowExceededError
 from relay.core.messages import (
@@ -53,8 +53,9 @@ class Assistant:
         self._clock = clock
         self._profile: Profile = getattr(model, "profile", None) or Profile()
         budget = relay.limits.prompt_budget
-        budget = min(budget, self._profile.prompt_budget or budget)
-        self._opening = relay._prompts.opening(budget, dated=True)
+        # At some three characters a token, the prompt may fill a third of the window.
+        self._budget = min(budget, self._profile.prompt_budget or self._profile.window)
+        self._opening = relay._prompts.opening(self._budget, dated=True)
         if instructions:
             self._opening[0]["content"] += f"\n\n{instructions}"
 
@@ -112,9 +113,13 @@ class Assistant:
                 raise RelayError("That approval is not open: it was decided or withdrawn.")
             await self._append(conversation, message)
         elif message is not None:
-            said = UserMessage(message, str(conversation.zone))
+            calls = self.relay.parse(message) if message.lstrip().startswith("!") else []
+            offered = (
+                "" if calls else await asyncio.to_thread(self.relay._offer, message, self._budget)
+            )
+            said = UserMessage(message, str(conversation.zone), offered)
             await self._append(conversation, *turn.abandoned(messages), said)
-            if message.lstrip().startswith("!") and (calls := self.relay.parse(message)):
+            if calls:
                 await self._append(conversation, ModelMessage("", tuple(calls), direct=True))
         elif messages and isinstance(messages[-1], Stop):
             await self._append(conversation, Resume())
@@ -185,17 +190,24 @@ class Assistant:
         assert run.reply.time
         # The reply's own time, so that the request is the same before and after a pause.
         now = run.reply.time.astimezone(conversation.zone)
-        budget = None if run.reply.direct else self._profile.result_budget
-        caller = Caller(user=conversation.user, now=now, budget=budget)
+        # One result may take a sixth of the window.
+        budget = (
+            None if run.reply.direct else self._profile.result_budget or self._profile.window // 2
+        )
+        trail = policy.trail_of(conversation.messages)
+        caller = Caller(user=conversation.user, now=now, budget=budget, trail=trail)
         asks = approve is None and not approved
         result = await self.relay.execute(call, approve=None if asks else gate, caller=caller)
         request = result.request
         # A request that changed after it was approved is asked about again.
         if request and (result.status == "pending" or (approved and result.status == "denied")):
             key = uuid.uuid4().hex
-            return Approval(key, index, call, request.effect, str(request), request.digest)
+            return Approval(
+                key, index, call, request.effect, str(request), request.digest, request.concern
+            )
         shown = str(request) if request else None
-        return Outcome(index, call, result.status, result.text, shown, time.monotonic() - began)
+        seconds, kept = time.monotonic() - began, tuple(asset.id for asset in result.assets)
+        return Outcome(index, call, result.status, result.text, shown, seconds, assets=kept)
 
     async def _append(self, conversation: Conversation, *messages: Message) -> None:
         now = self._clock().astimezone(conversation.zone)

@@ -3,15 +3,16 @@
 import os
 import tomllib
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from relay import loading
 from relay.assistant import Assistant
+from relay.core.assets import AssetStore
 from relay.core.errors import RelayError
 from relay.core.limits import Limits
 from relay.core.names import suggestion
@@ -19,6 +20,9 @@ from relay.dispatch import Relay
 from relay.models import local
 from relay.models.local import LocalModel, Progress
 from relay.models.remote import RemoteModel
+
+if TYPE_CHECKING:
+    from relay.store.database import Database
 
 FILE = "relay.toml"
 # The flags are singular because they repeat; the file takes either spelling.
@@ -39,6 +43,7 @@ class Config(BaseModel):
     instructions: str = ""
     prompts: str | None = None
     yes: bool = False
+    database: str | None = None
     limits: Limits = Limits()
     settings: dict[str, dict[str, str]] = {}
 
@@ -51,13 +56,31 @@ def read_config(path: Path | None, **options: Any) -> Config:
     return config.model_copy(update={name: value for name, value in options.items() if value})
 
 
-def load_relay(config: Config) -> Relay:
+def open_database(config: Config) -> "Database":
+    # Imported late: most commands store nothing, and SQLAlchemy is slow to load.
+    from relay.store.database import Database
+
+    return Database(config.database or loading.home_folder(os.environ) / "relay.db")
+
+
+@asynccontextmanager
+async def open_relay(config: Config) -> AsyncIterator[Relay]:
+    """With its assets in the database, so that a later command can read on."""
+    from relay.store.assets import StoredAssets
+
+    with closing(open_database(config)) as database:
+        async with load_relay(config, StoredAssets(database)) as relay:
+            yield relay
+
+
+def load_relay(config: Config, assets: AssetStore | None = None) -> Relay:
     return Relay.load(
         *config.plugins,
         limits=config.limits,
         allow_hosts=config.allow_hosts,
         settings=config.settings,
         prompts=config.prompts,
+        assets=assets,
     )
 
 
@@ -78,7 +101,7 @@ def choose_model(config: Config, progress: Progress) -> LocalModel | RemoteModel
 
 @asynccontextmanager
 async def open_assistant(config: Config, progress: Progress) -> AsyncIterator[Assistant]:
-    async with load_relay(config) as relay, choose_model(config, progress) as model:
+    async with open_relay(config) as relay, choose_model(config, progress) as model:
         yield Assistant(model, relay, instructions=config.instructions)
 
 

@@ -3,32 +3,45 @@
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import httpx
 import jinja2
 
 from relay import loading
-from relay.core.address import AllowedHosts
-from relay.core.calls import DECLINED, Call, Caller, Request, Result, Status
+from relay.core import policy, web
+from relay.core.address import AddressError, AllowedHosts
+from relay.core.assets import Asset, AssetStore, MemoryAssets, file_name
+from relay.core.calls import DECLINED, OWNER, Call, Caller, Request, Result
 from relay.core.catalog import Catalog, Entry
-from relay.core.limits import Limits
-from relay.core.names import clipped
+from relay.core.errors import RelayError
+from relay.core.limits import Limits, size_text
 from relay.core.plugin import Plugin, UnconfiguredError
 from relay.core.prompt import ChatMessage, Prompts
-from relay.core.reply import within
+from relay.core.references import id_of, references_in
 from relay.core.request import build_request
 from relay.core.secrets import Mask
-from relay.core.syntax.scanner import parse
+from relay.core.shaping.content import file_asset
+from relay.core.syntax.scanner import parse, parse_one
 from relay.core.syntax.target import unknown_command
-from relay.core.usage import usage
-from relay.core.validation import problems, with_defaults
+from relay.core.usage import described, usage
+from relay.core.values import final_values
 from relay.loading import ByPlugin, Source
 from relay.net.client import Client
-from relay.plugins import http, services
+from relay.plugins.fitting import fitted
+from relay.plugins.helpers import AssetReader, CommandSearch
+from relay.plugins.http import HttpRunner
+from relay.plugins.job import Job, Runner
+from relay.plugins.services import TaskService
+
+if TYPE_CHECKING:
+    from relay.core.search import Index
 
 Approve = bool | Callable[[Request], Awaitable[bool]] | None
+_OFFERED = 5
 
 
 class Relay:
@@ -39,19 +52,30 @@ class Relay:
         plugins: Sequence[Plugin],
         *,
         limits: Limits,
-        templates: jinja2.BaseLoader,
-        allowed: AllowedHosts,
-        transport: httpx.AsyncBaseTransport | None,
-        home: Path,
+        templates: jinja2.BaseLoader | None = None,
+        allow_hosts: Iterable[str] = (),
+        transport: httpx.AsyncBaseTransport | None = None,
+        assets: AssetStore | None = None,
+        home: Path | None = None,
     ) -> None:
+        helpers = loading.helper_manifests()
         self.limits = limits
-        self._catalog = Catalog(plugin.manifest for plugin in plugins)
-        self._prompts = Prompts(self._catalog, templates)
-        self._plugins = {plugin.manifest.name: plugin for plugin in plugins}
+        self._catalog = Catalog((plugin.manifest for plugin in plugins), helpers)
+        self._prompts = Prompts(self._catalog, templates or loading.templates(None))
+        self._plugins = {
+            plugin.manifest.name: plugin for plugin in (*map(Plugin, helpers), *plugins)
+        }
         self._mask = Mask(plugins)
-        self._home = home
-        self._outside = Client(transport, allowed, limits, self._mask)
-        self._inside: dict[str, Client] = {}
+        self._assets = assets or MemoryAssets()
+        self._client = Client(transport, AllowedHosts.parse(allow_hosts), limits, self._mask)
+        outside = HttpRunner(self._client, limits, self._mask)
+        self._runners: dict[str | None, Runner] = {
+            None: outside,
+            "web": outside,
+            "tasks": TaskService(home or loading.home_folder(os.environ), limits, self._mask),
+            "assets": AssetReader(self._assets),
+            "commands": CommandSearch(self.find),
+        }
 
     @classmethod
     def load(
@@ -65,6 +89,7 @@ class Relay:
         environ: Mapping[str, str] = os.environ,
         prompts: str | os.PathLike[str] | None = None,
         transport: httpx.AsyncBaseTransport | None = None,
+        assets: AssetStore | None = None,
     ) -> Self:
         """Each source is a file, a folder, a bundled plugin's name, or a manifest as a dict."""
         limits = limits or Limits()
@@ -77,8 +102,9 @@ class Relay:
             plugins,
             limits=limits,
             templates=loading.templates(prompts),
-            allowed=AllowedHosts.parse(allow_hosts),
+            allow_hosts=allow_hosts,
             transport=transport,
+            assets=assets,
             home=loading.home_folder(environ),
         )
 
@@ -86,7 +112,7 @@ class Relay:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._outside.aclose()
+        await self._client.aclose()
 
     def prompt(self) -> str:
         """The system prompt: the same bytes for the same plugins."""
@@ -96,6 +122,14 @@ class Relay:
         """The prompt as chat messages, with the examples as turns."""
         return self._prompts.opening(self.limits.prompt_budget)
 
+    def find(self, query: str, limit: int = 5) -> list[Entry]:
+        """The commands that best suit the query, each with a `plugin` and a `name`."""
+        return self._index.find(query, limit) if self._catalog.manifests else []
+
+    def offer(self, message: str) -> str:
+        """Commands to send along with a user's message. Empty if the prompt has them all."""
+        return self._offer(message, self.limits.prompt_budget)
+
     def parse(self, output: str) -> list[Call]:
         """The calls in a model's finished reply. Never pass it any other text."""
         return parse(output, self._catalog, self.limits)
@@ -104,73 +138,115 @@ class Relay:
         """The next message for the model."""
         return self._prompts.results(results)
 
-    def preview(self, call: Call | str, *, caller: Caller | None = None) -> Result:
+    async def attach(
+        self, data: bytes, name: str, content_type: str | None = None, *, user: str = OWNER
+    ) -> Asset:
+        """Keep a user's file. A call can then name it by its `handle`."""
+        most = min(self.limits.reply_bytes, self.limits.asset_bytes)
+        if len(data) > most:
+            raise RelayError(f"{name} is larger than {size_text(most)} (limit `reply_bytes`).")
+        like = Asset(name="", content_type="", data=b"", description="Attached by the user")
+        asset = file_asset(data, file_name(name), content_type, like)
+        await self._assets.put(user, asset, self.limits.asset_bytes)
+        return asset
+
+    async def asset(self, handle: str, *, user: str = OWNER) -> Asset | None:
+        return await self._assets.get(user, id_of(handle))
+
+    async def preview(self, call: Call | str, *, caller: Caller | None = None) -> Result:
         """Validate and send nothing. A valid call is `pending`, and has its `request`."""
-        call = self._one_call(call) if isinstance(call, str) else call
-        caller = caller or Caller()
-        entry = self._catalog.get(call.plugin, call.command)
-        if entry is None:
-            problem = call.error or unknown_command(call.plugin, call.command, self._catalog)
-            return self._result(call, caller, "invalid", problem)
-        if found := [call.error] if call.error else problems(entry, call.arguments):
-            text = "\n".join([*found, f"Usage: {usage(entry)}"])
-            return self._result(call, caller, "invalid", text)
-        values = with_defaults(entry, call.arguments)
-        try:
-            request = build_request(self._plugins[entry.plugin], entry.command, values)
-        except UnconfiguredError as error:
-            return self._result(call, caller, "failed", str(error))
-        return Result(call, "pending", "Not sent: this call needs the user's approval.", request)
+        job = await self._prepare(call, caller or Caller())
+        return job if isinstance(job, Result) else _pending(job)
 
     async def execute(
         self, call: Call | str, *, approve: Approve = None, caller: Caller | None = None
     ) -> Result:
         """Validate, approve, send, and turn the reply into text. Every call comes through here."""
-        caller = caller or Caller()
-        prepared = self.preview(call, caller=caller)
-        call, request = prepared.call, prepared.request
-        entry = self._catalog.get(call.plugin, call.command)
-        if request is None or entry is None:
-            return prepared
-        if missing := self._plugins[entry.plugin].required_secret(entry.command):
-            return self._result(call, caller, "failed", missing)
-        if request.effect != "read":
+        job = await self._prepare(call, caller or Caller())
+        if isinstance(job, Result):
+            return job
+        call, request = job.call, job.request
+        if missing := job.plugin.required_secret(job.entry.command):
+            return Result(call, "failed", missing)
+        if request.effect != "read" or request.concern:
             if approve is None:
-                return prepared
+                return _pending(job)
             if not (await approve(request) if callable(approve) else approve):
-                return self._result(call, caller, "denied", DECLINED, request)
-        status, text = await self._send(entry, request, caller)
-        return self._result(call, caller, status, text, request)
+                return Result(call, "denied", DECLINED, request)
+        output = await self._runners[job.entry.manifest.service].run(job)
+        text, kept = fitted(output, job, self._mask, self.limits.asset_bytes)
+        for asset in kept:
+            await self._assets.put(job.caller.user, asset, self.limits.asset_bytes)
+        return Result(call, output.status, text, request, tuple(kept))
 
-    async def _send(self, entry: Entry, request: Request, caller: Caller) -> tuple[Status, str]:
-        plugin, client = self._plugins[entry.plugin], self._outside
-        if service := entry.manifest.service:
-            if service not in self._inside:
-                transport = services.bundled_service(service, self._home)
-                self._inside[service] = Client(transport, AllowedHosts(), self.limits, self._mask)
-            client = self._inside[service]
-            headers = {**request.headers, **services.identity_headers(caller)}
-            request = replace(request, headers=headers)
-        timeout = self.limits.timeout
-        return await http.run(client, plugin, entry.command, request, self._mask, timeout)
-
-    def _one_call(self, line: str) -> Call:
-        calls = self.parse(line)
-        if len(calls) == 1:
-            return calls[0]
-        if calls:
-            return Call("", "", {}, f"These are {len(calls)} calls; run one at a time.", line)
-        if not (words := line.strip().removeprefix("!").split(maxsplit=1)):
-            return Call("", "", {}, "The call is empty; write !plugin command name=value.", line)
-        problem = unknown_command(words[0], "", self._catalog)
-        if not line.lstrip().startswith("!"):
-            problem = f"`{clipped(line)}` is not a call; write !plugin command name=value."
-        return Call("", "", {}, problem, line)
-
-    def _result(
-        self, call: Call, caller: Caller, status: Status, text: str, request: Request | None = None
-    ) -> Result:
+    async def _prepare(self, written: Call | str, caller: Caller) -> Job | Result:
+        call = (
+            parse_one(written, self._catalog, self.limits) if isinstance(written, str) else written
+        )
         budget = min(self.limits.budget, caller.budget or self.limits.budget)
-        # Masked before the cut, which could leave half a secret. JSON can carry lone surrogates.
-        text = within(self._mask(text), budget).encode(errors="replace").decode()
-        return Result(call, status, text, request)
+        entry = self._catalog.get(call.plugin, call.command)
+
+        def invalid(*problems: str) -> Result:
+            lines = [
+                *problems,
+                *([f"Usage: {usage(entry, max(budget // 2, 500))}"] if entry else []),
+            ]
+            return Result(
+                call, "invalid", self._mask("\n".join(lines)).encode(errors="replace").decode()
+            )
+
+        if call.error or entry is None:
+            return invalid(call.error or unknown_command(call.plugin, call.command, self._catalog))
+        # To `assets` itself, a handle is the asset's name and not its content.
+        assets = None if entry.plugin == "assets" else await self._named_assets(call, caller.user)
+        if isinstance(assets, str):
+            return invalid(assets)
+        now = caller.now or datetime.now().astimezone()
+        values, problems = final_values(entry, call.arguments, assets, now)
+        if problems:
+            return invalid(*problems)
+        plugin = self._plugins[entry.plugin]
+        try:
+            if entry.manifest.service == "web":
+                request = web.page_request(entry, values["url"])
+            else:
+                request = build_request(plugin, entry.command, values)
+        except AddressError as error:
+            return invalid(f"`url` {error}.")
+        except UnconfiguredError as error:
+            return Result(call, "failed", str(error))
+        if concern := policy.concern(entry, call, caller.trail):
+            request = replace(request, concern=concern)
+        return Job(plugin, entry, call, values, request, caller, budget)
+
+    async def _named_assets(self, call: Call, user: str) -> dict[str, Asset] | str:
+        """Or else the problem. Each mention counts, as a short line could expand to gigabytes."""
+        assets: dict[str, Asset] = {}
+        room = self.limits.asset_bytes
+        for key in map(id_of, references_in(call.arguments)):
+            if asset := assets.get(key) or await self._assets.get(user, key):
+                assets[key], room = asset, room - len(asset.data)
+            if room < 0:
+                limit = f"{size_text(self.limits.asset_bytes)} (limit `asset_bytes`)"
+                return f"The assets in this call come to more than {limit}."
+        return assets
+
+    def _offer(self, message: str, budget: int) -> str:
+        shown = self._prompts.listing(budget)
+        if not (shown.by_name or shown.unnamed):
+            return ""
+        listed = {manifest.name for manifest in shown.in_full}
+        entries = (entry for entry in self.find(message, _OFFERED) if entry.plugin not in listed)
+        return described(entries, min(budget // 4, self.limits.budget // 2))
+
+    @cached_property
+    def _index(self) -> "Index":
+        # Imported late: it brings numpy, which a small catalog never needs.
+        from relay.core.search import Index
+
+        return Index(list(self._catalog))
+
+
+def _pending(job: Job) -> Result:
+    text = "Not sent: this call needs the user's approval."
+    return Result(job.call, "pending", text, job.request)

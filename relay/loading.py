@@ -15,7 +15,8 @@ from relay import bundled
 from relay.core.errors import Fault, ManifestError, RelayError
 from relay.core.limits import Limits, size_text
 from relay.core.manifest.model import Manifest
-from relay.core.manifest.reader import read_manifest
+from relay.core.manifest.reader import examine, read_manifest
+from relay.core.manifest.source import Finding
 from relay.core.manifest.structure import Structure
 from relay.core.names import fold, listed, suggestion
 from relay.core.plugin import Plugin, variable
@@ -48,6 +49,17 @@ def parse_manifest(data: bytes, source: str, limits: Limits) -> Manifest:
     return read_manifest(
         data, source, _structure(), depth=limits.depth, may_use_service=_is_bundled
     )
+
+
+def faults_in(document: dict[str, Any]) -> list[Finding]:
+    return examine(document, _structure())[1]
+
+
+@cache
+def helper_manifests() -> list[Manifest]:
+    """The relay's own plugins, which are always there."""
+    paths = sorted((bundled.folder("manifests") / "helpers").glob("*.json"))
+    return [Manifest.model_validate_json(path.read_bytes()) for path in paths]
 
 
 def distinct(loaded: Iterable[Loaded]) -> list[Manifest]:
@@ -100,7 +112,7 @@ def home_folder(environ: Mapping[str, str]) -> Path:
 
 def read_file(path: Path, limits: Limits) -> bytes:
     try:
-        with path.open("rb") as file:
+        with path.expanduser().open("rb") as file:
             data = file.read(limits.file_bytes + 1)
     except OSError as error:
         raise RelayError(f"{path} cannot be read: {error.strerror}.") from None

@@ -33,7 +33,7 @@ async def test_a_call_and_its_answer(relay, api):
     question, call, result = (message["content"] for message in model.requests[1][-3:])
     assert "Saturday 2027-01-16 08:30 Asia/Tokyo" in question
     assert call == "Looking.\n!notes get id=1"
-    assert result.startswith("Result of notes get:\n```\nTea is good.")
+    assert result.startswith("Result:\n```\nTea is good.")
 
 
 async def test_the_conversation_only_grows_at_its_end(relay):

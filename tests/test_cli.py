@@ -16,7 +16,9 @@ async def test_check(tmp_path):
     done = await cli("check", "bad.json", FIXTURES / "notes.json")
     assert done.code == 1
     assert "bad.json:9: `methd` is not a field; did you mean `method`?" in done.err
-    assert "notes.json: ok" in done.out
+    assert "notes.json: ok, 3 command(s); the prompt is" in done.out
+    assert "No example, which small models need: search, get, add." in done.err
+    assert "may flood the model: search." in done.err
     assert (await cli("check")).code == 2
 
 
@@ -83,7 +85,7 @@ async def test_chat_at_a_terminal(serve):
         arguments = ["-m", "relay", "chat", "--model", "m", "--base-url", url]
         chat = pexpect.spawn(sys.executable, arguments, encoding="utf-8", timeout=30)
         for awaited, typed in [
-            ("Ctrl-D leaves.*>", "A story\r"),
+            ("leaves.*>", "A story\r"),
             ("Once upon", "\x03"),
             ("Stopped.*>", "Buy milk\r"),
             ("Send this", "n\r"),

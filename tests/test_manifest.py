@@ -100,13 +100,13 @@ def test_a_fault_names_its_fix(tmp_path, content, words):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
-def test_a_file_from_a_windows_editor(tmp_path, encoding):
+async def test_a_file_from_a_windows_editor(tmp_path, encoding):
     path = tmp_path / "tasks.JSON"
     path.write_bytes(TASKS.replace("\n", "\r\n").replace('"GET"', '"get"').encode(encoding))
     relay = Relay.load(tmp_path)
     assert relay.prompt() == Relay.load(FIXTURES / "tasks.json").prompt()
     assert (
-        str(relay.preview("!tasks list-tasks").request)
+        str((await relay.preview("!tasks list-tasks")).request)
         == "GET https://tasksapp.com/v1/tasks?limit=5"
     )
 

@@ -13,8 +13,9 @@ def python(code):
 
 
 def test_the_public_names():
-    expected = """Approval Assistant Call Caller Conversation CutOff Limits LocalModel ManifestError
-        Model ModelError Outcome Profile Prose Relay RelayError RemoteModel Request Result Turn"""
+    expected = """Approval Asset Assistant Call Caller Conversation CutOff Limits LocalModel
+        ManifestError Model ModelError Outcome Profile Prose Relay RelayError RemoteModel
+        Request Result Turn"""
     assert relay.__all__ == expected.split()
 
 

@@ -124,10 +124,10 @@ TEA = {"query": "tea"}
         ("!ntoes get 1", None),
     ],
 )
-def test_spellings(line, arguments):
+async def test_spellings(line, arguments):
     prose, [call] = scan_every_way(line)
     assert (prose, RELAY.parse(line)) == ("", [call])
-    result = RELAY.preview(call)
+    result = await RELAY.preview(call)
     if arguments is None:
         assert result.status == "invalid"
     else:
@@ -248,9 +248,9 @@ def test_printing_then_parsing_gives_the_same_call(arguments):
 
 @given(st.lists(FRAGMENTS | st.text(max_size=2), max_size=25), st.booleans(), st.booleans())
 @settings(max_examples=1500)
-def test_no_text_raises_and_no_split_matters(fragments, opens_with_call, cut_off):
+async def test_no_text_raises_and_no_split_matters(fragments, opens_with_call, cut_off):
     text = "!notes add " * opens_with_call + "".join(fragments)
     whole = scan([text], cut_off=cut_off)
     assert scan(list(text), cut_off=cut_off) == whole
     for call in RELAY.parse(text):
-        assert RELAY.preview(call).status in ("pending", "invalid")
+        assert (await RELAY.preview(call)).status in ("pending", "invalid")

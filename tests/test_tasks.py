@@ -54,10 +54,10 @@ async def test_today_is_the_users_day_and_pages_lead_on(tmp_path):
         pages = [(await client.get(f"http://t/tasks?limit=1&page={n}")).text for n in (1, 2)]
         overdue = (await client.get("http://t/tasks?due=overdue")).text
     old = "Task 3: Old\nStatus: to do\nDue: Tuesday, 2026-12-01"
-    assert overdue == old
+    assert overdue == f"1 task is overdue:\n\n{old}"
     assert pages == [
-        f"{old}\n\n1 more: ask again with page=2.",
-        "Task 1: Late\nStatus: to do\nDue: today, 2026-12-23 23:00\n\n"
+        f"2 tasks are due today:\n\n{old}\n\n1 more: ask again with page=2.",
+        "2 tasks are due today:\n\nTask 1: Late\nStatus: to do\nDue: today, 2026-12-23 23:00\n\n"
         "1 more after today (due=later).",
     ]
 
@@ -68,7 +68,7 @@ async def test_a_task_from_start_to_end():
 
     assert "Task 1: Bob'); DROP" in await run('add-task name="Bob\'); DROP"')
     assert "Status: completed" in await run("complete-task 1")
-    assert await run("list-tasks") == "No tasks."
+    assert await run("list-tasks") == "No tasks are due today."
     assert "Task 1" in await run("list-tasks completed=true")
     assert await run("delete-task 1") == "Deleted task 1: Bob'); DROP"
     assert "Task 2" in await run("add-task name=Next")

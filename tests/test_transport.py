@@ -99,7 +99,7 @@ async def test_a_write_without_an_answer_is_unknown_and_sent_once(call, method, 
             return web.Response(text="This leaves a pooled connection, which clients retry on.")
         if fault == "reset":
             request.transport.abort()
-        await asyncio.sleep(5)
+        return await asyncio.sleep(5)
 
     result = await call(handler, method=method, effect="write", timeout=0.3, times=2)
     assert (result.status, len(seen)) == ("unknown", 2)
@@ -201,20 +201,13 @@ async def test_an_echoed_key_is_masked(call, echo):
         ({"body": b"hi", "headers": {"Content-Type": "text/plain; charset=zip"}}, "hi"),
         (
             {"text": '{"a": "é", "b": {"c": 1}}', "content_type": "application/json"},
-            "a: é\nb:\n  c: 1",
+            "a: é\nb.c: 1",
         ),
         ({"text": "{oops", "content_type": "application/json"}, "{oops"),
         ({"text": "[" * 5000, "content_type": "application/json"}, "[" * 5000),
-        ({"body": b"\x89PNG\0", "content_type": "image/png"}, "[image/png, 5 bytes]"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 async def test_replies_as_text(call, reply, text):
     result = await call(answering(reply))
     assert (result.status, result.text) == ("ok", text)
-
-
-async def test_a_cut_is_marked_and_keeps_to_the_budget(call):
-    result = await call(answering({"text": "x" * 20_000}), options={"budget": 500})
-    assert len(result.text) <= 500
-    assert "20,000" in result.text

@@ -3,14 +3,18 @@
 import asyncio
 import signal
 from contextlib import aclosing
+from pathlib import Path
 
+from relay import loading
 from relay.assistant import Assistant, Event, Prose
 from relay.cli import terminal
 from relay.conversation import Conversation, Turn
+from relay.core.assets import Asset, with_attachments
+from relay.core.errors import RelayError
 from relay.core.messages import Compaction, Decision, ModelMessage, Outcome, Stop
 from relay.core.names import clipped
 
-_HELP = "Ctrl-C stops a reply. /continue goes on, /new starts afresh, /exit or Ctrl-D leaves."
+_HELP = "Ctrl-C stops a reply. /attach FILE, /continue, /new, /exit. Ctrl-D leaves."
 _NOBODY_TO_ASK = "Not sent: there is nobody to ask. Pass --yes to approve writes."
 
 
@@ -19,6 +23,7 @@ class Chat:
         self._assistant, self._conversation = assistant, conversation
         self._approve = yes or None
         self._mid_line = self._direct = False
+        self._attached: list[Asset] = []
 
     async def loop(self) -> None:
         editor = terminal.line_editor()
@@ -37,18 +42,33 @@ class Chat:
                 self._conversation = Conversation()
             elif line == "/help":
                 terminal.note(_HELP, "dim")
+            elif line.startswith("/attach "):
+                try:
+                    await self.attach(Path(line.partition(" ")[2].strip(" '\"")))
+                except RelayError as error:
+                    terminal.note(str(error), "red")
             elif line:
                 await self.turn(None if line == "/continue" else line)
 
+    async def attach(self, path: Path) -> None:
+        """The file goes with the next message."""
+        relay = self._assistant.relay
+        asset = await relay.attach(loading.read_file(path, relay.limits), path.name)
+        self._attached.append(asset)
+        terminal.note(f"Attached {asset}", "dim")
+
     async def turn(self, text: str | None) -> bool:
         """Run one turn through its approvals. Returns whether it ended well."""
+        if text is not None:
+            text, self._attached = with_attachments(text, self._attached), []
         turn = await self._stoppable(text)
         while turn and turn.approval:
-            answer = await terminal.confirm(turn.approval.request, turn.approval.effect)
+            asked = turn.approval
+            answer = await terminal.confirm(asked.request, asked.effect, asked.concern)
             if answer is None:
                 terminal.note(_NOBODY_TO_ASK, "red")
                 return False
-            turn = await self._stoppable(Decision(turn.approval.id, *answer))
+            turn = await self._stoppable(Decision(asked.id, *answer))
         if not turn or turn.status != "done":
             return False
         return not self._direct or all(result.status == "ok" for result in turn.results)

@@ -27,3 +27,9 @@ Window = Annotated[
 OpensThink = Annotated[
     bool, Option("--opens-think", help="The model's chat template writes <think> itself.")
 ]
+DatabaseUrl = Annotated[
+    str | None, Option("--database", metavar="URL", help="Default: relay.db in RELAY_HOME.")
+]
+Attachments = Annotated[
+    list[Path] | None, Option("--attach", "-a", help="A file to hand over as an asset. Repeats.")
+]

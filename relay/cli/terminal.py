@@ -42,10 +42,11 @@ def line_editor() -> "PromptSession[str] | None":
     return PromptSession(output=create_output(sys.stderr)) if interactive() else None
 
 
-async def confirm(request: str, effect: str) -> tuple[bool, str] | None:
+async def confirm(request: str, effect: str, concern: str | None) -> tuple[bool, str] | None:
     """The decision, with any reason for a no. None if nobody is there to ask."""
     note("\n".join(f"  {line}" for line in request.split("\n")), "yellow")
     warning = " It cannot be undone." if effect == "destructive" else ""
+    warning += f" {concern}" if concern else ""
     question, editor = f"Send this?{warning} [y/N, or say why not] ", line_editor()
     if not editor:
         note(question)

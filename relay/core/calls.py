@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from relay.core.assets import Asset, as_text
 from relay.core.limits import size_text
 from relay.core.manifest.model import Effect
 
@@ -34,6 +35,14 @@ class Call:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Trail:
+    """What a conversation holds so far, as far as the rules of approval need it."""
+
+    addresses: frozenset[str] = frozenset()
+    """Web addresses that the user or a result gave."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Caller:
     """On whose behalf a call runs."""
 
@@ -42,6 +51,7 @@ class Caller:
     """The user's time, in their zone. By default, this machine's."""
     budget: int | None = None
     """Lowers the relay's budget for a result, in characters."""
+    trail: Trail = Trail()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,14 +65,12 @@ class Request:
     url: str
     headers: Mapping[str, str]
     body: bytes = b""
+    concern: str | None = None
+    """Why it needs approval even if it is a read."""
 
     def __str__(self) -> str:
         lines = [f"{self.method} {self.url}", *(f"{k}: {v}" for k, v in self.headers.items())]
-        if b"\0" in self.body:
-            lines += ["", f"({size_text(len(self.body))} of binary data)"]
-        elif self.body:
-            lines += ["", self.body.decode(errors="replace")]
-        return "\n".join(lines)
+        return "\n".join([*lines, "", _legible(self.body)] if self.body else lines)
 
     @property
     def digest(self) -> str:
@@ -77,6 +85,23 @@ class Result:
     text: str
     """What the model reads."""
     request: Request | None = None
+    assets: tuple[Asset, ...] = ()
+    """What was kept of the reply."""
+
+
+def _legible(body: bytes) -> str:
+    """Text stays whole, for the user must see what they approve. A binary part is only measured."""
+    boundary = body.partition(b"\r\n")[0]
+    if boundary.startswith(b"--") and body.endswith(boundary + b"--\r\n"):
+        parts = (part.partition(b"\r\n\r\n") for part in body.split(boundary))
+        shown = (_text(head + gap) + _text(content) for head, gap, content in parts)
+        return _text(boundary).join(shown)
+    return _text(body)
+
+
+def _text(data: bytes) -> str:
+    text = as_text(data)
+    return f"({size_text(len(data))} of binary data)\n" if text is None else text
 
 
 def compact_json(value: Any) -> str:

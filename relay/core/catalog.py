@@ -37,6 +37,9 @@ class Entry:
     def name(self) -> str:
         return self.command.name
 
+    def parameter(self, name: str) -> Parameter:
+        return self.parameters[fold(name)]
+
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
         """By folded name, in the manifest's order."""
@@ -53,21 +56,27 @@ class Entry:
 
 
 class Catalog:
-    def __init__(self, manifests: Iterable[Manifest]) -> None:
+    """`helpers` are the relay's own plugins. They are not listed, and need their names."""
+
+    def __init__(self, manifests: Iterable[Manifest], helpers: Iterable[Manifest] = ()) -> None:
         # Sorted, so that the prompt does not depend on the order of loading.
         ordered = sorted(manifests, key=lambda manifest: fold(manifest.name))
         self.manifests = {fold(manifest.name): manifest for manifest in ordered}
+        self._all = {helper.name: helper for helper in helpers} | self.manifests
         self._commands = {
             key: {fold(command.name): Entry(manifest, command) for command in manifest.commands}
-            for key, manifest in self.manifests.items()
+            for key, manifest in self._all.items()
         }
         self.by_command: dict[str, list[Entry]] = {}
         for entry in self:
             self.by_command.setdefault(fold(entry.name), []).append(entry)
 
     def __iter__(self) -> Iterator[Entry]:
-        for commands in self._commands.values():
-            yield from commands.values()
+        for key in self.manifests:
+            yield from self._commands[key].values()
+
+    def plugin(self, name: str) -> Manifest | None:
+        return self._all.get(fold(name))
 
     def commands(self, plugin: str) -> list[Entry]:
         return list(self._commands.get(fold(plugin), {}).values())

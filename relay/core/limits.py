@@ -17,6 +17,8 @@ class Limits:
     timeout: float = 30
     budget: int = 6000
     prompt_budget: int = 24_000
+    asset_bytes: int = 200 * MB
+    pages: int = 20
     steps: int = 12
 
     def __post_init__(self) -> None:

@@ -22,6 +22,8 @@ class Message:
 class UserMessage(Message):
     text: str
     zone: str
+    offered: str = ""
+    """Commands that suit it and are not in the prompt. Stored, so that the prefix holds."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Approval(Message):
     effect: Effect
     request: str
     digest: str
+    concern: str | None = None
 
     def allow(self) -> Decision:
         return Decision(self.id, approve=True)
@@ -76,6 +79,7 @@ class Outcome(Message):
     request: str | None = None
     seconds: float = 0
     repeat: bool = False
+    assets: tuple[str, ...] = ()
 
     @property
     def result(self) -> Result:

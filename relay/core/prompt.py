@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import zip_longest
 from typing import Any, Literal, TypedDict, TypeVar
 
@@ -11,13 +11,15 @@ import jinja2
 from relay.core.calls import Result
 from relay.core.catalog import Catalog
 from relay.core.errors import RelayError
+from relay.core.listing import Listing, listing
 from relay.core.manifest.model import Example
 from relay.core.names import clipped
+from relay.core.times import EXAMPLE_TIME
 from relay.core.usage import one_line, usage
 
 T = TypeVar("T")
 
-_EXAMPLE_TIME = datetime(2025, 3, 4, 9, 0, tzinfo=UTC)
+_ROOM_FOR_INSTRUCTIONS = 500
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 # A model's server would read these as the end of a message and the start of another.
 _CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?think>|(?:start|end)_of_turn>)")
@@ -31,6 +33,7 @@ class ChatMessage(TypedDict):
 class Prompts:
     def __init__(self, catalog: Catalog, templates: jinja2.BaseLoader) -> None:
         self._catalog = catalog
+        self._listings: dict[int, Listing] = {}
         self._environment = jinja2.Environment(
             loader=templates,
             undefined=jinja2.StrictUndefined,
@@ -40,7 +43,13 @@ class Prompts:
         )
 
     def system(self, budget: int) -> str:
-        return self._system(self._examples(budget))
+        shown = self.listing(budget)
+        return self._system(shown, self._examples(shown, budget))
+
+    def listing(self, budget: int) -> Listing:
+        if budget not in self._listings:
+            self._listings[budget] = listing(self._catalog, budget - _ROOM_FOR_INSTRUCTIONS)
+        return self._listings[budget]
 
     def opening(self, budget: int, *, dated: bool = False) -> list[ChatMessage]:
         """The system prompt, then the examples as turns.
@@ -48,18 +57,19 @@ class Prompts:
         Where real turns are dated the examples must be too, or a small model copies the date
         into its calls.
         """
-        messages = [ChatMessage(role="system", content=self._system([]))]
-        calling = [(example.ask, example.call) for example in self._examples(budget)]
+        shown = self.listing(budget)
+        messages = [ChatMessage(role="system", content=self._system(shown, []))]
+        calling = [(example.ask, example.call) for example in self._examples(shown, budget)]
         # Shown only calls, a small model calls on small talk too.
-        for ask, reply in _in_turn([calling, self._no_call()]) if calling else ():
-            text = self.user(ask, _EXAMPLE_TIME, "UTC") if dated else ask
+        for ask, reply in _in_turn([calling, self._no_call(shown)]) if calling else ():
+            text = self.user(ask, EXAMPLE_TIME, "UTC") if dated else ask
             messages.append(ChatMessage(role="user", content=text))
             messages.append(ChatMessage(role="assistant", content=reply))
         return messages
 
-    def user(self, text: str, now: datetime, zone: str) -> str:
+    def user(self, text: str, now: datetime, zone: str, offered: str = "") -> str:
         weekday = _WEEKDAYS[now.weekday()]
-        return self._render("user", text=text, now=now, zone=zone, weekday=weekday)
+        return self._render("user", text=text, now=now, zone=zone, weekday=weekday, offered=offered)
 
     def results(self, results: Iterable[Result], question: str = "") -> str:
         framed = [
@@ -74,7 +84,7 @@ class Prompts:
         ]
         return self._render("results", results=framed, question=clipped(one_line(question), 300))
 
-    def _system(self, examples: Sequence[Example]) -> str:
+    def _system(self, shown: Listing, examples: Sequence[Example]) -> str:
         plugins = [
             {
                 "name": manifest.name,
@@ -89,17 +99,23 @@ class Prompts:
                     for entry in self._catalog.commands(manifest.name)
                 ],
             }
-            for manifest in self._catalog.manifests.values()
+            for manifest in shown.in_full
         ]
-        return self._render("system", plugins=plugins, examples=examples)
+        return self._render(
+            "system",
+            plugins=plugins,
+            others=shown.by_name,
+            unnamed=shown.unnamed,
+            examples=examples,
+        )
 
-    def _examples(self, budget: int) -> list[Example]:
+    def _examples(self, shown: Listing, budget: int) -> list[Example]:
         """As many as fit the budget, taken from each plugin and each command in turn."""
         by_plugin = (
             _in_turn([command.examples for command in manifest.commands])
-            for manifest in self._catalog.manifests.values()
+            for manifest in shown.in_full
         )
-        left, chosen = budget - len(self._system([])), []
+        left, chosen = budget - len(self._system(shown, [])), []
         for example in _in_turn(list(by_plugin)):
             left -= len(example.ask) + len(example.call)
             if left < 0:
@@ -107,11 +123,12 @@ class Prompts:
             chosen.append(example)
         return chosen
 
-    def _no_call(self) -> list[tuple[str, str]]:
+    def _no_call(self, shown: Listing) -> list[tuple[str, str]]:
         """Made from a command that needs a value, to show the model asking for it."""
+        entries = (entry for m in shown.in_full for entry in self._catalog.commands(m.name))
         candidates = (
             {"description": one_line(entry.command.description), "missing": f"the {parameter.name}"}
-            for entry in sorted(self._catalog, key=lambda entry: entry.command.effect == "read")
+            for entry in sorted(entries, key=lambda entry: entry.command.effect == "read")
             for parameter in entry.parameters.values()
             if parameter.required and entry.command.description.strip()
         )

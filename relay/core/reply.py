@@ -1,17 +1,16 @@
-"""An API's reply as text for a model."""
+"""What an API answered."""
 
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from email.message import Message
+from functools import cached_property
 from http.client import responses
-from typing import Any
+from urllib.parse import unquote, urlsplit
 
-from relay.core.compact import render
-from relay.core.limits import size_text
-from relay.core.names import clipped
+from relay.core.assets import file_name
 
-_TEXTUAL = re.compile(r"text/|.*(?:json|xml|yaml|javascript|graphql|toml|urlencoded)")
+_TEXTUAL = re.compile(r"text/|.*\b(?:(?:nd)?jsonl?|xml|yaml|javascript|graphql|toml|urlencoded)\b")
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,15 @@ class Reply:
         return status_line(self.status)
 
     @property
+    def file_name(self) -> str:
+        name = None
+        if disposition := self.headers.get("content-disposition"):
+            header = Message()
+            header["content-disposition"] = disposition
+            name = header.get_filename()
+        return file_name(name or unquote(urlsplit(self.url).path.rstrip("/")))
+
+    @cached_property
     def text(self) -> str | None:
         """None for a binary body."""
         if not _TEXTUAL.match(self.media_type) and (self.media_type or b"\0" in self.body):
@@ -45,30 +53,3 @@ class Reply:
 
 def status_line(status: int) -> str:
     return f"HTTP {status} {responses.get(status, '')}".strip()
-
-
-def describe(reply: Reply, text: str | None) -> str:
-    if not reply.body.strip():
-        content = ""
-    elif text is None:
-        content = f"[{reply.media_type or 'Binary data'}, {size_text(len(reply.body))}]"
-    else:
-        content = _readable(text) if "json" in reply.media_type else text
-    if reply.ok:
-        return content or f"Success ({reply.status_line}, no content)."
-    return f"{reply.status_line}: {content.strip()}" if content else f"{reply.status_line}."
-
-
-def within(text: str, budget: int) -> str:
-    if len(text) <= budget:
-        return text
-    notice = f"\n[Cut: the reply has {len(text):,} characters, over the budget of {budget:,}.]"
-    return clipped(text, max(budget - len(notice), 1)) + notice
-
-
-def _readable(text: str) -> str:
-    try:
-        value: Any = json.loads(text)
-        return render(value)
-    except (ValueError, RecursionError):
-        return text

@@ -6,9 +6,11 @@ from typing import Any
 from urllib.parse import quote
 
 from relay.core import styles
+from relay.core.assets import Asset
 from relay.core.calls import Request, compact_json
 from relay.core.manifest.model import PLACEHOLDER, Argument, Command
 from relay.core.plugin import Plugin
+from relay.core.pointers import steps_of
 from relay.core.secrets import credential
 
 Given = list[tuple[Argument, Any]]
@@ -20,6 +22,7 @@ def build_request(plugin: Plugin, command: Command, values: Mapping[str, Any]) -
     for argument in command.args:
         if argument.is_const or argument.name in values:
             value = argument.const if argument.is_const else values[argument.name]
+            value = compact_json(value) if argument.style == "json" else value
             places[command.place_of(argument)].append((argument, value))
 
     url = _url(plugin.base_url(command), command, places["path"], places["query"])
@@ -47,11 +50,7 @@ def build_request(plugin: Plugin, command: Command, values: Mapping[str, Any]) -
 def pointer_of(argument: Argument) -> tuple[str, ...]:
     """Where an argument goes in a JSON body."""
     wire = argument.wire_name
-    return pointer_steps(wire) if wire[:1] in ("", "/") else (wire,)
-
-
-def pointer_steps(pointer: str) -> tuple[str, ...]:
-    return tuple(step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
+    return steps_of(wire) if wire[:1] in ("", "/") else (wire,)
 
 
 def _url(base: str, command: Command, path: Given, query: Given) -> str:
@@ -89,7 +88,10 @@ def _body(command: Command, given: Given) -> tuple[str | None, bytes]:
         return "application/x-www-form-urlencoded", _joined(given, "&").encode()
     if kind == "multipart":
         return _multipart(given)
-    return command.body, styles.as_text(given[0][1]).encode()
+    content = given[0][1]
+    if not isinstance(content, Asset):
+        return command.body, styles.as_text(content).encode()
+    return content.content_type if "*" in (command.body or "") else command.body, content.data
 
 
 class _Branch(dict[str, Any]):
@@ -129,13 +131,16 @@ def _multipart(given: Given) -> tuple[str, bytes]:
 
 def _parts(argument: Argument, value: Any) -> list[bytes]:
     items = value if isinstance(value, list) else [value]
+    if all(isinstance(item, Asset) for item in items):
+        return [_part(argument.wire_name, f.data, f.content_type, f.name) for f in items]
     if argument.style or not any(isinstance(item, dict) for item in items):
         return [_part(name, text.encode()) for name, text in styles.pairs(argument, value, str)]
     return [_part(argument.wire_name, compact_json(value).encode(), "application/json")]
 
 
-def _part(name: str, content: bytes, content_type: str = "") -> bytes:
-    head = f'Content-Disposition: form-data; name="{_quotable(name)}"\r\n'
+def _part(name: str, content: bytes, content_type: str = "", file_name: str = "") -> bytes:
+    head = f'Content-Disposition: form-data; name="{_quotable(name)}"'
+    head += f'; filename="{_quotable(file_name)}"\r\n' if file_name else "\r\n"
     if content_type:
         head += f"Content-Type: {content_type}\r\n"
     return f"{head}\r\n".encode() + content

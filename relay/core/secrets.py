@@ -53,7 +53,10 @@ def credential(auth: Auth, secrets: Mapping[str, str] | None) -> Credential:
         return Credential("header", "Authorization", f"Bearer {token}")
     # `token` means `token `, as a scheme is always followed by a space.
     gap = " " if auth.name.lower() == "authorization" and auth.prefix[-1:].isalnum() else ""
-    return Credential(auth.place, auth.name, auth.prefix + gap + token)
+    prefix = auth.prefix + gap
+    return Credential(
+        auth.place, auth.name, prefix + token.removeprefix(prefix if " " in prefix else "")
+    )
 
 
 class Mask:
@@ -68,8 +71,10 @@ class Mask:
     def __call__(self, text: str) -> str:
         return self._pattern.sub(MASK, text) if self._pattern else text
 
-    def found_in(self, data: bytes) -> bool:
-        return any(secret in data for secret in self._raw)
+    def data(self, data: bytes) -> bytes:
+        for secret in self._raw:
+            data = data.replace(secret, MASK.encode())
+        return data
 
 
 def _basic(secrets: Mapping[str, str]) -> str:

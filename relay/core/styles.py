@@ -8,7 +8,7 @@ from relay.core.calls import compact_json
 from relay.core.manifest.model import Argument
 
 Escape = Callable[[str], str]
-_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
+_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 
 
 def escape(text: str) -> str:

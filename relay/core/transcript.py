@@ -75,10 +75,8 @@ def _rendered(messages: Sequence[Message], prompts: Prompts) -> Iterator[tuple[i
         match message:
             case UserMessage():
                 assert message.time
-                question, text = (
-                    message.text,
-                    prompts.user(message.text, message.time, message.zone),
-                )
+                question = message.text
+                text = prompts.user(question, message.time, message.zone, message.offered)
                 if position and position == cut.first:
                     text = f"{_DROPPED_TURNS}\n{text}"
                 yield position, ChatMessage(role="user", content=text)

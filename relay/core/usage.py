@@ -1,9 +1,11 @@
 """A command's usage line: all that a model is told about how to call it."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from relay.core.calls import compact_json
 from relay.core.catalog import Entry, Parameter
+from relay.core.names import clipped
 from relay.core.schemas import Shape
 
 # Deeper or wider structures are left to the validator's messages, so a usage line stays finite.
@@ -13,12 +15,31 @@ _MOST_CHOICES = 30
 _WORDS = {"string": "text", "integer": "int", "boolean": "true|false"}
 
 
-def usage(entry: Entry) -> str:
-    pairs = (
-        f"{p.name}={placeholder(p)}" if p.required else f"[{p.name}={placeholder(p)}]"
-        for p in entry.parameters.values()
-    )
-    return " ".join((f"!{entry.plugin} {entry.name}", *pairs))
+def usage(entry: Entry, longest: int | None = None) -> str:
+    """To keep within `longest`, optional arguments lose their descriptions, then their types."""
+    for optional in (placeholder, lambda p: f"<{_kind(p.shape, 0)}>", lambda _: "…"):
+        pairs = (
+            f"{p.name}={placeholder(p)}" if p.required else f"[{p.name}={optional(p)}]"
+            for p in entry.parameters.values()
+        )
+        line = " ".join((f"!{entry.plugin} {entry.name}", *pairs))
+        if longest is None or len(line) <= longest:
+            return line
+    return clipped(line, longest or 0)
+
+
+def described(entries: Iterable[Entry], budget: int) -> str:
+    """Commands as the prompt lists them, for as many as the budget allows."""
+    blocks: list[str] = []
+    left = budget
+    for entry in entries:
+        description = clipped(one_line(entry.command.description), 200)
+        block = f"{description}\n{usage(entry, max(budget // 4, 300))}".strip()
+        left -= len(block) + 1
+        if left < 0 and blocks:
+            break
+        blocks.append(block)
+    return "\n".join(blocks)
 
 
 def placeholder(parameter: Parameter) -> str:
@@ -37,7 +58,9 @@ def one_line(text: str) -> str:
 
 
 def _kind(shape: Shape, depth: int) -> str:
-    if forms := shape.get("oneOf") or shape.get("anyOf"):
+    # Alternatives that each narrow the same value are shown by its choices, below.
+    narrowed = len(shape.choices) == 1 and "null" not in shape.types
+    if not narrowed and (forms := shape.get("oneOf") or shape.get("anyOf")):
         if depth < 0:
             return "any"
         own = [Shape(form, shape.defs) for form in forms[:_MOST_FIELDS] if isinstance(form, dict)]
@@ -45,6 +68,8 @@ def _kind(shape: Shape, depth: int) -> str:
         kinds = [_kind(f, depth - bool(f.get("oneOf") or f.get("anyOf"))) for f in own]
         if any(kind != "any" for kind in kinds):
             return "|".join(dict.fromkeys(kinds))
+    if shape.get("format") == "file":
+        return "asset://id"
     if shape.get("const") is not None:
         return _literal(shape.get("const"))
     if shape.choices:
@@ -62,6 +87,8 @@ def _typed(name: str, shape: Shape, depth: int) -> str:
         return "list" if item == "any" else f"list of {item}"
     if name == "object":
         return _fields(shape, depth - 1) if depth >= 0 else name
+    if shape.get("format") == "unix-time":
+        return "date-time"
     if name == "string" and shape.get("format"):
         return str(shape.get("format"))
     word = _WORDS.get(name, name)

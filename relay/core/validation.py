@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import islice
 from typing import Any
 
 from relay.core.calls import compact_json
@@ -11,7 +10,6 @@ from relay.core.names import clipped, fold, listed, suggestion
 from relay.core.schemas import broken_rule
 from relay.core.usage import placeholder
 
-_MOST_PROBLEMS = 8
 _NOT_FOR_HEADERS = re.compile(r"[\x00-\x1f\x7f]")
 
 
@@ -25,14 +23,9 @@ def with_defaults(entry: Entry, given: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def problems(entry: Entry, given: Mapping[str, Any]) -> list[str]:
-    """One sentence for each broken rule, naming the argument."""
-    return list(islice(_problems(entry, given), _MOST_PROBLEMS))
-
-
-def _problems(entry: Entry, given: Mapping[str, Any]) -> Iterator[str]:
+def name_problems(entry: Entry, given: Mapping[str, Any]) -> Iterator[str]:
     seen = set()
-    for name, value in given.items():
+    for name in given:
         parameter = entry.parameters.get(fold(name))
         if parameter is None:
             names = [known.name for known in entry.parameters.values()]
@@ -41,7 +34,6 @@ def _problems(entry: Entry, given: Mapping[str, Any]) -> Iterator[str]:
             yield f"`{parameter.name}` is given twice."
         else:
             seen.add(parameter.name)
-            yield from value_problems(entry, parameter, value)
     missing = [
         f"`{p.name}`" for p in entry.parameters.values() if p.required and p.name not in seen
     ]
@@ -50,6 +42,7 @@ def _problems(entry: Entry, given: Mapping[str, Any]) -> Iterator[str]:
 
 
 def value_problems(entry: Entry, parameter: Parameter, value: Any) -> Iterator[str]:
+    """One sentence for each broken rule, naming the argument."""
     name = parameter.name
     if isinstance(value, str) and value.startswith("<") and _is_placeholder(value, parameter):
         yield f"`{name}` is still the placeholder {clipped(value)}; give a real value."

@@ -1,40 +1,186 @@
-"""Runs an approved request, and says what came of it."""
+"""Runs a call as HTTP: its request, then the job or the pages that follow from it."""
 
-from relay.core.calls import UNKNOWN_ADVICE, Request, Status
-from relay.core.manifest.model import Command
-from relay.core.plugin import Plugin
-from relay.core.reply import Reply, describe, status_line
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+from urllib.parse import urljoin, urlsplit
+
+from relay.core import styles
+from relay.core.address import AddressError, origin_of
+from relay.core.calls import UNKNOWN_ADVICE, Request
+from relay.core.limits import Limits
+from relay.core.manifest.model import PLACEHOLDER, Pagination, Poll
+from relay.core.names import fold
+from relay.core.reply import Reply, status_line
+from relay.core.request import build_request
 from relay.core.secrets import Mask
+from relay.core.shaping import paging
+from relay.core.shaping.selection import SelectionError, holds, select
 from relay.net.client import Client, retry_after
 from relay.net.exchange import Deadline, Failure
+from relay.plugins.job import Job, Output
+from relay.plugins.reading import Reader
+
+T = TypeVar("T")
+_QUICK_BYTES = 50_000
+_ROOM_FOR_NOTES = 200
 
 
-async def run(
-    client: Client, plugin: Plugin, command: Command, request: Request, mask: Mask, timeout: float
-) -> tuple[Status, str]:
-    reply = await client.send(plugin, request, Deadline.after(command.timeout or timeout))
-    if isinstance(reply, Failure):
-        return _failed(reply, request)
-    text = describe(reply, reply.text and mask(reply.text))
-    return ("ok", text) if reply.ok else ("failed", _with_advice(text, reply, plugin))
+@dataclass(frozen=True)
+class HttpRunner:
+    client: Client
+    limits: Limits
+    mask: Mask
+
+    async def run(self, job: Job) -> Output:
+        deadline = Deadline.after(job.entry.command.timeout or self.limits.timeout)
+        return await _Exchange(self, job, deadline, Reader(job, self.mask)).run()
 
 
-def _failed(failure: Failure, request: Request) -> tuple[Status, str]:
+@dataclass(frozen=True)
+class _Exchange:
+    runner: HttpRunner
+    job: Job
+    deadline: Deadline
+    reader: Reader
+
+    async def run(self) -> Output:
+        command = self.job.entry.command
+        reply = await self._send(self.job.request)
+        if isinstance(reply, Failure):
+            return _failed(reply, self.job.request)
+        value = await _computed(reply, self.reader.value, reply)
+        if command.poll and reply.ok:
+            return await self._job(command.poll, reply, value)
+        if command.pagination and not self.reader.failed(reply, value):
+            return await self._pages(command.pagination, reply, value)
+        return await _computed(reply, self.reader.output, reply, value)
+
+    async def _job(self, rules: Poll, reply: Reply, value: Any) -> Output:
+        def ended() -> bool:
+            return holds(rules.until, value) if rules.until else reply.status != 202
+
+        accepted, url, wait = reply, self._job_url(rules, reply, value), 0.05
+        while not ended():
+            wait = retry_after(reply.headers) or min(wait * 2, rules.interval)
+            if url is None:
+                return self._unfinished(accepted, "the reply does not say where the job is")
+            if wait >= self.deadline.left:
+                waited = f"it had not ended after {self.deadline.seconds:g} s (limit `timeout`)"
+                return self._unfinished(accepted, waited)
+            await asyncio.sleep(wait)
+            headers = {k: v for k, v in self.job.request.headers.items() if k != "Content-Type"}
+            look = replace(
+                self.job.request, effect="read", method="GET", url=url, headers=headers, body=b""
+            )
+            answer = await self._send(look)
+            if isinstance(answer, Failure) or not answer.ok:
+                return self._unfinished(accepted, f"asking after it failed ({_reason(answer)})")
+            reply, value = answer, await _computed(answer, self.reader.value, answer)
+        return await _computed(reply, self.reader.output, reply, value)
+
+    def _job_url(self, rules: Poll, reply: Reply, value: Any) -> str | None:
+        def segment(expression: str) -> str:
+            found = select(expression, value)
+            if found in (None, "", ".", ".."):
+                raise SelectionError
+            return styles.escape(styles.as_text(found))
+
+        try:
+            if rules.endpoint:
+                path = PLACEHOLDER.sub(lambda match: segment(match[1]), rules.endpoint)
+                return f"{self.job.plugin.base_url(self.job.entry.command)}/{path.lstrip('/')}"
+            url = urljoin(reply.url, reply.headers["location"])
+        except (SelectionError, KeyError, ValueError):
+            return None
+        return url if self._is_own(url) else None
+
+    def _unfinished(self, accepted: Reply, why: str) -> Output:
+        shown = self.reader.plainly(accepted)
+        text = f"The job was accepted, but {why}."
+        if self.job.request.effect == "read":
+            return Output("failed", f"{text}\n{shown}".strip())
+        return Output("unknown", f"{text} {UNKNOWN_ADVICE}\n{shown}".strip())
+
+    async def _pages(self, rules: Pagination, reply: Reply, value: Any) -> Output:
+        job = self.job
+        if not (page := paging.read_page(job.entry, job.values, reply, value, None)):
+            return await _computed(reply, self.reader.output, reply, value)
+        items, total, following = page.items, page.total, page.next
+        output = await _computed(reply, self.reader.success, reply, items)
+        size, notes = len(items), []
+        one_page = fold(rules.size) in map(fold, job.call.arguments)
+        room = job.budget - _ROOM_FOR_NOTES
+        for _ in range(0 if one_page else self.runner.limits.pages - 1):
+            if not following or len(output.text) > room:
+                break
+            values = {**job.values, **following.arguments}
+            more = await self._page(following, values, size)
+            if isinstance(more, str):
+                notes.append(f"The next page could not be read ({more}).")
+                break
+            if more.items and more.items == page.items:
+                notes.append("The API gave the same page again, so there may be more than this.")
+                return replace(output, notes=[*output.notes, *notes])
+            longer = await _computed(reply, self.reader.success, reply, items + more.items)
+            # A page that does not fit is left for the next call, so there is one way to go on.
+            if len(longer.text) > room:
+                break
+            page, output, items, following = more, longer, items + more.items, more.next
+        if items or following:
+            notes.append(paging.progress(job.call, len(items), total, following))
+        return replace(output, notes=[*output.notes, *notes])
+
+    async def _page(
+        self, following: paging.Next, values: dict[str, Any], size: int
+    ) -> paging.Page | str:
+        """The page, or why there is none."""
+        answer = await self._send(self._page_request(following, values))
+        if isinstance(answer, Reply):
+            body = await _computed(answer, self.reader.value, answer)
+            if not self.reader.failed(answer, body):
+                return (
+                    paging.read_page(self.job.entry, values, answer, body, size) or "it has no list"
+                )
+        return _reason(answer)
+
+    def _page_request(self, following: paging.Next, values: dict[str, Any]) -> Request:
+        request, url = self.job.request, following.url
+        if url is None:
+            return build_request(self.job.plugin, self.job.entry.command, values)
+        # Behind a proxy, an API often links to itself under another name.
+        own = url if self._is_own(url) else f"{request.url.partition('?')[0]}?{urlsplit(url).query}"
+        return replace(request, url=own)
+
+    def _is_own(self, url: str) -> bool:
+        try:
+            return origin_of(url) == origin_of(self.job.request.url)
+        except AddressError:
+            return False
+
+    async def _send(self, request: Request) -> Reply | Failure:
+        return await self.runner.client.send(self.job.plugin, request, self.deadline)
+
+
+async def _computed(reply: Reply, work: Callable[..., T], *arguments: Any) -> T:
+    """Heavy work goes to a thread, so that other calls and streams go on meanwhile."""
+    if len(reply.body) < _QUICK_BYTES and "html" not in reply.media_type:
+        return work(*arguments)
+    return await asyncio.to_thread(work, *arguments)
+
+
+def _reason(answer: Reply | Failure) -> str:
+    return answer.reason.rstrip(".") if isinstance(answer, Failure) else answer.status_line
+
+
+def _failed(failure: Failure, request: Request) -> Output:
     status = failure.status
     if request.effect != "read" and status and (status < 300 or status == 303):
         # Calling this a failure would invite the model to write again.
-        return "ok", f"Success ({status_line(status)}). {failure.reason}"
+        return Output("ok", f"Success ({status_line(status)}). {failure.reason}")
     if request.effect != "read" and failure.sent and (status or 0) < 400:
-        return "unknown", f"{failure.reason} {UNKNOWN_ADVICE}"
+        return Output("unknown", f"{failure.reason} {UNKNOWN_ADVICE}")
     if status and status >= 400:
-        return "failed", f"{status_line(status)}. {failure.reason}"
-    return "failed", failure.reason
-
-
-def _with_advice(text: str, reply: Reply, plugin: Plugin) -> str:
-    """Advice goes first, where no cut can reach it."""
-    if reply.status in (429, 503) and (wait := retry_after(reply.headers)):
-        return f"The API asks for a wait of {wait:.0f} s. {text}"
-    if reply.status in (401, 403) and (missing := plugin.missing_secret()):
-        return f"{missing} {text}"
-    return text
+        return Output("failed", f"{status_line(status)}. {failure.reason}")
+    return Output("failed", failure.reason)

@@ -1,10 +1,15 @@
 """Starts real services on loopback, with everything that calls out switched off."""
 
+import getpass
 import os
+import pwd
 import shutil
 import subprocess
+import sys
+import tempfile
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import pytest
@@ -13,9 +18,10 @@ from tests.support import free_port
 
 
 def program(name):
-    if path := shutil.which(name):
-        return path
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on the PATH")
+    path = shutil.which(name)
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on the PATH")
+    return path
 
 
 def wait_until(ready, what):
@@ -62,3 +68,86 @@ def prometheus(folder):
 
         wait_until(scraped, "Prometheus's first scrape")
         yield url
+
+
+@contextmanager
+def meilisearch(folder, key):
+    address = f"127.0.0.1:{free_port()}"
+    command = [
+        program("meilisearch"),
+        "--http-addr",
+        address,
+        "--no-analytics",
+        "--master-key",
+        key,
+    ]
+    with running(command, f"http://{address}/health", folder):
+        yield f"http://{address}"
+
+
+@contextmanager
+def jupyter(folder, token):
+    port = free_port()
+    (folder / "files").mkdir()
+    command = [
+        *(sys.executable, "-m", "jupyter_server", "--ip=127.0.0.1", f"--port={port}"),
+        *("--no-browser", "--allow-root", "--ServerApp.terminals_enabled=False"),
+        *(f"--ServerApp.root_dir={folder / 'files'}", f"--IdentityProvider.token={token}"),
+    ]
+    url = f"http://127.0.0.1:{port}"
+    with running(command, f"{url}/api", folder, env={**os.environ, "HOME": str(folder)}):
+        yield url
+
+
+_GITEA_INI = """
+RUN_USER = {user}
+WORK_PATH = {folder}
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = http://127.0.0.1:{port}/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+[security]
+INSTALL_LOCK = true
+[cron.update_checker]
+ENABLED = false
+[mirror]
+ENABLED = false
+[actions]
+ENABLED = false
+"""
+
+
+@contextmanager
+def gitea():
+    """Yields its address and a token of the user `ada`."""
+    original, port = program("gitea"), free_port()
+    with tempfile.TemporaryDirectory() as name:
+        folder, user = Path(name), getpass.getuser()
+        options = {"env": {"HOME": name, "PATH": "/usr/bin:/bin"}}
+        # Gitea refuses to run as root, and another user may not reach where it is installed.
+        binary = shutil.copy(original, folder)
+        if os.geteuid() == 0:
+            user, nobody = "nobody", pwd.getpwnam("nobody")
+            options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        options["env"]["USER"] = user
+        (folder / "app.ini").write_text(_GITEA_INI.format(user=user, folder=folder, port=port))
+        for path in (folder, folder / "app.ini"):
+            shutil.chown(path, user)
+        base = [binary, "--config", folder / "app.ini"]
+
+        def run(line):
+            return subprocess.check_output([*base, *line.split()], cwd=folder, text=True, **options)
+
+        run("migrate")
+        account = "--username ada --password long-enough-1 --email ada@example.com"
+        run(f"admin user create {account} --must-change-password=false")
+        token = run("admin user generate-access-token -u ada -t test --scopes all --raw").split()[
+            -1
+        ]
+        url = f"http://127.0.0.1:{port}"
+        with running([*base, "web"], f"{url}/api/healthz", folder, **options):
+            yield url, token

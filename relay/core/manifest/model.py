@@ -14,13 +14,23 @@ Effect = Literal["read", "write", "destructive"]
 Place = Literal["path", "query", "header", "cookie", "body"]
 Type = Literal["string", "numeric", "number", "integer", "boolean", "array", "object", "file"]
 Style = Literal[
-    "form", "simple", "label", "matrix", "spaceDelimited", "pipeDelimited", "deepObject"
+    "form",
+    "simple",
+    "label",
+    "matrix",
+    "spaceDelimited",
+    "pipeDelimited",
+    "tabDelimited",
+    "deepObject",
+    "json",
 ]
+BodyKind = Literal["json", "form", "multipart", "raw"]
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 BUILTIN = "builtin:"
+RESERVED_NAMES = ("assets", "commands")
+SECRET_NAMES = ("token", "username", "password")
 
-_JSON_TYPES = {"numeric": "number", "file": "string"}
 _BOUNDS = {"string": ("minLength", "maxLength"), "array": ("minItems", "maxItems")}
 _EFFECTS: dict[str, Effect] = {"GET": "read", "HEAD": "read", "DELETE": "destructive"}
 
@@ -40,11 +50,14 @@ class Value(Node):
     pattern: str | None = None
     format: str | None = None
     items: "Value | None" = None
-    full_schema: dict[str, Any] | None = Field(None, alias="schema")
+    encoding: Literal["base64"] | None = None
+    full_schema: dict[str, Any] | None = Field(default=None, alias="schema")
 
     @cached_property
     def json_schema(self) -> dict[str, Any]:
-        kind = _JSON_TYPES.get(self.type or "", self.type) or self._implied_type()
+        if self.type == "file":
+            return {"type": ["string", "object"], "format": "file"}
+        kind = "number" if self.type == "numeric" else self.type or self._implied_type()
         low, high = _BOUNDS.get(kind or "", ("minimum", "maximum"))
         short = {
             "type": kind,
@@ -57,6 +70,10 @@ class Value(Node):
         }
         return {k: v for k, v in short.items() if v is not None} | (self.full_schema or {})
 
+    @property
+    def takes_files(self) -> bool:
+        return self.type == "file" or (self.items is not None and self.items.takes_files)
+
     def _implied_type(self) -> str | None:
         if self.full_schema is not None or not all(isinstance(v, str) for v in self.enum or ()):
             return None
@@ -68,7 +85,7 @@ class Argument(Value):
     required: bool = False
     default: Any = None
     const: Any = None
-    place: Place | None = Field(None, alias="in")
+    place: Place | None = Field(default=None, alias="in")
     wire: str | None = None
     style: Style | None = None
     explode: bool | None = None
@@ -90,6 +107,46 @@ class Argument(Value):
 class Example(Node):
     ask: str = ""
     call: str = ""
+    request: str | None = None
+    body: Any = None
+    status: int = 200
+    reply: Any = None
+    then: Any = None
+    result: str | None = None
+
+
+class Response(Node):
+    """Its extra fields are the texts by status."""
+
+    model_config = ConfigDict(extra="allow")
+
+    select: str | None = None
+    error: str | None = None
+    failed: str | None = None
+    empty: str | None = None
+    hide: list[str] = []
+    base64: list[str] = []
+    keep: bool = False
+
+    def text_for(self, status: int) -> str:
+        texts = self.model_extra or {}
+        return str(texts.get(str(status)) or texts.get(f"{status // 100}XX") or "")
+
+
+class Pagination(Node):
+    type: Literal["link", "page", "offset", "cursor"] = "link"
+    argument: str = ""
+    size: str = ""
+    first: int = 1
+    items: str | None = None
+    next: str | None = None
+    total: str | None = None
+
+
+class Poll(Node):
+    endpoint: str | None = None
+    until: str | None = None
+    interval: float = 1
 
 
 class Command(Node):
@@ -97,11 +154,14 @@ class Command(Node):
     description: str = ""
     method: str = "GET"
     endpoint: str = ""
-    api_url: str | None = Field(None, alias="apiURL")
-    stated_effect: Effect | None = Field(None, alias="effect")
+    api_url: str | None = Field(default=None, alias="apiURL")
+    stated_effect: Effect | None = Field(default=None, alias="effect")
     body: str | None = None
     timeout: float | None = None
     args: list[Argument] = []
+    response: Response = Field(default_factory=Response)
+    pagination: Pagination | None = None
+    poll: Poll | None = None
     examples: list[Example] = []
 
     @field_validator("method")
@@ -118,20 +178,15 @@ class Command(Node):
         return PLACEHOLDER.findall(self.endpoint)
 
     @property
-    def body_kind(self) -> Literal["json", "form", "multipart", "raw"]:
-        media_type = (self.body or "json").partition(";")[0].strip().lower()
-        if media_type in ("json", "application/json") or media_type.endswith("+json"):
-            return "json"
-        if media_type in ("form", "application/x-www-form-urlencoded"):
-            return "form"
-        return "multipart" if media_type in ("multipart", "multipart/form-data") else "raw"
+    def body_kind(self) -> BodyKind:
+        return body_kind(self.body or "json")
+
+    @property
+    def usual_place(self) -> Place:
+        return "query" if self.method in ("GET", "HEAD", "DELETE") else "body"
 
     def place_of(self, argument: Argument) -> Place:
-        if argument.place:
-            return argument.place
-        if self.placeholder_of(argument):
-            return "path"
-        return "query" if self.method in ("GET", "HEAD", "DELETE") else "body"
+        return argument.place or ("path" if self.placeholder_of(argument) else self.usual_place)
 
     def placeholder_of(self, argument: Argument) -> str | None:
         return next((n for n in (argument.name, argument.wire) if n in self.placeholders), None)
@@ -145,7 +200,7 @@ class Setting(Node):
 
 class Auth(Node):
     type: Literal["bearer", "basic", "apiKey"] = "bearer"
-    place: Literal["header", "query", "cookie"] = Field("header", alias="in")
+    place: Literal["header", "query", "cookie"] = Field(default="header", alias="in")
     name: str = "Authorization"
     prefix: str = ""
     optional: bool = False
@@ -158,15 +213,15 @@ class Auth(Node):
 class Manifest(Node):
     name: str = ""
     description: str = ""
-    api_url: str = Field("", alias="apiURL")
+    api_url: str = Field(default="", alias="apiURL")
     group: str | None = None
     version: str | None = None
     instructions: str = ""
     settings: list[Setting] = []
     auth: Auth | None = None
     headers: dict[str, str] = {}
-    stated_private: bool | None = Field(None, alias="private")
-    defs: dict[str, dict[str, Any]] = Field({}, alias="$defs")
+    stated_private: bool | None = Field(default=None, alias="private")
+    defs: dict[str, dict[str, Any]] = Field(default={}, alias="$defs")
     commands: list[Command] = []
 
     @property
@@ -177,3 +232,12 @@ class Manifest(Node):
     def service(self) -> str | None:
         """The in-process service that answers for it, unless it is an outside plugin."""
         return self.api_url.removeprefix(BUILTIN) if self.api_url.startswith(BUILTIN) else None
+
+
+def body_kind(body: str) -> BodyKind:
+    media_type = body.partition(";")[0].strip().lower()
+    if media_type in ("json", "application/json") or media_type.endswith("+json"):
+        return "json"
+    if media_type in ("form", "application/x-www-form-urlencoded"):
+        return "form"
+    return "multipart" if media_type in ("multipart", "multipart/form-data") else "raw"

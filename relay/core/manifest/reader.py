@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable
+from typing import Any
 
 from relay.core.errors import Fault, ManifestError
 from relay.core.manifest import rules
 from relay.core.manifest.model import Manifest
-from relay.core.manifest.source import decode, lines_of, load
+from relay.core.manifest.source import Finding, decode, lines_of, load
 from relay.core.manifest.structure import Structure
 
 
@@ -23,7 +24,7 @@ def read_manifest(
     if not isinstance(document, dict):
         raise ManifestError([Fault(source, 1, "A manifest is one JSON object, in `{` and `}`.")])
     if "openapi" in document or "swagger" in document:
-        message = "This is an OpenAPI document, not a manifest."
+        message = "This is an OpenAPI document, not a manifest; convert it with `relay import`."
         raise ManifestError([Fault(source, 1, message)])
     try:
         json.dumps(document, ensure_ascii=False).encode()
@@ -31,9 +32,8 @@ def read_manifest(
         message = "A `\\u` escape is half of a surrogate pair; write the character itself."
         raise ManifestError([Fault(source, 1, message)]) from None
 
-    structural = structure.findings(document)
-    manifest = Manifest.model_validate(structure.mended(document) if structural else document)
-    findings += [*structural, *rules.findings(manifest)]
+    manifest, found = examine(document, structure)
+    findings += found
     if manifest.service and not may_use_service(manifest):
         message = "Only a bundled manifest may use `builtin:`; give an http:// or https:// address."
         findings.append((("apiURL",), message))
@@ -41,3 +41,10 @@ def read_manifest(
         lines = lines_of(text, [location for location, _ in findings])
         raise ManifestError([Fault(source, lines[at], message) for at, message in findings])
     return manifest
+
+
+def examine(document: dict[str, Any], structure: Structure) -> tuple[Manifest, list[Finding]]:
+    """The manifest is only fit for use if nothing was found."""
+    structural = structure.findings(document)
+    manifest = Manifest.model_validate(structure.mended(document) if structural else document)
+    return manifest, [*structural, *rules.findings(manifest)]

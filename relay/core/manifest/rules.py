@@ -7,23 +7,34 @@ from typing import Any
 from relay.core.address import AddressError, origin_of
 from relay.core.catalog import Catalog, Entry
 from relay.core.limits import Limits
-from relay.core.manifest.model import BUILTIN, PLACEHOLDER, Argument, Command, Manifest, Setting
+from relay.core.manifest.model import (
+    BUILTIN,
+    PLACEHOLDER,
+    RESERVED_NAMES,
+    SECRET_NAMES,
+    Argument,
+    Command,
+    Manifest,
+    Setting,
+)
+from relay.core.manifest.reply_rules import reply_findings
 from relay.core.manifest.source import Finding, Location
 from relay.core.names import clipped, closest, fold
 from relay.core.request import pointer_of
 from relay.core.schemas import DEFS, Shape, broken_rule, compile_schema, references
 from relay.core.syntax.scanner import parse
-from relay.core.validation import problems, value_problems
+from relay.core.times import EXAMPLE_TIME, with_times
+from relay.core.validation import value_problems
+from relay.core.values import problems_in_example
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "upgrade")
-_SECRET_NAMES = ("token", "username", "password")
 _STYLES = {
     "path": ("simple", "label", "matrix"),
     "header": ("simple",),
     "cookie": ("form",),
-    "query": ("form", "spaceDelimited", "pipeDelimited", "deepObject"),
+    "query": ("form", "spaceDelimited", "pipeDelimited", "tabDelimited", "deepObject"),
 }
 
 
@@ -42,6 +53,7 @@ def findings(manifest: Manifest) -> Iterator[Finding]:
         yield from _repeats((*at, "args"), command.args)
         yield from _endpoint(at, entry)
         yield from _wire_clashes(at, command)
+        yield from reply_findings(at, entry)
         unusable = bool(broken)
         for position, argument in enumerate(command.args):
             here = (*at, "args", position)
@@ -66,11 +78,16 @@ def _repeats(at: Location, named: Sequence[Setting | Command | Argument]) -> Ite
 
 def _connection(manifest: Manifest) -> Iterator[Finding]:
     for index, setting in enumerate(manifest.settings):
-        if fold(setting.name) in _SECRET_NAMES:
+        if fold(setting.name) in SECRET_NAMES:
             yield (
                 ("settings", index, "name"),
                 f"A setting is not secret, so it cannot be named `{setting.name}`; use `auth`.",
             )
+    if fold(manifest.name) in RESERVED_NAMES:
+        yield (
+            ("name",),
+            f"`{manifest.name}` is one of the relay's own plugins; choose another name.",
+        )
     if not manifest.service:
         yield from _api_url(("apiURL",), manifest.api_url, manifest)
     for name, value in manifest.headers.items():
@@ -154,7 +171,7 @@ def _placement(at: Location, argument: Argument, command: Command) -> Iterator[F
     if argument.wire == "" and place != "body":
         yield (*at, "wire"), "An empty `wire` means the whole body; give a name, or remove it."
     styles = _STYLES.get(place, _STYLES["query"])
-    if argument.style and argument.style not in styles:
+    if argument.style not in (None, "json", *styles):
         yield (*at, "style"), f"In the {place}, `style` must be one of {', '.join(styles)}."
     if argument.is_const and argument.has_default:
         yield (*at, "default"), "`const` is always sent, so remove `default`."
@@ -218,8 +235,11 @@ def _compiles(at: Location, schema: dict[str, Any]) -> Iterator[Finding]:
 def _own_values(at: Location, argument: Argument, entry: Entry) -> Iterator[Finding]:
     parameter = entry.parameters.get(fold(argument.name))
     if argument.has_default and parameter and parameter.argument is argument:
-        for problem in value_problems(entry, parameter, argument.default):
+        default = with_times(argument.default, parameter.shape, EXAMPLE_TIME)
+        for problem in value_problems(entry, parameter, default):
             yield (*at, "default"), f"The default of {problem}"
+    if argument.encoding and argument.type not in (None, "string", "file"):
+        yield (*at, "encoding"), "`encoding` is only for a string or a file; remove it."
     if argument.enum and argument.type:
         kind = Shape({"type": argument.json_schema["type"]}, {})
         for index, choice in enumerate(argument.enum):
@@ -239,7 +259,7 @@ def _examples(at: Location, entry: Entry, catalog: Catalog) -> Iterator[Finding]
             if call.error or not called:
                 yield here, f"This example does not parse. {call.error}"
             elif called.command is entry.command:
-                for problem in problems(entry, call.arguments):
+                for problem in problems_in_example(entry, call.arguments):
                     yield here, f"In this example: {problem}"
             else:
                 yield here, f"This example calls `{call.command}`; move it to that command."

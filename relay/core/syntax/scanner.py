@@ -6,7 +6,9 @@ from collections.abc import Callable
 from relay.core.calls import Call
 from relay.core.catalog import Catalog
 from relay.core.limits import Limits
+from relay.core.names import clipped
 from relay.core.syntax.line import LEAD, OpenCall
+from relay.core.syntax.target import unknown_command
 
 THINK, END_THINK = "<think>", "</think>"
 
@@ -219,6 +221,20 @@ def parse(text: str, catalog: Catalog, limits: Limits) -> list[Call]:
     scanner.feed(text[_after_unopened_reasoning(text, catalog, limits) :])
     scanner.finish()
     return scanner.calls
+
+
+def parse_one(line: str, catalog: Catalog, limits: Limits) -> Call:
+    """For a line that is meant to be a call. If it is none, the call's `error` says so."""
+    calls = parse(line, catalog, limits)
+    if len(calls) == 1:
+        return calls[0]
+    if calls:
+        problem = f"These are {len(calls)} calls; run one at a time."
+    elif word := re.match(r"\s*!(\S+)", line):
+        problem = unknown_command(word[1], "", catalog)
+    else:
+        problem = f"`{clipped(line)}` is not a call; write !plugin command name=value."
+    return Call("", "", {}, problem, line)
 
 
 def _after_unopened_reasoning(text: str, catalog: Catalog, limits: Limits) -> int:

@@ -28,7 +28,7 @@ def target(cursor: Cursor, catalog: Catalog) -> Entry | Miss | None:
     word, first = cursor.peek(_WORD), cursor.take(_PLUGIN)
     if not word or not first:
         return None
-    if manifest := catalog.manifests.get(fold(first[1])):
+    if manifest := catalog.plugin(first[1]):
         found = _command_of(manifest.name, cursor, catalog)
         # A plugin may share its name with one of its commands.
         if isinstance(found, Entry) or not catalog.get(manifest.name, word[1]):

@@ -24,6 +24,15 @@ from starlette.routing import Route
 from relay.plugins.tasks.due import due_text, parse_due
 from relay.plugins.tasks.store import Task, Tasks
 
+_HEADINGS = {
+    "today": "due today",
+    "tomorrow": "due tomorrow",
+    "week": "due within a week",
+    "overdue": "overdue",
+    "later": "due after today",
+    "any": "on the list",
+}
+
 
 class Listing(BaseModel):
     due: Literal["today", "tomorrow", "week", "overdue", "later", "any"] | None = None
@@ -56,7 +65,10 @@ def list_tasks(request: Request) -> Response:
     tasks, now, skipped = _tasks(request), _now(request), (asked.page - 1) * asked.limit
     due = asked.due or ("any" if asked.completed else "today")
     found, total = tasks.page(due, now, done=asked.completed, limit=asked.limit, offset=skipped)
-    blocks = [_block(task, now) for task in found] or ["No more tasks." if total else "No tasks."]
+    # Said outright, because a small model does not work it out from the blocks.
+    state = "completed" if asked.completed else _HEADINGS[due]
+    heading = f"{total or 'No'} {'task is' if total == 1 else 'tasks are'} {state}"
+    blocks = [heading + (":" if found else "."), *(_block(task, now) for task in found)]
     if (more := total - skipped - len(found)) > 0:
         blocks.append(f"{more} more: ask again with page={asked.page + 1}.")
     elif due == "today" and not asked.completed and (later := tasks.page("later", now)[1]):

@@ -1,0 +1,141 @@
+"""Runs a manifest's examples as its tests."""
+
+import json
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import parse_qsl, unquote
+
+import httpx
+
+from relay.core.assets import Asset, MemoryAssets
+from relay.core.calls import Caller, Request, Result, compact_json
+from relay.core.limits import Limits
+from relay.core.manifest.model import Command, Example, Manifest
+from relay.core.names import clipped
+from relay.core.plugin import Plugin
+from relay.core.times import EXAMPLE_TIME
+from relay.dispatch import Relay
+
+_SAMPLE_FILE = Asset(name="sample.txt", content_type="text/plain", data=b"sample", text="sample")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    call: str
+    outcome: Literal["passed", "failed", "skipped"]
+    detail: str = ""
+
+
+class _SampleAssets(MemoryAssets):
+    """Any asset that an example names is a small text file."""
+
+    async def get(self, user: str, id: str) -> Asset:
+        return await super().get(user, id) or _SAMPLE_FILE
+
+
+async def offline(manifest: Manifest, limits: Limits) -> AsyncIterator[Verdict]:
+    """Nothing is sent: the request is compared, and the sample reply is shaped."""
+    plugin = _with_stand_ins(manifest)
+    for command in manifest.commands:
+        for example in command.examples:
+            # The transport connects to nothing, so any host may be named.
+            hosts = [] if manifest.service else [plugin.origin(command).authority]
+            transport = httpx.MockTransport(_sample_replies(example))
+            relay = Relay(
+                [plugin],
+                limits=limits,
+                allow_hosts=hosts,
+                transport=transport,
+                assets=_SampleAssets(),
+            )
+            caller = Caller(now=EXAMPLE_TIME)
+            result = await relay.preview(example.call, caller=caller)
+            if result.request is None:
+                yield Verdict(example.call, "failed", result.text)
+                continue
+            problem = _request_problem(example, result.request, plugin.base_url(command))
+            # The task list would really be changed, whatever the transport.
+            if not problem and _has_sample(example) and manifest.service != "tasks":
+                result = await relay.execute(example.call, approve=True, caller=caller)
+                problem = _result_problem(example, result, command)
+            yield Verdict(example.call, "failed" if problem else "passed", problem or "")
+
+
+async def live(manifest: Manifest, relay: Relay) -> AsyncIterator[Verdict]:
+    """Sends the reads. Real data differs from the samples, so only success is expected."""
+    for command in manifest.commands:
+        for example in command.examples:
+            if command.effect != "read" or example.status >= 400:
+                yield Verdict(example.call, "skipped", "only reads that should succeed run live")
+                continue
+            result = await relay.execute(example.call, approve=True)
+            outcome: Literal["passed", "failed"] = "passed" if result.status == "ok" else "failed"
+            yield Verdict(example.call, outcome, clipped(result.text, 300))
+
+
+def _with_stand_ins(manifest: Manifest) -> Plugin:
+    urls = [manifest.api_url, *(command.api_url or "" for command in manifest.commands)]
+    settings = {
+        setting.name: "https://api.example"
+        if any(url.startswith(f"{{{setting.name}}}") for url in urls)
+        else "1"
+        for setting in manifest.settings
+        if setting.default is None
+    }
+    secrets = (
+        {name: f"stand-in-{name}" for name in manifest.auth.secret_names} if manifest.auth else {}
+    )
+    return Plugin(manifest, settings, secrets)
+
+
+def _has_sample(example: Example) -> bool:
+    return bool(example.model_fields_set & {"reply", "status", "result"})
+
+
+def _sample_replies(example: Example) -> Callable[[httpx.Request], httpx.Response]:
+    replies = [example.reply]
+
+    def answer(_: httpx.Request) -> httpx.Response:
+        status, body = (example.status, replies.pop()) if replies else (200, example.then or [])
+        if not isinstance(body, str):
+            return httpx.Response(status, json=body)
+        is_page = body.lstrip().lower().startswith(("<html", "<!doctype html"))
+        return httpx.Response(status, html=body) if is_page else httpx.Response(status, text=body)
+
+    return answer
+
+
+def _request_problem(example: Example, request: Request, base: str) -> str | None:
+    def parts(line: str) -> object:
+        method, _, target = line.replace(base, "", 1).partition(" ")
+        path, _, query = target.partition("?")
+        pairs = (pair for pair in parse_qsl(query, keep_blank_values=True) if pair[1] != "***")
+        return method.upper(), unquote(path), sorted(pairs, key=lambda pair: pair[0])
+
+    actual = f"{request.method} {request.url.removeprefix(base)}"
+    if example.request and parts(example.request) != parts(actual):
+        return f"expected {example.request}\nbut sent {actual}"
+    if "body" not in example.model_fields_set:
+        return None
+    sent = request.body.decode(errors="replace")
+    is_json = "json" in request.headers.get("Content-Type", "")
+    if example.body == (
+        json.loads(sent) if is_json and not isinstance(example.body, str) else sent
+    ):
+        return None
+    return f"expected the body {compact_json(example.body)}\nbut sent {clipped(sent, 600)}"
+
+
+def _result_problem(example: Example, result: Result, command: Command) -> str | None:
+    text = clipped(result.text, 600)
+    if example.result is not None and example.result not in result.text:
+        return f"expected a result with: {example.result}\nbut the model would read: {text}"
+    failure_intended = example.status >= 400 or (command.response.failed and example.result)
+    if result.status != "ok" and not failure_intended:
+        return f"the call is {result.status}: {text}"
+    return (
+        f"the sample does not fit `select`: {text}"
+        if "\nThe plugin's selection" in result.text
+        else None
+    )

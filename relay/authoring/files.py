@@ -1,0 +1,54 @@
+"""Writes manifests to disk."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from relay import bundled, loading
+from relay.core.errors import RelayError
+from relay.openapi.layout import dumps
+
+
+def starter(name: str, api_url: str) -> dict[str, Any]:
+    """A manifest that passes `check` and `test` as it is, and shows the usual fields."""
+    find = {
+        "name": "search",
+        "description": "Find items by their title",
+        "method": "GET",
+        "endpoint": "/items",
+        "args": [
+            {"name": "query", "description": "words to look for", "required": True, "wire": "q"}
+        ],
+        "response": {"select": "items[].{id: id, title: title}", "empty": "Nothing matches."},
+        "examples": [
+            {
+                "ask": "Do we have anything about tea?",
+                "call": f'!{name} search query="tea"',
+                "request": "GET /items?q=tea",
+                "reply": {"items": [{"id": 7, "title": "Green tea", "etag": "c0ffee"}]},
+                "result": "Green tea",
+            }
+        ],
+    }
+    manifest = {
+        "name": name,
+        "description": "What it is for",
+        "apiURL": api_url,
+        "commands": [find],
+    }
+    for _, message in loading.faults_in(manifest):
+        raise RelayError(message)
+    return manifest
+
+
+def write_manifest(manifest: dict[str, Any], path: Path, *, force: bool) -> None:
+    if path.exists() and not force:
+        raise RelayError(f"{path} exists; choose another name with -o, or pass --force.")
+    schema = (bundled.folder("schemas") / "manifest.schema.json").resolve().as_uri()
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_text(dumps({"$schema": schema, **manifest}) + "\n", "utf-8", "replace")
+        os.replace(partial, path)
+    except OSError as error:
+        raise RelayError(f"{path} cannot be written: {error.strerror}.") from None

@@ -1,0 +1,140 @@
+"""The commands for people who write plugins."""
+
+import asyncio
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from relay import loading
+from relay.authoring import examples, files
+from relay.authoring.importing import Importer
+from relay.cli import options, terminal
+from relay.config import Config, load_relay, read_config
+from relay.core.errors import RelayError
+from relay.core.manifest.advice import warnings
+from relay.core.manifest.model import Manifest
+from relay.core.plugin import Plugin, variable
+from relay.core.transcript import tokens
+from relay.dispatch import Relay
+from relay.openapi.layout import dumps
+
+app = typer.Typer()
+
+Paths = Annotated[list[str], Argument(help="Manifests, or folders of them.")]
+Force = Annotated[bool, Option("--force", help="Replace the file if it exists.")]
+
+
+@app.command()
+def check(paths: Paths, config_file: options.ConfigFile = None) -> None:
+    """Validate manifests: every fault, with its file, line and fix."""
+    limits, failed = read_config(config_file).limits, False
+    for path in paths:
+        try:
+            loaded = loading.load_manifests([path], limits)
+            loading.distinct(loaded)
+        except RelayError as error:
+            terminal.note(str(error), "red")
+            failed = True
+            continue
+        for one in loaded:
+            text = Relay([Plugin(one.manifest)], limits=limits).prompt()
+            estimate = tokens([{"role": "system", "content": text}])
+            size = f"{len(text):,} characters, about {estimate:,} tokens"
+            terminal.out(
+                f"{one.source}: ok, {len(one.manifest.commands)} command(s); the prompt is {size}"
+            )
+            for warning in warnings(one.manifest):
+                terminal.note(f"{one.source}: warning: {warning}", "yellow")
+    raise typer.Exit(int(failed))
+
+
+@app.command()
+def new(
+    name: Annotated[str, Argument(help="The plugin's name.")],
+    output: Annotated[Path | None, Option("--output", "-o", help="Default: NAME.json.")] = None,
+    api_url: Annotated[
+        str, Option("--api-url", help="Where the API is.")
+    ] = "https://api.example.com",
+    force: Force = False,
+) -> None:
+    """Write a manifest to start from."""
+    path = output or Path(name.removesuffix(".json") + ".json")
+    files.write_manifest(
+        files.starter(Path(name).name.removesuffix(".json"), api_url), path, force=force
+    )
+    terminal.note(f"Wrote {path}. Edit it, then run: relay check {path}; relay test {path}")
+
+
+@app.command("import")
+def import_(
+    spec: Annotated[str, Argument(help="Swagger, OpenAPI or ai-plugin.json: a file or a URL.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Default: standard output.")
+    ] = None,
+    name: Annotated[str | None, Option("--name", help="The plugin's name.")] = None,
+    api_url: Annotated[str | None, Option("--api-url", help="Where the API is.")] = None,
+    only: Annotated[
+        list[str] | None, Option("--only", help="A tag, path or name; * matches anything. Repeats.")
+    ] = None,
+    allow_hosts: options.AllowHosts = None,
+    force: Force = False,
+    config_file: options.ConfigFile = None,
+) -> None:
+    """Make a manifest from an OpenAPI document."""
+    config = read_config(config_file, allow_hosts=allow_hosts)
+    importer = Importer(config.limits, config.allow_hosts, name, api_url, only or ())
+    imported = asyncio.run(importer.from_source(spec))
+    manifest = imported.manifest
+    if output:
+        files.write_manifest(manifest, output, force=force)
+    else:
+        terminal.out(dumps(manifest))
+    for operation, reason in imported.skipped:
+        terminal.note(f"Left out {operation}: {reason}.", "yellow")
+    for note in imported.notes:
+        terminal.note(note, "yellow")
+    count = len(manifest["commands"])
+    total = count + len(imported.skipped)
+    terminal.note(
+        f"Imported {count} of {total} operations as `{manifest['name']}`, at {manifest['apiURL']}"
+    )
+    if auth := Manifest.model_validate({"auth": manifest.get("auth")}).auth:
+        names = " and ".join(variable(manifest["name"], name) for name in auth.secret_names)
+        terminal.note(f"It reads its credentials from {names}.")
+
+
+@app.command()
+def test(
+    paths: Paths,
+    live: Annotated[bool, Option("--live", help="Send the reads to the real API.")] = False,
+    allow_hosts: options.AllowHosts = None,
+    config_file: options.ConfigFile = None,
+) -> None:
+    """Run manifests' examples against their expected requests and sample replies."""
+    counts = asyncio.run(
+        _test(read_config(config_file, plugins=paths, allow_hosts=allow_hosts), live)
+    )
+    if not counts:
+        raise RelayError("There is nothing to test; add `examples` to a command.")
+    terminal.out(", ".join(f"{counts[word]} {word}" for word in ("passed", "failed", "skipped")))
+    raise typer.Exit(int(counts["failed"] > 0))
+
+
+async def _test(config: Config, live: bool) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    async with load_relay(config) as relay:
+        for manifest in relay._catalog.manifests.values():
+            verdicts = (
+                examples.live(manifest, relay)
+                if live
+                else examples.offline(manifest, config.limits)
+            )
+            async for verdict in verdicts:
+                counts[verdict.outcome] += 1
+                terminal.out(f"{verdict.outcome:7} {verdict.call}")
+                for line in verdict.detail.splitlines():
+                    terminal.out(f"        {line}")
+    return counts

@@ -1,0 +1,125 @@
+"""Assets: content that a model handles by a short name, without having to read it."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+from relay.core.limits import size_text
+from relay.core.names import clipped
+
+SCHEME = "asset://"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Asset:
+    name: str
+    content_type: str
+    data: bytes = field(repr=False)
+    text: str | None = field(default=None, repr=False)
+    """What a model reads of it. None if it is binary."""
+    description: str = ""
+    plugin: str | None = None
+    """Where it came from. None if the user attached it."""
+
+    @cached_property
+    def id(self) -> str:
+        """From the content, so that keeping the same thing twice costs nothing."""
+        digest = hashlib.sha256(json.dumps([self.plugin, self.name, self.content_type]).encode())
+        digest.update(self.data)
+        return base64.b32encode(digest.digest())[:8].decode().lower()
+
+    @property
+    def handle(self) -> str:
+        return SCHEME + self.id
+
+    @property
+    def size(self) -> int:
+        return len(self.data) + len(self.text or "")
+
+    def __str__(self) -> str:
+        return label(self.id, self.name, self.content_type, len(self.data))
+
+    def json(self) -> Any:
+        """Raises `ValueError` if it is not JSON."""
+        try:
+            return json.loads(self.data)
+        except RecursionError:
+            raise ValueError("nested too deeply") from None
+
+
+class AssetStore(Protocol):
+    """Keeps each user's assets apart, and drops their oldest to stay within `most_bytes`."""
+
+    async def put(self, user: str, asset: Asset, most_bytes: int) -> None: ...
+
+    async def get(self, user: str, id: str) -> Asset | None: ...
+
+
+class MemoryAssets:
+    def __init__(self) -> None:
+        self._by_user: dict[str, dict[str, Asset]] = {}
+        self._sizes: dict[str, int] = {}
+
+    async def put(self, user: str, asset: Asset, most_bytes: int) -> None:
+        own = self._by_user.setdefault(user, {})
+        size = self._sizes.get(user, 0) + asset.size
+        if same := own.pop(asset.id, None):
+            size -= same.size
+        while own and size > most_bytes:
+            size -= own.pop(next(iter(own))).size
+        own[asset.id], self._sizes[user] = asset, size
+
+    async def get(self, user: str, id: str) -> Asset | None:
+        return self._by_user.get(user, {}).get(id)
+
+
+def label(id: str, name: str, content_type: str, size: int) -> str:
+    return f"{SCHEME}{id} ({clipped(name)}, {clipped(content_type)}, {size_text(size)})"
+
+
+def file_name(text: str) -> str:
+    """The last part of a path, with nothing that could mislead a reader or a file system."""
+    name = "".join(filter(str.isprintable, text.replace("\\", "/").rpartition("/")[2]))
+    return name.strip(" .")[-200:] or "file"
+
+
+def with_handle(text: str, attached: Asset) -> str:
+    """A person cannot know an id beforehand, so they may write `asset://` and the file's name."""
+    return text.replace(SCHEME + attached.name, attached.handle)
+
+
+def with_attachments(text: str, attached: Sequence[Asset]) -> str:
+    for asset in attached:
+        text = f"{with_handle(text, asset)}\nAttached: {asset}"
+    return text
+
+
+def as_text(data: bytes) -> str | None:
+    try:
+        return None if b"\0" in data else data.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def excerpt(asset: Asset, start: int, budget: int) -> str:
+    """Its text from `start`, and how to read on."""
+    text, is_json = asset.text or "", "json" in asset.content_type
+
+    def notice(end: int) -> str:
+        where = f"Cut at character {end:,} of {len(text):,}, kept as {asset.handle}."
+        ways = f"Read on: !assets read id={asset.id} from={end}"
+        if not start and budget > 600:
+            ways += f'\nOr search: !assets search id={asset.id} query="…"'
+            ways += f'\nOr use JMESPath: !assets select id={asset.id} path="…"' * is_json
+        return f"\n[{where}]\n{ways}"
+
+    if len(text) - start <= budget:
+        return text[start:]
+    end = start + max(budget - len(notice(len(text))), 1)
+    # At the end of a line, unless that would waste much of the room.
+    end = text.rfind("\n", start + (end - start) * 3 // 4, end) + 1 or end
+    return text[start:end].removesuffix("\n") + notice(end)

@@ -1,0 +1,1 @@
+"""From an API's reply to what a model reads."""

@@ -1,0 +1,100 @@
+"""Which page comes next, and how a model is told of it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import parse_qsl, urljoin, urlsplit
+
+from relay.core.calls import Call
+from relay.core.catalog import Entry
+from relay.core.manifest.model import Pagination
+from relay.core.reply import Reply
+from relay.core.shaping.selection import found
+from relay.core.syntax.coercion import coerce
+
+_LINK = re.compile(r"<([^<>]*)>([^<]*)")
+_NEXT = re.compile(r"""(?i)\brel\s*=\s*"?(?:[^";,]*\s)?next\b""")
+
+
+@dataclass(frozen=True)
+class Next:
+    arguments: Mapping[str, Any]
+    """Those that change. Empty if only `url` leads there."""
+    url: str | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    items: list[Any]
+    total: int | None
+    next: Next | None
+
+
+def read_page(
+    entry: Entry, values: Mapping[str, Any], reply: Reply, body: Any, size: int | None
+) -> Page | None:
+    """None if the reply holds no list. `size` is that of a full page, once one has been seen."""
+    rules = entry.command.pagination or Pagination()
+    items = found(rules.items, body) if rules.items else body
+    if not isinstance(items, list):
+        return None
+    total = _count(found(rules.total, body)) if rules.total else stated_total(reply)
+    pointer = found(rules.next, body)
+    following: Next | None = None
+    if rules.type == "link":
+        following = by_link(entry, reply, str(pointer or "") if rules.next else None)
+    elif rules.type == "cursor":
+        parameter = entry.parameter(rules.argument)
+        following = (
+            Next({parameter.name: coerce(str(pointer), parameter.shape)}) if pointer else None
+        )
+    elif items and len(items) >= (size or 0) and (pointer or not rules.next):
+        name = entry.parameter(rules.argument).name
+        if rules.type == "page":
+            position = int(values.get(name, rules.first)) + 1
+            before = (position - rules.first) * len(items)
+        else:
+            position = before = int(values.get(name, 0)) + len(items)
+        following = Next({name: position}) if total is None or before < total else None
+    return Page(items, total, following)
+
+
+def stated_total(reply: Reply) -> int | None:
+    return _count(reply.headers.get("x-total-count"))
+
+
+def by_link(entry: Entry, reply: Reply, address: str | None = None) -> Next | None:
+    if address is None:
+        links = _LINK.findall(reply.headers.get("link", ""))
+        address = next((link for link, rest in links if _NEXT.search(rest)), "")
+    if not address:
+        return None
+    try:
+        url = urljoin(reply.url, address)
+        now, then = (dict(parse_qsl(urlsplit(one).query)) for one in (reply.url, url))
+    except ValueError:
+        return None
+    changed = {
+        p.name: coerce(then[p.argument.wire_name], p.shape)
+        for p in entry.parameters.values()
+        if then.get(p.argument.wire_name) not in (None, now.get(p.argument.wire_name))
+    }
+    return Next(changed, url)
+
+
+def progress(call: Call, shown: int | None, total: int | None, following: Next | None) -> str:
+    if following is None and shown == total:
+        return f"These are all {shown:,} items."
+    amount = "This is one page" if shown is None else f"These are {shown:,} items"
+    amount += f" of {total:,} in all" if total is not None else ""
+    if following is None:
+        return f"{amount}. There are no more pages."
+    if not following.arguments:
+        return f"{amount}. There are more, which only a narrower request can reach."
+    more = Call(call.plugin, call.command, {**call.arguments, **following.arguments})
+    return f"{amount}. For more: {more}"
+
+
+def _count(value: Any) -> int | None:
+    return int(value) if re.fullmatch(r"[0-9]{1,15}", str(value)) else None

@@ -1,0 +1,57 @@
+"""Assets in the database."""
+
+import time
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from relay.core.assets import Asset
+from relay.store.database import Database
+from relay.store.tables import assets
+
+
+@dataclass(frozen=True)
+class StoredAssets:
+    database: Database
+
+    async def put(self, user: str, asset: Asset, most_bytes: int) -> None:
+        own = assets.c.user == user
+        row = {
+            "user": user,
+            "id": asset.id,
+            "name": asset.name,
+            "description": asset.description,
+            "content_type": asset.content_type,
+            "plugin": asset.plugin,
+            "size": asset.size,
+            "kept": time.time(),
+            # As bytes, since text may hold NUL.
+            "text": None if asset.text is None else asset.text.encode(errors="replace"),
+            "data": asset.data,
+        }
+        running = sa.func.sum(assets.c.size).over(order_by=assets.c.kept.desc()).label("running")
+        newest_first = sa.select(assets.c.id, running).where(own).subquery()
+        excess = sa.select(newest_first.c.id).where(
+            newest_first.c.running > most_bytes - asset.size
+        )
+
+        def put(connection: sa.Connection) -> None:
+            connection.execute(assets.delete().where(own, assets.c.id == asset.id))
+            connection.execute(assets.delete().where(own, assets.c.id.in_(excess)))
+            connection.execute(assets.insert(), row)
+
+        await self.database.write(put)
+
+    async def get(self, user: str, id: str) -> Asset | None:
+        query = assets.select().where(assets.c.user == user, assets.c.id == id)
+        row = await self.database.read(lambda connection: connection.execute(query).first())
+        if row is None:
+            return None
+        return Asset(
+            name=row.name,
+            description=row.description,
+            content_type=row.content_type,
+            plugin=row.plugin,
+            text=None if row.text is None else row.text.decode(),
+            data=row.data,
+        )

@@ -1,0 +1,1 @@
+"""Forward-only steps, run by Alembic when the database is opened."""
