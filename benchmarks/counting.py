@@ -3,9 +3,8 @@
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-_TOKENIZER = Tokenizer.from_file(
-    hf_hub_download("HuggingFaceTB/SmolLM2-1.7B-Instruct", "tokenizer.json")
-)
+_FILE = hf_hub_download("HuggingFaceTB/SmolLM2-1.7B-Instruct", "tokenizer.json")
+_TOKENIZER = Tokenizer.from_file(_FILE).compile()
 
 
 def count(text: str) -> int:

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-import httpx
 import jinja2
 
 from relay import loading
@@ -30,7 +29,7 @@ from relay.core.syntax.target import unknown_command
 from relay.core.usage import described, usage
 from relay.core.values import final_values
 from relay.loading import ByPlugin, Source
-from relay.net.client import Client
+from relay.net.client import Client, adapted
 from relay.plugins.fitting import fitted
 from relay.plugins.helpers import AssetReader, CommandSearch
 from relay.plugins.http import HttpRunner
@@ -38,6 +37,8 @@ from relay.plugins.job import Job, Runner
 from relay.plugins.services import TaskService
 
 if TYPE_CHECKING:
+    import httpx
+
     from relay.core.search import Index
 
 Approve = bool | Callable[[Request], Awaitable[bool]] | None
@@ -54,7 +55,7 @@ class Relay:
         limits: Limits,
         templates: jinja2.BaseLoader | None = None,
         allow_hosts: Iterable[str] = (),
-        transport: httpx.AsyncBaseTransport | None = None,
+        transport: "httpx.AsyncBaseTransport | None" = None,
         assets: AssetStore | None = None,
         home: Path | None = None,
     ) -> None:
@@ -67,7 +68,12 @@ class Relay:
         }
         self._mask = Mask(plugins)
         self._assets = assets or MemoryAssets()
-        self._client = Client(transport, AllowedHosts.parse(allow_hosts), limits, self._mask)
+        self._client = Client(
+            adapted(transport) if transport else None,
+            AllowedHosts.parse(allow_hosts),
+            limits,
+            self._mask,
+        )
         outside = HttpRunner(self._client, limits, self._mask)
         self._runners: dict[str | None, Runner] = {
             None: outside,
@@ -88,7 +94,7 @@ class Relay:
         secrets: ByPlugin | None = None,
         environ: Mapping[str, str] = os.environ,
         prompts: str | os.PathLike[str] | None = None,
-        transport: httpx.AsyncBaseTransport | None = None,
+        transport: "httpx.AsyncBaseTransport | None" = None,
         assets: AssetStore | None = None,
     ) -> Self:
         """Each source is a file, a folder, a bundled plugin's name, or a manifest as a dict."""

@@ -21,7 +21,16 @@ def test_the_public_names():
 
 def test_importing_loads_no_server_or_model_runtime():
     loaded = set(python("import relay, sys; print(*sys.modules)").stdout.split())
-    heavy = {"starlette", "uvicorn", "openai", "xllamacpp", "numpy", "aiohttp", "sqlite3"}
+    heavy = {
+        "starlette",
+        "uvicorn",
+        "openai",
+        "xllamacpp",
+        "numpy",
+        "aiohttp",
+        "sqlite3",
+        "sqlalchemy",
+    }
     assert "relay" in loaded
     assert not loaded & heavy
 

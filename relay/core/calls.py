@@ -104,5 +104,4 @@ def _text(data: bytes) -> str:
     return f"({size_text(len(data))} of binary data)\n" if text is None else text
 
 
-def compact_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode

@@ -16,7 +16,7 @@ def escape(text: str) -> str:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else compact_json(value)
+    return str(value) if type(value) is int or isinstance(value, str) else compact_json(value)
 
 
 def pairs(argument: Argument, value: Any, encode: Escape = escape) -> list[tuple[str, str]]:

@@ -5,9 +5,8 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 from email.utils import mktime_tz, parsedate_tz
+from typing import TYPE_CHECKING
 from urllib.parse import urldefrag, urljoin
-
-import httpx
 
 from relay.core.address import AddressError, AllowedHosts, Origin, Reach, origin_of
 from relay.core.calls import Request
@@ -16,7 +15,10 @@ from relay.core.names import clipped
 from relay.core.plugin import Plugin
 from relay.core.reply import Reply
 from relay.core.secrets import Credential, Mask, credential
-from relay.net.exchange import Deadline, Failure, Hop, exchange
+from relay.net.exchange import Deadline, Failure, Hop, Transport, exchange
+
+if TYPE_CHECKING:
+    import httpx
 
 _REDIRECTS = 5
 _RETRIES = 2
@@ -28,12 +30,12 @@ _HARMLESS_HEADERS = ("accept", "accept-language", "content-type", "user-agent")
 class Client:
     def __init__(
         self,
-        transport: httpx.AsyncBaseTransport | None,
+        transport: Transport | None,
         allowed: AllowedHosts,
         limits: Limits,
         mask: Mask,
     ) -> None:
-        self._transport, self._owned = transport, transport is None
+        self._transport = transport
         self._allowed, self._limits, self._mask = allowed, limits, mask
 
     async def send(self, plugin: Plugin, request: Request, deadline: Deadline) -> Reply | Failure:
@@ -59,7 +61,7 @@ class Client:
         return Failure(f"The API redirected more than {_REDIRECTS} times.", sent=not read)
 
     async def aclose(self) -> None:
-        if self._owned and self._transport:
+        if self._transport:
             await self._transport.aclose()
 
     async def _attempts(
@@ -108,13 +110,20 @@ class Client:
             return Reach.LINK_LOCAL
         return Reach.PRIVATE if plugin.vouched_for(origin) else Reach.PUBLIC
 
-    def _open(self) -> httpx.AsyncBaseTransport:
+    def _open(self) -> Transport:
         if self._transport is None:
             # Imported late: checking a manifest or printing a prompt needs no aiohttp.
             from relay.net.transport import PooledTransport
 
             self._transport = PooledTransport()
         return self._transport
+
+
+def adapted(transport: "httpx.AsyncBaseTransport") -> Transport:
+    # Imported late: only those who bring an httpx transport need httpx.
+    from relay.net.httpx_adapter import HttpxAdapter
+
+    return HttpxAdapter(transport)
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

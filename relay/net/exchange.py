@@ -1,11 +1,10 @@
 """One request and its reply, bounded in size and time."""
 
 import asyncio
-import codecs
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-
-import httpx
+from typing import Protocol
 
 from relay.core.address import Origin, Reach, reach_of, refusal
 from relay.core.limits import size_text
@@ -15,6 +14,14 @@ from relay.core.reply import Reply
 class OutOfReachError(Exception):
     def __init__(self, needed: Reach) -> None:
         self.needed = needed
+
+
+class NotSentError(Exception):
+    """No connection was made."""
+
+
+class BrokenError(Exception):
+    """The request may have arrived, but no whole answer did."""
 
 
 @dataclass(frozen=True)
@@ -50,60 +57,46 @@ class Hop:
     body: bytes
 
 
+Answer = tuple[int, dict[str, str], AsyncIterator[bytes]]
+"""The status, the headers by lower-case name, and the decompressed body."""
+
+
+class Transport(Protocol):
+    def open(
+        self, hop: Hop, reach: Reach, connect_seconds: float
+    ) -> AbstractAsyncContextManager[Answer]: ...
+
+    async def aclose(self) -> None: ...
+
+
 async def exchange(
-    transport: httpx.AsyncBaseTransport, hop: Hop, reach: Reach, deadline: Deadline, most: int
+    transport: Transport, hop: Hop, reach: Reach, deadline: Deadline, most: int
 ) -> Reply | Failure:
-    authority, status = hop.origin.authority, None
+    origin, status, chunks, size = hop.origin, None, [], 0
+    # Connecting gives up first, so that a request that never left is known as such.
+    connect_seconds = max(deadline.left * 0.9, 0.001)
     try:
-        if (needed := reach_of(hop.origin.host)) > reach:
+        if (needed := reach_of(origin.host)) > reach:
             raise OutOfReachError(needed)
-        request = httpx.Request(
-            hop.method,
-            hop.url,
-            headers=[(name.encode(), value.encode()) for name, value in hop.headers.items()],
-            content=hop.body,
-            # Connecting gives up first, so that a request that never left is known as such.
-            extensions={"reach": reach, "timeout": {"connect": max(deadline.left * 0.9, 0.001)}},
-        )
-        async with asyncio.timeout_at(deadline.at):
-            response = await transport.handle_async_request(request)
-            status = response.status_code
-            body = await _read(response, most)
+        async with (
+            asyncio.timeout_at(deadline.at),
+            transport.open(hop, reach, connect_seconds) as answer,
+        ):
+            status, headers, body = answer
+            async for chunk in body:
+                size += len(chunk)
+                if size > most:
+                    limit = f"{size_text(most)} (limit `reply_bytes`)"
+                    return Failure(f"The reply is larger than {limit}; ask for less.", True, status)
+                chunks.append(chunk)
     except OutOfReachError as error:
-        return Failure(refusal(hop.origin, error.needed))
-    except httpx.InvalidURL as error:
-        return Failure(f"The address cannot be used: {error}.")
-    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout) as error:
-        return Failure(f"Could not connect to {authority}: {error}.")
-    except (TimeoutError, httpx.TimeoutException):
+        return Failure(refusal(origin, error.needed))
+    except NotSentError as error:
+        return Failure(f"Could not connect to {origin.authority}: {error}.")
+    except TimeoutError:
         reason = f"The call timed out after {deadline.seconds:g} s (limit `timeout`)."
         return Failure(reason, sent=True, status=status)
-    except httpx.RequestError as error:
-        reason = f"No complete answer came from {authority}: {error}."
+    except BrokenError as error:
+        reason = f"No complete answer came from {origin.authority}: {error}."
         return Failure(reason, sent=True, status=status, dropped=status is None)
-    if body is None:
-        reason = f"The reply is larger than {size_text(most)} (limit `reply_bytes`); ask for less."
-        return Failure(reason, sent=True, status=status)
-    return Reply(status, hop.url, dict(response.headers.items()), body, _encoding(response))
-
-
-async def _read(response: httpx.Response, most: int) -> bytes | None:
-    chunks, size = [], 0
-    try:
-        async for chunk in response.aiter_bytes():
-            size += len(chunk)
-            if size > most:
-                return None
-            chunks.append(chunk)
-    finally:
-        await response.aclose()
-    return b"".join(chunks)
-
-
-def _encoding(response: httpx.Response) -> str:
-    """Python also has codecs such as `zip` and `idna`, which a server must not get to choose."""
-    name = codecs.lookup(response.encoding or "utf-8").name
-    return name if name.startswith(_CHARSETS) else "utf-8"
-
-
-_CHARSETS = ("utf-", "iso", "cp", "euc", "shift", "gb", "big5", "koi8", "mac", "tis")
+    return Reply(status, hop.url, headers, b"".join(chunks))

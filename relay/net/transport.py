@@ -1,16 +1,16 @@
-"""The default transport: httpx's interface on aiohttp, which needs a fraction of the CPU."""
+"""The default transport. It runs on aiohttp, which needs a fraction of httpx's CPU."""
 
 import socket
 from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import aiohttp
-import httpx
 from aiohttp.abc import ResolveResult
 from yarl import URL
 
-from relay.core.address import Reach, reach_of
-from relay.net.exchange import OutOfReachError
+from relay.core.address import Origin, Reach, reach_of
+from relay.net.exchange import Answer, BrokenError, Hop, NotSentError, OutOfReachError
 
 
 class GuardedResolver(aiohttp.ThreadedResolver):
@@ -30,38 +30,40 @@ class GuardedResolver(aiohttp.ThreadedResolver):
         return addresses
 
 
-class PooledTransport(httpx.AsyncBaseTransport):
+class PooledTransport:
     def __init__(self) -> None:
         # A pool for each reach, so that no request borrows a connection that it could not open.
         self._sessions: dict[Reach, aiohttp.ClientSession] = {}
         self._proxies = getproxies_environment()
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        url = URL(str(request.url), encoded=True)
-        proxy = self._proxy_for(url)
+    @asynccontextmanager
+    async def open(self, hop: Hop, reach: Reach, connect_seconds: float) -> AsyncIterator[Answer]:
+        proxy = self._proxy_for(hop.origin)
         # The proxy is the operator's own, wherever it is.
-        reach = Reach.LINK_LOCAL if proxy else request.extensions["reach"]
+        session = self._session(Reach.LINK_LOCAL if proxy else reach)
         try:
-            response = await self._session(reach).request(
-                request.method,
-                url,
-                headers=request.headers.multi_items(),
-                data=request.content or None,
+            async with session.request(
+                hop.method,
+                _exactly(hop.url),
+                headers=hop.headers,
+                data=hop.body or None,
                 allow_redirects=False,
                 proxy=proxy,
-                timeout=aiohttp.ClientTimeout(connect=request.extensions["timeout"]["connect"]),
-            )
+                timeout=aiohttp.ClientTimeout(connect=connect_seconds),
+            ) as response:
+                headers: dict[str, str] = {}
+                for name, value in response.headers.items():
+                    key = name.lower()
+                    headers[key] = f"{headers[key]}, {value}" if key in headers else value
+                yield response.status, headers, response.content.iter_any()
         except aiohttp.ConnectionTimeoutError as error:
-            raise httpx.ConnectTimeout("no connection in time") from error
+            raise NotSentError("no connection in time") from error
         except aiohttp.ClientConnectorError as error:
-            raise httpx.ConnectError(_connect_reason(error)) from error
-        except (aiohttp.InvalidURL, aiohttp.ClientHttpProxyError, UnicodeError) as error:
-            raise httpx.ConnectError("the address or the proxy was refused") from error
-        except aiohttp.ClientError as error:
-            raise httpx.RemoteProtocolError("the reply was not valid HTTP") from error
-        # aiohttp has decompressed the body, a little at a time; httpx must not try again.
-        headers = [pair for pair in response.raw_headers if pair[0].lower() != b"content-encoding"]
-        return httpx.Response(response.status, headers=headers, stream=_Body(response))
+            raise NotSentError(_connect_reason(error)) from error
+        except (aiohttp.InvalidURL, aiohttp.ClientHttpProxyError, ValueError) as error:
+            raise NotSentError("the address, a header or the proxy was refused") from error
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
+            raise BrokenError("the reply broke off or was not valid HTTP") from error
 
     async def aclose(self) -> None:
         while self._sessions:
@@ -81,13 +83,18 @@ class PooledTransport(httpx.AsyncBaseTransport):
             )
         return self._sessions[reach]
 
-    def _proxy_for(self, url: URL) -> str | None:
-        proxy = self._proxies.get(url.scheme)
-        if not proxy or reach_of(url.raw_host or "") is not Reach.PUBLIC:
+    def _proxy_for(self, origin: Origin) -> str | None:
+        proxy = self._proxies.get(origin.scheme)
+        if not proxy or reach_of(origin.host) is not Reach.PUBLIC:
             return None
-        if proxy_bypass_environment(f"{url.raw_host}:{url.port}", self._proxies):
+        if proxy_bypass_environment(origin.authority, self._proxies):
             return None
         return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _exactly(url: str) -> URL:
+    """yarl would undo escapes such as %2E, so it only gets to encode what is not yet ASCII."""
+    return URL(url, encoded=url.isascii() and " " not in url)
 
 
 async def _send_once(
@@ -99,7 +106,7 @@ async def _send_once(
     except aiohttp.ClientConnectorError:
         raise
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
-        raise httpx.ReadError("the connection was dropped") from error
+        raise BrokenError("the connection was dropped") from error
 
 
 def _connect_reason(error: aiohttp.ClientConnectorError) -> str:
@@ -110,18 +117,3 @@ def _connect_reason(error: aiohttp.ClientConnectorError) -> str:
     if isinstance(error, aiohttp.ClientSSLError):
         return "TLS failed (is it an http:// address?)"
     return "nothing accepts connections there"
-
-
-class _Body(httpx.AsyncByteStream):
-    def __init__(self, response: aiohttp.ClientResponse) -> None:
-        self._response = response
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        try:
-            while chunk := await self._response.content.readany():
-                yield chunk
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
-            raise httpx.ReadError("the reply broke off or was damaged") from error
-
-    async def aclose(self) -> None:
-        self._response.release()

@@ -5,12 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
-import httpx
-
 from relay.core.address import AllowedHosts
 from relay.core.limits import Limits
 from relay.core.secrets import Mask
-from relay.net.client import Client
+from relay.net.client import Client, adapted
 from relay.plugins.http import HttpRunner
 from relay.plugins.job import Job, Output
 
@@ -31,10 +29,12 @@ class TaskService:
     @cached_property
     def _http(self) -> HttpRunner:
         # Imported on first use, so that `import relay` loads no web framework.
+        import httpx
+
         from relay.plugins.tasks.app import create_app
 
         transport = httpx.ASGITransport(
             create_app(self.home / "tasks.db"), raise_app_exceptions=False
         )
-        client = Client(transport, AllowedHosts(), self.limits, self.mask)
+        client = Client(adapted(transport), AllowedHosts(), self.limits, self.mask)
         return HttpRunner(client, self.limits, self.mask)

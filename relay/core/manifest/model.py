@@ -189,7 +189,9 @@ class Command(Node):
         return argument.place or ("path" if self.placeholder_of(argument) else self.usual_place)
 
     def placeholder_of(self, argument: Argument) -> str | None:
-        return next((n for n in (argument.name, argument.wire) if n in self.placeholders), None)
+        if argument.wire in self.placeholders:
+            return argument.wire
+        return argument.name if argument.name in self.placeholders else None
 
 
 class Setting(Node):

@@ -60,6 +60,8 @@ def load(text: str, source: str, depth: int) -> tuple[Any, list[Finding]]:
 def deeper_than(value: Any, depth: int) -> bool:
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(depth):
+        if not level:
+            break
         children = (node.values() if isinstance(node, dict) else node for node in level)
         level = [child for some in children for child in some if isinstance(child, dict | list)]
     return bool(level)

@@ -13,6 +13,7 @@ from relay.core.calls import compact_json
 Row = dict[str, Any]
 _WORTH_A_REFERENCE = 120
 _LONGEST_CELL = 600
+_WORDS = {None: "null", True: "true", False: "false"}
 _MISREAD = re.compile(r'\s|"|(?:true|false|null)$|\(same as |\[\]$|\{\}$')
 _IN_CELL, _IN_LIST, _IN_KEY = (
     re.compile(marks) for marks in (r"[|\r\n]", r"[,|\[\]{}\r\n]", r"[|\r\n]|: ")
@@ -59,11 +60,10 @@ class _Writer:
             yield from (f"  {line}" for line in rest)
 
     def _records(self, records: list[Row], path: str) -> Iterator[str]:
-        rows = [dict(_dotted(record)) for record in records]
-        columns = list(dict.fromkeys(column for row in rows for column in row))
-        clashing = any(
-            len(row) != sum(1 for _ in _dotted(r)) for row, r in zip(rows, records, strict=True)
-        )
+        pairs = [list(_dotted(record)) for record in records]
+        rows = [dict(own) for own in pairs]
+        columns = list({column: None for row in rows for column in row})
+        clashing = sum(map(len, rows)) < sum(map(len, pairs))
         # Rows with few columns in common would make a table of gaps, quadratic in size.
         if clashing or len(columns) * len(rows) > 3 * sum(map(len, rows)):
             yield from self._items(records, path)
@@ -75,7 +75,7 @@ class _Writer:
             if all(column in row and repr(row[column]) == repr(value) for row in rows[1:])
         }
         varying = [column for column in columns if column not in constant]
-        cells = [{c: _cell(row[c]) for c in varying if c in row} for row in rows]
+        cells = [{c: _flat(row[c], _IN_CELL) for c in varying if c in row} for row in rows]
         if constant:
             yield f"all {len(rows)} have:"
             yield from (f" {line}" for line in self.lines(constant, f"{path}[]"))
@@ -119,10 +119,6 @@ def _dotted(record: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield prefix + key, value
 
 
-def _cell(value: Any) -> str:
-    return _flat(value, _IN_CELL)
-
-
 def _flat(value: Any, marks: re.Pattern[str] | None) -> str:
     if isinstance(value, list):
         items = [_flat(item, _IN_LIST) for item in value]
@@ -138,6 +134,6 @@ def _flat(value: Any, marks: re.Pattern[str] | None) -> str:
 
 def _scalar(value: Any, marks: re.Pattern[str] | None) -> str:
     if not isinstance(value, str):
-        return str(value) if type(value) is int else compact_json(value)
+        return _WORDS[value] if value is None or type(value) is bool else repr(value)
     unclear = not value or _MISREAD.match(value) or value[-1].isspace() or "\n" in value
     return compact_json(value) if unclear or (marks and marks.search(value)) else value

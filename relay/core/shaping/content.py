@@ -44,7 +44,7 @@ def value_of(reply: Reply, mask: Mask, *, expected: bool) -> Any:
     try:
         if any(word in reply.media_type for word in _STRUCTURED_LINES):
             text = "[" + ",".join(filter(str.strip, text.split("\n"))) + "]"
-        value = json.loads(text, parse_float=_exact)
+        value = _DECODER.decode(text)
     except (ValueError, RecursionError):
         return NotJson
     return NotJson if deeper_than(value, _DEEPEST) else value
@@ -110,12 +110,17 @@ def _exact(word: str) -> float | str:
     return number if is_exact and abs(number) < float("inf") else word
 
 
+_DECODER = json.JSONDecoder(parse_float=_exact)
+
+
 def _decoded(value: Any, names: list[str], decode: Callable[[dict[str, Any], str], str]) -> Any:
     if isinstance(value, list):
         return [_decoded(item, names, decode) for item in value]
     if not isinstance(value, dict):
         return value
-    plain = {key: _decoded(member, names, decode) for key, member in value.items()}
+    plain = {
+        k: _decoded(v, names, decode) if type(v) in (dict, list) else v for k, v in value.items()
+    }
     # `{"encoding": "base64", "content": …}` is how most APIs say it.
     marks = [key for key in ("encoding", "format") if value.get(key) == "base64"]
     for name in [*names, "content"] if marks else names:
