@@ -1,25 +1,23 @@
 """`Assistant`: the model loop. `core.turn` decides each step, and this module carries it out."""
 
 import asyncio
-import time
-import uuid
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 
+from relay.calling import Attempt
 from relay.conversation import Conversation, Turn
 from relay.core import policy, transcript, turn
-from relay.core.calls import Caller, Request
-from relay.core.errors import ModelError, RelayError, WindowExceededError
+from relay.core.assets import Asset, with_handles
+from relay.core.calls import Caller
+from relay.core.errors import ConflictError, ModelError, WindowExceededError
 from relay.core.messages import (
-    Approval,
     Decision,
     Message,
     ModelMessage,
-    Outcome,
     Resume,
-    Started,
     Stop,
     UserMessage,
 )
@@ -36,6 +34,8 @@ class Prose:
 
 
 Event = Prose | Message | Turn
+Input = str | Decision | Resume | None
+_INTERRUPTED = Stop("interrupted", "The reply was stopped.")
 
 
 class Assistant:
@@ -61,68 +61,90 @@ class Assistant:
 
     async def ask(
         self,
-        message: str | Decision | None,
+        message: Input,
         conversation: Conversation | None = None,
         *,
         approve: Approve = None,
+        attachments: Sequence[Asset] = (),
     ) -> Turn:
         """Run until the turn is finished or paused. See `stream` for the arguments."""
         conversation = conversation or Conversation()
-        async for _ in self.stream(message, conversation, approve=approve):
+        async for _ in self.stream(message, conversation, approve=approve, attachments=attachments):
             pass
         return Turn.last_of(conversation)
 
     async def stream(
         self,
-        message: str | Decision | None,
+        message: Input,
         conversation: Conversation | None = None,
         *,
         approve: Approve = None,
+        attachments: Sequence[Asset] = (),
     ) -> AsyncGenerator[Event]:
         """Yield prose as it arrives, each message as it is appended, and last the `Turn`.
 
         `message` is the user's text, their decision on a paused turn, or None to go on after a
-        stop. With `approve`, the turn does not pause.
+        stop or a crash. With `approve`, the turn does not pause.
         """
         conversation = conversation or Conversation()
         messages, told = conversation.messages, len(conversation.messages)
-        await self._receive(message, conversation)
-        while True:
-            while told < len(messages):
-                told += 1
-                yield messages[told - 1]
-            match turn.next_action(messages, self.relay._catalog, self.relay.limits.steps):
-                case turn.Finish():
-                    break
-                case turn.Record(record):
-                    await self._append(conversation, record)
-                case turn.Run() as run:
-                    calls = (self._run(conversation, run, index, approve) for index in run.indexes)
-                    await self._append(conversation, *await asyncio.gather(*calls))
-                case turn.AskModel():
-                    async with aclosing(self._ask_model(conversation)) as pieces:
-                        async for piece in pieces:
-                            yield Prose(piece)
+        await self._receive(message, conversation, attachments)
+        try:
+            while True:
+                while told < len(messages):
+                    told += 1
+                    yield messages[told - 1]
+                match self._next_action(conversation):
+                    case turn.Finish():
+                        break
+                    case turn.Record(record):
+                        await self._append(conversation, record)
+                    case turn.Run() as run:
+                        await self._run(conversation, run, approve)
+                    case turn.AskModel():
+                        async with aclosing(self._ask_model(conversation)) as pieces:
+                            async for piece in pieces:
+                                yield Prose(piece)
+        except (asyncio.CancelledError, GeneratorExit):
+            if not isinstance(self._next_action(conversation), turn.Finish):
+                await self._append(conversation, *turn.abandoned(messages), _INTERRUPTED)
+            raise
         yield Turn.last_of(conversation)
 
-    async def _receive(self, message: str | Decision | None, conversation: Conversation) -> None:
+    def _next_action(self, conversation: Conversation) -> turn.Action:
+        return turn.next_action(conversation.messages, self.relay._catalog, self.relay.limits.steps)
+
+    async def _receive(
+        self, message: Input, conversation: Conversation, attachments: Sequence[Asset]
+    ) -> None:
         messages = conversation.messages
-        if isinstance(message, Decision):
+        if isinstance(message, str):
+            await self._hear(with_handles(message, attachments), conversation, attachments)
+        elif isinstance(message, Decision):
             asked = turn.waiting(messages)
             if not asked or asked.id != message.approval:
-                raise RelayError("That approval is not open: it was decided or withdrawn.")
+                raise ConflictError("That approval is not open: it was decided or withdrawn.")
             await self._append(conversation, message)
-        elif message is not None:
-            calls = self.relay.parse(message) if message.lstrip().startswith("!") else []
-            offered = (
-                "" if calls else await asyncio.to_thread(self.relay._offer, message, self._budget)
-            )
-            said = UserMessage(message, str(conversation.zone), offered)
-            await self._append(conversation, *turn.abandoned(messages), said)
-            if calls:
-                await self._append(conversation, ModelMessage("", tuple(calls), direct=True))
+            for permission in asked.grants if message.approve and message.always else ():
+                await conversation.grant(permission)
+        elif message and messages:
+            await self._append(conversation, *turn.abandoned(messages), message)
         elif messages and isinstance(messages[-1], Stop):
             await self._append(conversation, Resume())
+
+    async def _hear(
+        self, text: str, conversation: Conversation, attachments: Sequence[Asset]
+    ) -> None:
+        text = text.encode(errors="replace").decode()
+        calls = self.relay.parse(text) if text.lstrip().startswith("!") else []
+        offered = "" if calls else await asyncio.to_thread(self.relay._offer, text, self._budget)
+        labels = tuple(asset.label for asset in attachments)
+        await self._append(
+            conversation,
+            *turn.abandoned(conversation.messages),
+            UserMessage(text, str(conversation.zone), offered, labels),
+            *([ModelMessage("", tuple(calls), direct=True)] if calls else []),
+        )
 
     async def _ask_model(self, conversation: Conversation) -> AsyncGenerator[str]:
         chat = transcript.transcript(self._opening, conversation.messages, self.relay._prompts)
@@ -146,9 +168,7 @@ class Assistant:
         except ModelError as error:
             await self._break_off(conversation, prose, Stop("model_error", str(error)))
         except (asyncio.CancelledError, GeneratorExit):
-            await self._break_off(
-                conversation, prose, Stop("interrupted", "The reply was stopped.")
-            )
+            await self._break_off(conversation, prose, _INTERRUPTED)
             raise
         else:
             rest = scanner.finish(cut_off=cut_off)
@@ -159,8 +179,8 @@ class Assistant:
 
     async def _break_off(self, conversation: Conversation, prose: list[str], stop: Stop) -> None:
         """Keep what was shown. No call of an unfinished reply runs."""
-        partial = [ModelMessage("".join(prose), cut_off=True)] if prose else []
-        await self._append(conversation, *partial, stop)
+        shown = [ModelMessage("".join(prose), cut_off=True)] if prose else []
+        await self._append(conversation, *shown, stop)
 
     async def _make_room(self, conversation: Conversation, room: int) -> None:
         room -= transcript.tokens(self._opening)
@@ -171,45 +191,24 @@ class Assistant:
         )
         await self._append(conversation, compaction or Stop("context_full", text))
 
-    async def _run(
-        self, conversation: Conversation, run: turn.Run, index: int, approve: Approve
-    ) -> Outcome | Approval:
-        approved, call, began = run.approved, run.reply.calls[index], time.monotonic()
-
-        async def gate(request: Request) -> bool:
-            nonlocal began
-            if approved:
-                allowed = request.digest == approved.digest
-            else:
-                allowed = await approve(request) if callable(approve) else bool(approve)
-            if allowed:
-                await self._append(conversation, Started(index))
-            began = time.monotonic()
-            return allowed
-
+    async def _run(self, conversation: Conversation, run: turn.Run, approve: Approve) -> None:
         assert run.reply.time
-        # The reply's own time, so that the request is the same before and after a pause.
-        now = run.reply.time.astimezone(conversation.zone)
-        # One result may take a sixth of the window.
-        budget = (
-            None if run.reply.direct else self._profile.result_budget or self._profile.window // 2
+        # One result may take about a sixth of the window.
+        budget = self._profile.result_budget or self._profile.window // 2
+        caller = Caller(
+            user=conversation.user,
+            # The reply's own time, so that a request is the same before and after a pause.
+            now=run.reply.time.astimezone(conversation.zone),
+            budget=None if run.reply.direct else budget,
+            trail=policy.trail_of(conversation.messages),
         )
-        trail = policy.trail_of(conversation.messages)
-        caller = Caller(user=conversation.user, now=now, budget=budget, trail=trail)
-        asks = approve is None and not approved
-        result = await self.relay.execute(call, approve=None if asks else gate, caller=caller)
-        request = result.request
-        # A request that changed after it was approved is asked about again.
-        if request and (result.status == "pending" or (approved and result.status == "denied")):
-            key = uuid.uuid4().hex
-            return Approval(
-                key, index, call, request.effect, str(request), request.digest, request.concern
-            )
-        shown = str(request) if request else None
-        seconds, kept = time.monotonic() - began, tuple(asset.id for asset in result.assets)
-        return Outcome(index, call, result.status, result.text, shown, seconds, assets=kept)
+        append = partial(self._append, conversation)
+        attempts = (
+            Attempt(conversation, append, index, run.reply.calls[index], run.approved, approve)
+            for index in run.indexes
+        )
+        await append(*await asyncio.gather(*(one.run(self.relay, caller) for one in attempts)))
 
     async def _append(self, conversation: Conversation, *messages: Message) -> None:
         now = self._clock().astimezone(conversation.zone)
-        for message in messages:
-            await conversation.append(replace(message, time=now))
+        await conversation.append(*(replace(message, time=now) for message in messages))

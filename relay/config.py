@@ -2,31 +2,24 @@
 
 import os
 import tomllib
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, closing
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from relay import loading
-from relay.assistant import Assistant
-from relay.core.assets import AssetStore
 from relay.core.errors import RelayError
 from relay.core.limits import Limits
 from relay.core.names import suggestion
-from relay.dispatch import Relay
 from relay.models import local
 from relay.models.local import LocalModel, Progress
 from relay.models.remote import RemoteModel
 
-if TYPE_CHECKING:
-    from relay.store.database import Database
-
 FILE = "relay.toml"
 # The flags are singular because they repeat; the file takes either spelling.
-_PLURALS = {"plugin": "plugins", "allow_host": "allow_hosts"}
+_PLURALS = {"plugin": "plugins", "allow_host": "allow_hosts", "server_name": "server_names"}
 
 Names = Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
 
@@ -44,6 +37,11 @@ class Config(BaseModel):
     prompts: str | None = None
     yes: bool = False
     database: str | None = None
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=0, le=65535)
+    server_names: Names = []
+    only_these: bool = False
+    """Plugins that were added in the web chat are left out, unless `plugins` names them."""
     limits: Limits = Limits()
     settings: dict[str, dict[str, str]] = {}
 
@@ -53,35 +51,10 @@ def read_config(path: Path | None, **options: Any) -> Config:
     usual = (folder / FILE for folder in (Path(), loading.home_folder(os.environ)))
     path = path or next(filter(Path.is_file, usual), None)
     config = _from_file(path) if path else Config()
-    return config.model_copy(update={name: value for name, value in options.items() if value})
-
-
-def open_database(config: Config) -> "Database":
-    # Imported late: most commands store nothing, and SQLAlchemy is slow to load.
-    from relay.store.database import Database
-
-    return Database(config.database or loading.home_folder(os.environ) / "relay.db")
-
-
-@asynccontextmanager
-async def open_relay(config: Config) -> AsyncIterator[Relay]:
-    """With its assets in the database, so that a later command can read on."""
-    from relay.store.assets import StoredAssets
-
-    with closing(open_database(config)) as database:
-        async with load_relay(config, StoredAssets(database)) as relay:
-            yield relay
-
-
-def load_relay(config: Config, assets: AssetStore | None = None) -> Relay:
-    return Relay.load(
-        *config.plugins,
-        limits=config.limits,
-        allow_hosts=config.allow_hosts,
-        settings=config.settings,
-        prompts=config.prompts,
-        assets=assets,
-    )
+    given = {
+        name: value for name, value in options.items() if value is not None and value is not False
+    }
+    return config.model_copy(update=given)
 
 
 def choose_model(config: Config, progress: Progress) -> LocalModel | RemoteModel:
@@ -97,12 +70,6 @@ def choose_model(config: Config, progress: Progress) -> LocalModel | RemoteModel
     window = config.window or model.profile.window
     model.profile = replace(model.profile, window=window, opens_think=config.opens_think)
     return model
-
-
-@asynccontextmanager
-async def open_assistant(config: Config, progress: Progress) -> AsyncIterator[Assistant]:
-    async with open_relay(config) as relay, choose_model(config, progress) as model:
-        yield Assistant(model, relay, instructions=config.instructions)
 
 
 def _from_file(path: Path) -> Config:

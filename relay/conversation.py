@@ -7,7 +7,7 @@ from typing import Literal
 
 import tzlocal
 
-from relay.core.calls import OWNER, Result
+from relay.core.calls import OWNER, Permission, Result
 from relay.core.messages import (
     Approval,
     Message,
@@ -17,7 +17,7 @@ from relay.core.messages import (
     StopReason,
     UserMessage,
 )
-from relay.core.turn import since, waiting
+from relay.core.turn import retried, since, waiting
 
 
 @dataclass(kw_only=True)
@@ -28,9 +28,16 @@ class Conversation:
     zone: tzinfo = field(default_factory=tzlocal.get_localzone)
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     messages: list[Message] = field(default_factory=list, repr=False)
+    _granted: set[Permission] = field(default_factory=set, init=False, repr=False)
 
-    async def append(self, message: Message) -> None:
-        self.messages.append(message)
+    async def append(self, *messages: Message) -> None:
+        self.messages += messages
+
+    async def permissions(self) -> set[Permission]:
+        return self._granted
+
+    async def grant(self, permission: Permission) -> None:
+        self._granted.add(permission)
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,12 @@ class Turn:
     @classmethod
     def last_of(cls, conversation: Conversation) -> "Turn":
         messages = since(conversation.messages, UserMessage)
-        replies = [message for message in messages if isinstance(message, ModelMessage)]
+        replaced = retried(messages)
+        replies = [
+            message
+            for position, message in enumerate(messages)
+            if isinstance(message, ModelMessage) and position not in replaced
+        ]
         results = [message.result for message in messages if isinstance(message, Outcome)]
         typed = bool(replies) and replies[-1].direct
         parts = [result.text for result in results] if typed else [r.text for r in replies]

@@ -13,11 +13,12 @@ import jinja2
 from relay import loading
 from relay.core import policy, web
 from relay.core.address import AddressError, AllowedHosts
-from relay.core.assets import Asset, AssetStore, MemoryAssets, file_name
+from relay.core.assets import Asset, AssetStore, MemoryAssets, Provenance, file_name
 from relay.core.calls import DECLINED, OWNER, Call, Caller, Request, Result
 from relay.core.catalog import Catalog, Entry
 from relay.core.errors import RelayError
 from relay.core.limits import Limits, size_text
+from relay.core.manifest.model import RESERVED_NAMES
 from relay.core.plugin import Plugin, UnconfiguredError
 from relay.core.prompt import ChatMessage, Prompts
 from relay.core.references import id_of, references_in
@@ -30,6 +31,7 @@ from relay.core.usage import described, usage
 from relay.core.values import final_values
 from relay.loading import ByPlugin, Source
 from relay.net.client import Client, adapted
+from relay.net.exchange import Transport
 from relay.plugins.fitting import fitted
 from relay.plugins.helpers import AssetReader, CommandSearch
 from relay.plugins.http import HttpRunner
@@ -55,7 +57,7 @@ class Relay:
         limits: Limits,
         templates: jinja2.BaseLoader | None = None,
         allow_hosts: Iterable[str] = (),
-        transport: "httpx.AsyncBaseTransport | None" = None,
+        transport: Transport | None = None,
         assets: AssetStore | None = None,
         home: Path | None = None,
     ) -> None:
@@ -69,7 +71,7 @@ class Relay:
         self._mask = Mask(plugins)
         self._assets = assets or MemoryAssets()
         self._client = Client(
-            adapted(transport) if transport else None,
+            transport,
             AllowedHosts.parse(allow_hosts),
             limits,
             self._mask,
@@ -109,7 +111,7 @@ class Relay:
             limits=limits,
             templates=loading.templates(prompts),
             allow_hosts=allow_hosts,
-            transport=transport,
+            transport=adapted(transport) if transport else None,
             assets=assets,
             home=loading.home_folder(environ),
         )
@@ -174,7 +176,7 @@ class Relay:
         call, request = job.call, job.request
         if missing := job.plugin.required_secret(job.entry.command):
             return Result(call, "failed", missing)
-        if request.effect != "read" or request.concern:
+        if request.question:
             if approve is None:
                 return _pending(job)
             if not (await approve(request) if callable(approve) else approve):
@@ -183,7 +185,12 @@ class Relay:
         text, kept = fitted(output, job, self._mask, self.limits.asset_bytes)
         for asset in kept:
             await self._assets.put(job.caller.user, asset, self.limits.asset_bytes)
-        return Result(call, output.status, text, request, tuple(kept))
+        # The relay's own plugins hold no data but that of the asset which they read.
+        own = job.entry.source if job.entry.plugin not in RESERVED_NAMES else None
+        sources = {own, output.whole.source if output.whole else None, *job.carried}
+        return Result(
+            call, output.status, text, request, tuple(kept), tuple(sorted(filter(None, sources)))
+        )
 
     async def _prepare(self, written: Call | str, caller: Caller) -> Job | Result:
         call = (
@@ -192,14 +199,12 @@ class Relay:
         budget = min(self.limits.budget, caller.budget or self.limits.budget)
         entry = self._catalog.get(call.plugin, call.command)
 
+        carried: tuple[Provenance, ...] = ()
+
         def invalid(*problems: str) -> Result:
-            lines = [
-                *problems,
-                *([f"Usage: {usage(entry, max(budget // 2, 500))}"] if entry else []),
-            ]
-            return Result(
-                call, "invalid", self._mask("\n".join(lines)).encode(errors="replace").decode()
-            )
+            hint = [f"Usage: {usage(entry, max(budget // 2, 500))}"] if entry else []
+            text = self._mask("\n".join([*problems, *hint])).encode(errors="replace").decode()
+            return Result(call, "invalid", text, sources=carried)
 
         if call.error or entry is None:
             return invalid(call.error or unknown_command(call.plugin, call.command, self._catalog))
@@ -207,6 +212,7 @@ class Relay:
         assets = None if entry.plugin == "assets" else await self._named_assets(call, caller.user)
         if isinstance(assets, str):
             return invalid(assets)
+        carried = tuple({asset.source for asset in (assets or {}).values() if asset.source})
         now = caller.now or datetime.now().astimezone()
         values, problems = final_values(entry, call.arguments, assets, now)
         if problems:
@@ -221,9 +227,9 @@ class Relay:
             return invalid(f"`url` {error}.")
         except UnconfiguredError as error:
             return Result(call, "failed", str(error))
-        if concern := policy.concern(entry, call, caller.trail):
-            request = replace(request, concern=concern)
-        return Job(plugin, entry, call, values, request, caller, budget)
+        if question := policy.question(entry, call, request, caller.trail, carried):
+            request = replace(request, question=question)
+        return Job(plugin, entry, call, values, request, caller, budget, carried)
 
     async def _named_assets(self, call: Call, user: str) -> dict[str, Asset] | str:
         """Or else the problem. Each mention counts, as a short line could expand to gigabytes."""

@@ -126,15 +126,21 @@ def bundled_manifests() -> dict[str, Path]:
     return {path.stem: path for path in sorted(bundled.folder("manifests").glob("*.json"))}
 
 
+@cache
+def bundled_descriptions() -> dict[str, str]:
+    files = bundled_manifests().items()
+    return {name: json.loads(path.read_bytes())["description"] for name, path in files}
+
+
 def _documents(sources: Iterable[Source], limits: Limits) -> Iterator[tuple[str, bytes]]:
     for source in sources:
         if isinstance(source, Mapping):
             yield f"<{source.get('name', 'manifest')}>", json.dumps(source, indent=1).encode()
         else:
-            yield from ((str(path), read_file(path, limits)) for path in _files(source))
+            yield from ((str(path), read_file(path, limits)) for path in files_of(source))
 
 
-def _files(source: str | os.PathLike[str]) -> list[Path]:
+def files_of(source: str | os.PathLike[str]) -> list[Path]:
     shipped = bundled_manifests()
     # A bare name means the bundled plugin; a folder of that name is `./name`.
     if isinstance(source, str) and source in shipped:

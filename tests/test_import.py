@@ -136,6 +136,8 @@ FORM = "application/x-www-form-urlencoded"
         (spec(get(path="/x/{undeclared}?q={q}")), "undeclared=a q=b", "/x/a?q=b"),
         (spec(SHARED), "a=x b=1", "/x?a=x&b=1"),
         (spec(SHARED), "b=x", None),
+        (spec(get(parameter("id", "path"), path="/x/:id{?q}")), "id=1.10 q=1e3", "/x/1.10?q=1e3"),
+        (spec(get(parameter("do"), path="/{+name}:go?do=it")), "name=a/b", "/a/b:go?do=it"),
         (
             spec(post(fields(a=ref("Loop"), b=ref("Gone"))), Loop=ref("Loop")),
             "a=1 b=2",
@@ -194,7 +196,7 @@ async def test_swagger_in_yaml():
 
 
 async def test_multipart_and_cookies():
-    body = fields(doc={**TEXT, "format": "binary"}, note=TEXT)
+    body = fields(doc={"anyOf": [{**TEXT, "format": "binary"}, {"type": "null"}]}, note=TEXT)
     document = spec(post(body, "multipart/form-data", parameters=[parameter("sid", "cookie")]))
     relay = Relay.load((await imported(document)).manifest)
     line = '!api go sid=1 note=hi doc={"name": "a.csv", "type": "text/csv", "content": "a,b"}'
@@ -209,6 +211,7 @@ async def test_names_effects_and_selection():
         "/pets": {"get": {"tags": ["Pets"]}, "post": {}},
         "/pets/{id}": {"get": {}, "delete": {"operationId": "pets/remove"}},
         "/pets/search": {"post": {}},
+        "/saved/search": {"post": {}},
         "/auth.revoke": {"get": {}},
         "/a": {"get": {"operationId": f"{long}Today"}},
         "/b": {"get": {"operationId": f"{long}Before"}},
@@ -221,6 +224,7 @@ async def test_names_effects_and_selection():
         "get-pets-id": "read",
         "pets-remove": "destructive",
         "post-pets-search": "read",
+        "post-saved-search": "write",
         "get-auth-revoke": "destructive",
         "retrieve-the-complete-list-ever-signed-in-today": "read",
         "retrieve-the-complete-list-ever-signed-in-before": "read",

@@ -15,7 +15,7 @@ def test_examples_become_turns_as_far_as_the_budget_goes():
     system, ask, call, *rest = Relay.load("tasks").messages()
     assert [m["role"] for m in (system, ask, call)] == ["system", "user", "assistant"]
     assert ask["content"] not in system["content"]
-    tight = Limits(prompt_budget=len(system["content"]) + 60)
+    tight = Limits(prompt_budget=len(system["content"]) + 120)
     assert 1 < len(Relay.load("tasks", limits=tight).messages()) < 3 + len(rest)
 
 

@@ -77,6 +77,13 @@ async def test_long_numbers_keep_their_digits(call):
     [
         ({"select": "a[].b"}, reply({"a": [{"b": 1}, {"b": 2}]}), "ok", "[1 2]"),
         ({"select": "a", "empty": "None."}, reply({"a": []}), "ok", "None."),
+        ({"failed": "!ok", "empty": "Done."}, httpx.Response(204), "ok", "Done."),
+        (
+            {"select": "[?p > `1`].p"},
+            httpx.Response(200, text='[{"p": 1.50000000000000001}]'),
+            "ok",
+            "[1.5]",
+        ),
         ({"empty": "Done."}, httpx.Response(204), "ok", "Done."),
         (
             {"hide": ["u.key", "pin"]},
@@ -113,7 +120,9 @@ async def test_the_response_field(call, response, answer, status, text):
 
 @pytest.mark.parametrize("selection", ["missing", "length(n)"])
 async def test_a_success_that_strays_is_still_a_success(call, selection):
-    result = await call(reply({"n": 5}), method="POST", response={"select": selection})
+    result = await call(
+        reply({"n": 5, "m": [1]}), method="POST", response={"select": selection, "empty": "None."}
+    )
     assert (result.status, result.text.startswith("n: 5")) == ("ok", True)
 
 
@@ -145,7 +154,7 @@ async def test_a_page_becomes_its_main_text(call):
     assert "[more](https://api.example/more)" in text
     assert not re.search("track|Home|Legal|<", text)
     error = await call(httpx.Response(502, html="<h1>Bad gateway</h1><p>Try later</p>"))
-    assert error.text == "HTTP 502 Bad Gateway: Bad gateway Try later"
+    assert error.text == "HTTP 502 Bad Gateway: Bad gateway\nTry later"
 
 
 def paged(request):
@@ -203,9 +212,21 @@ async def test_a_missing_page_is_never_silent(call):
     assert "same page again" in stuck.text
 
 
+async def test_pages_keep_fields_hidden_and_trust_the_apis_own_word(call):
+    pages = [
+        {"data": [{"id": n, "pin": 7}] * size, "more": n < 2} for n, size in enumerate((3, 2, 3))
+    ]
+    pagination = {"type": "page", "argument": "page", "items": "data", "next": "more"}
+    hide = {"hide": ["data[].pin"]}
+    text = (await call(*map(reply, pages), pagination=pagination, response=hide, **PAGED)).text
+    assert ("8 items" in text, "pin" in text) == (True, False)
+    opaque = await call(reply([1], Link='</go?after=2&size=2>; rel="next"'), **PAGED)
+    assert "narrower request" in opaque.text
+
+
 JOB = {
     "method": "POST",
-    "poll": {"endpoint": "/jobs/{id}", "until": "state != 'running'"},
+    "poll": {"endpoint": "/jobs/{id}", "until": "state == 'done'"},
     "response": {"failed": "state == 'failed'"},
 }
 RUNNING = {"id": "a/b", "state": "running"}

@@ -16,6 +16,7 @@ from relay.core.names import clipped
 from relay.core.plugin import Plugin
 from relay.core.times import EXAMPLE_TIME
 from relay.dispatch import Relay
+from relay.net.client import adapted
 
 _SAMPLE_FILE = Asset(name="sample.txt", content_type="text/plain", data=b"sample", text="sample")
 
@@ -41,7 +42,7 @@ async def offline(manifest: Manifest, limits: Limits) -> AsyncIterator[Verdict]:
         for example in command.examples:
             # The transport connects to nothing, so any host may be named.
             hosts = [] if manifest.service else [plugin.origin(command).authority]
-            transport = httpx.MockTransport(_sample_replies(example))
+            transport = adapted(httpx.MockTransport(_sample_replies(example)))
             relay = Relay(
                 [plugin],
                 limits=limits,

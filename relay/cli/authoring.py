@@ -12,7 +12,8 @@ from relay import loading
 from relay.authoring import examples, files
 from relay.authoring.importing import Importer
 from relay.cli import options, terminal
-from relay.config import Config, load_relay, read_config
+from relay.cli.options import opened
+from relay.config import Config, read_config
 from relay.core.errors import RelayError
 from relay.core.manifest.advice import warnings
 from relay.core.manifest.model import Manifest
@@ -115,7 +116,9 @@ def test(
 ) -> None:
     """Run manifests' examples against their expected requests and sample replies."""
     counts = asyncio.run(
-        _test(read_config(config_file, plugins=paths, allow_hosts=allow_hosts), live)
+        _test(
+            read_config(config_file, plugins=paths, only_these=True, allow_hosts=allow_hosts), live
+        )
     )
     if not counts:
         raise RelayError("There is nothing to test; add `examples` to a command.")
@@ -125,7 +128,8 @@ def test(
 
 async def _test(config: Config, live: bool) -> Counter[str]:
     counts: Counter[str] = Counter()
-    async with load_relay(config) as relay:
+    async with opened(config) as workspace:
+        relay = await workspace.relay()
         for manifest in relay._catalog.manifests.values():
             verdicts = (
                 examples.live(manifest, relay)

@@ -4,24 +4,33 @@ import asyncio
 import signal
 from contextlib import aclosing
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import tzlocal
 
 from relay import loading
-from relay.assistant import Assistant, Event, Prose
+from relay.assistant import Event, Prose
 from relay.cli import terminal
 from relay.conversation import Conversation, Turn
-from relay.core.assets import Asset, with_attachments
-from relay.core.errors import RelayError
-from relay.core.messages import Compaction, Decision, ModelMessage, Outcome, Stop
+from relay.core.assets import Asset
+from relay.core.errors import ConflictError, RelayError
+from relay.core.messages import Compaction, Decision, ModelMessage, Outcome, Stop, UserMessage
 from relay.core.names import clipped
+from relay.core.turn import since
+from relay.models.model import Model
+
+if TYPE_CHECKING:
+    from relay.workspace.workspace import Workspace
 
 _HELP = "Ctrl-C stops a reply. /attach FILE, /continue, /new, /exit. Ctrl-D leaves."
 _NOBODY_TO_ASK = "Not sent: there is nobody to ask. Pass --yes to approve writes."
 
 
 class Chat:
-    def __init__(self, assistant: Assistant, conversation: Conversation, *, yes: bool) -> None:
-        self._assistant, self._conversation = assistant, conversation
-        self._approve = yes or None
+    def __init__(
+        self, workspace: "Workspace", model: Model, conversation: Conversation | None
+    ) -> None:
+        self._workspace, self._model, self._conversation = workspace, model, conversation
         self._mid_line = self._direct = False
         self._attached: list[Asset] = []
 
@@ -29,6 +38,8 @@ class Chat:
         editor = terminal.line_editor()
         if editor:
             terminal.note(_HELP, "dim")
+        if self._conversation:
+            await self._pick_up(self._conversation)
         while True:
             try:
                 line = (await terminal.read_line(editor, "> ")).strip()
@@ -39,7 +50,7 @@ class Chat:
             if line in ("/exit", "/quit"):
                 return
             if line == "/new":
-                self._conversation = Conversation()
+                self._conversation = None
             elif line == "/help":
                 terminal.note(_HELP, "dim")
             elif line.startswith("/attach "):
@@ -50,21 +61,31 @@ class Chat:
             elif line:
                 await self.turn(None if line == "/continue" else line)
 
+    async def _pick_up(self, conversation: Conversation) -> None:
+        """Show the last turn again, and finish it if it was paused or cut short."""
+        for message in since(conversation.messages, UserMessage):
+            if isinstance(message, UserMessage):
+                terminal.note(f"> {message.text}", "dim")
+            elif isinstance(message, ModelMessage) and message.text:
+                terminal.note(message.text, "dim")
+        if conversation.messages and not isinstance(conversation.messages[-1], Stop):
+            await self.turn(None)
+
     async def attach(self, path: Path) -> None:
         """The file goes with the next message."""
-        relay = self._assistant.relay
+        relay = await self._workspace.relay()
         asset = await relay.attach(loading.read_file(path, relay.limits), path.name)
         self._attached.append(asset)
         terminal.note(f"Attached {asset}", "dim")
 
     async def turn(self, text: str | None) -> bool:
         """Run one turn through its approvals. Returns whether it ended well."""
-        if text is not None:
-            text, self._attached = with_attachments(text, self._attached), []
         turn = await self._stoppable(text)
         while turn and turn.approval:
             asked = turn.approval
-            answer = await terminal.confirm(asked.request, asked.effect, asked.concern)
+            answer = await terminal.confirm(
+                asked.request, asked.effect, asked.concern, offers_always=bool(asked.grants)
+            )
             if answer is None:
                 terminal.note(_NOBODY_TO_ASK, "red")
                 return False
@@ -77,19 +98,28 @@ class Chat:
         loop, task = asyncio.get_running_loop(), asyncio.create_task(self._show_turn(message))
         before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(task.cancel))
         try:
-            await task
+            return await task
         except asyncio.CancelledError:
             self._note("Stopped.", "yellow")
-            return None
+        except ConflictError as error:
+            self._note(str(error), "red")
         finally:
             signal.signal(signal.SIGINT, before)
-        return Turn.last_of(self._conversation)
+        return None
 
-    async def _show_turn(self, message: str | Decision | None) -> None:
-        stream = self._assistant.stream(message, self._conversation, approve=self._approve)
+    async def _show_turn(self, message: str | Decision | None) -> Turn:
+        workspace, files, self._attached = self._workspace, self._attached, []
+        conversation = self._conversation or await workspace.conversations.create(
+            tzlocal.get_localzone()
+        )
+        self._conversation = conversation
+        assistant = await workspace.assistant(self._model, getattr(conversation, "plugins_off", ()))
+        approve = workspace.config.yes or None
+        stream = assistant.stream(message, conversation, approve=approve, attachments=files)
         async with aclosing(stream) as events:
             async for event in events:
                 self._show(event)
+        return Turn.last_of(conversation)
 
     def _show(self, event: Event) -> None:
         match event:

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import sys
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -11,12 +12,12 @@ import typer
 from typer import Argument, Option
 
 from relay import loading
-from relay.cli import authoring, options, terminal
+from relay.cli import authoring, options, stored, terminal
 from relay.cli.chat import Chat
-from relay.config import Config, load_relay, open_assistant, open_relay, read_config
-from relay.conversation import Conversation
+from relay.cli.options import in_workspace, opened
+from relay.config import Config, choose_model, read_config
 from relay.core import policy
-from relay.core.assets import Asset, with_handle
+from relay.core.assets import with_handles
 from relay.core.calls import Caller, Request, Result
 from relay.core.errors import RelayError
 from relay.core.messages import UserMessage
@@ -31,6 +32,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(authoring.app)
+app.add_typer(stored.app)
 
 _SMALL_MODEL = (
     "Using SmolLM2-1.7B, a small model that runs on this machine and makes mistakes. "
@@ -67,6 +69,10 @@ def _root(
 @app.command()
 def chat(
     message: Annotated[str | None, Argument(help="Answer this and exit.")] = None,
+    resume: Annotated[
+        str | None,
+        Option("--resume", metavar="ID", help="Go on with a conversation, or the `last`."),
+    ] = None,
     plugins: options.Plugins = None,
     model: options.ModelName = None,
     base_url: options.BaseUrl = None,
@@ -83,6 +89,7 @@ def chat(
     config = read_config(
         config_file,
         plugins=plugins,
+        only_these=bool(plugins),
         model=model,
         base_url=base_url,
         window=window,
@@ -92,14 +99,21 @@ def chat(
         database=database,
         prompts=prompts,
     )
-    raise typer.Exit(0 if asyncio.run(_chat(config, message, attach or [])) else 1)
+    raise typer.Exit(0 if asyncio.run(_chat(config, message, resume, attach or [])) else 1)
 
 
-async def _chat(config: Config, message: str | None, files: list[Path]) -> bool:
-    async with open_assistant(config, terminal.ProgressLine()) as assistant:
-        if getattr(assistant.model, "name", None) == local.DEFAULT:
+async def _chat(config: Config, message: str | None, resume: str | None, files: list[Path]) -> bool:
+    async with opened(config) as workspace, choose_model(config, terminal.ProgressLine()) as model:
+        await workspace.relay()  # A faulty manifest is reported before the first prompt.
+        if model.name == local.DEFAULT:
             terminal.note(_SMALL_MODEL, "dim")
-        session = Chat(assistant, Conversation(), yes=config.yes)
+        if resume == "last":
+            resume = next(
+                (found.id for found in await workspace.conversations.search(limit=1)), resume
+            )
+        session = Chat(
+            workspace, model, await workspace.conversations.get(resume) if resume else None
+        )
         for path in files:
             await session.attach(path)
         if message is not None:
@@ -109,13 +123,56 @@ async def _chat(config: Config, message: str | None, files: list[Path]) -> bool:
 
 
 @app.command()
-def prompt(
+def serve(
+    host: Annotated[str | None, Option("--host", help="Default: 127.0.0.1.")] = None,
+    port: Annotated[int | None, Option("--port", min=0, max=65535, help="Default: 8000.")] = None,
+    server_names: Annotated[
+        list[str] | None, Option("--server-name", help="A name that browsers reach it by. Repeats.")
+    ] = None,
     plugins: options.Plugins = None,
+    model: options.ModelName = None,
+    base_url: options.BaseUrl = None,
+    window: options.Window = None,
+    opens_think: options.OpensThink = False,
+    allow_hosts: options.AllowHosts = None,
+    database: options.DatabaseUrl = None,
     prompts: options.Prompts = None,
     config_file: options.ConfigFile = None,
 ) -> None:
+    """Start the web chat and the HTTP API."""
+    from relay.web import server
+
+    config = read_config(
+        config_file,
+        host=host,
+        port=port,
+        server_names=server_names,
+        plugins=plugins,
+        model=model,
+        base_url=base_url,
+        window=window,
+        opens_think=opens_think,
+        allow_hosts=allow_hosts,
+        database=database,
+        prompts=prompts,
+    )
+    with suppress(KeyboardInterrupt):
+        asyncio.run(
+            server.serve(config, terminal.ProgressLine(), lambda link: terminal.out(f"Open {link}"))
+        )
+
+
+@app.command()
+def prompt(
+    plugins: options.Plugins = None,
+    prompts: options.Prompts = None,
+    database: options.DatabaseUrl = None,
+    config_file: options.ConfigFile = None,
+) -> None:
     """Print the system prompt."""
-    terminal.out(load_relay(read_config(config_file, plugins=plugins, prompts=prompts)).prompt())
+    chosen = {"plugins": plugins, "only_these": bool(plugins)}
+    config = read_config(config_file, **chosen, prompts=prompts, database=database)
+    terminal.out(asyncio.run(in_workspace(config, lambda workspace: workspace.relay())).prompt())
 
 
 @app.command()
@@ -131,7 +188,12 @@ def call(
 ) -> None:
     """Run one call and print its result."""
     config = read_config(
-        config_file, plugins=plugins, allow_hosts=allow_hosts, yes=yes, database=database
+        config_file,
+        plugins=plugins,
+        only_these=bool(plugins),
+        allow_hosts=allow_hosts,
+        yes=yes,
+        database=database,
     )
     # Shells treat `!` specially, so it may be left out.
     line = f"!{line}" if line[:1].isalnum() else line
@@ -148,42 +210,16 @@ def call(
 
 async def _call(config: Config, line: str, files: list[Path], *, dry_run: bool) -> Result:
     async def ask(request: Request) -> bool:
-        answer = await terminal.confirm(str(request), request.effect, request.concern)
+        concern = request.question.concern if request.question else None
+        answer = await terminal.confirm(str(request), request.effect, concern)
         return answer is not None and answer[0]
 
-    async with open_relay(config) as relay:
-        for path in files:
-            asset = await relay.attach(loading.read_file(path, config.limits), path.name)
-            line = with_handle(line, asset)
+    async with opened(config) as workspace:
+        relay = await workspace.relay()
+        attached = [await relay.attach(loading.read_file(p, config.limits), p.name) for p in files]
+        line = with_handles(line, attached)
         caller = Caller(trail=policy.trail_of([UserMessage(line, "")]))
         if dry_run:
             return await relay.preview(line, caller=caller)
         approve = config.yes or (ask if terminal.interactive() else None)
         return await relay.execute(line, approve=approve, caller=caller)
-
-
-@app.command()
-def save(
-    handle: Annotated[str, Argument(help="An asset, such as asset://k3x7p2qa.")],
-    output: Annotated[Path | None, Option("--output", "-o", help="Default: its name.")] = None,
-    database: options.DatabaseUrl = None,
-    config_file: options.ConfigFile = None,
-) -> None:
-    """Write an asset to a file."""
-    asset = asyncio.run(_asset(read_config(config_file, database=database), handle))
-    path = output or Path(asset.name)
-    try:
-        with path.open("xb") as file:
-            file.write(asset.data)
-    except OSError as error:
-        raise RelayError(
-            f"{path} cannot be written: {error.strerror}. Choose another with -o."
-        ) from None
-    terminal.note(f"Wrote {path}.")
-
-
-async def _asset(config: Config, handle: str) -> Asset:
-    async with open_relay(config) as relay:
-        if asset := await relay.asset(handle):
-            return asset
-    raise RelayError(f"There is no asset `{handle}`; it may have expired.")

@@ -1,9 +1,17 @@
-"""The options that several commands share."""
+"""The options that several commands share, and the workspace that they open."""
 
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Option
+
+from relay.config import Config
+
+if TYPE_CHECKING:
+    from relay.workspace.workspace import Workspace
+
+T = TypeVar("T")
 
 Plugins = Annotated[
     list[str] | None,
@@ -33,3 +41,15 @@ DatabaseUrl = Annotated[
 Attachments = Annotated[
     list[Path] | None, Option("--attach", "-a", help="A file to hand over as an asset. Repeats.")
 ]
+
+
+def opened(config: Config) -> "Workspace":
+    # Imported late: it is slow to load, and `check`, `import` and `--help` do without it.
+    from relay.workspace.workspace import Workspace
+
+    return Workspace(config)
+
+
+async def in_workspace(config: Config, work: Callable[["Workspace"], Awaitable[T]]) -> T:
+    async with opened(config) as workspace:
+        return await work(workspace)

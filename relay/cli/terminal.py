@@ -42,22 +42,25 @@ def line_editor() -> "PromptSession[str] | None":
     return PromptSession(output=create_output(sys.stderr)) if interactive() else None
 
 
-async def confirm(request: str, effect: str, concern: str | None) -> tuple[bool, str] | None:
-    """The decision, with any reason for a no. None if nobody is there to ask."""
-    note("\n".join(f"  {line}" for line in request.split("\n")), "yellow")
-    warning = " It cannot be undone." if effect == "destructive" else ""
-    warning += f" {concern}" if concern else ""
-    question, editor = f"Send this?{warning} [y/N, or say why not] ", line_editor()
+async def confirm(
+    request: str, effect: str, concern: str | None, *, offers_always: bool = False
+) -> tuple[bool, str, bool] | None:
+    """Yes or no, any reason for a no, and whether it is for good. None if nobody is there."""
+    note("\n".join(f"  {line}".rstrip() for line in request.split("\n")), "yellow")
+    warnings = filter(None, ("It cannot be undone." * (effect == "destructive"), concern))
+    choices = "y/N, a for always, or say why not" if offers_always else "y/N, or say why not"
+    question, editor = " ".join(["Send this?", *warnings, f"[{choices}] "]), line_editor()
     if not editor:
         note(question)
     try:
         answer = (await read_line(editor, question)).strip()
     except KeyboardInterrupt:
-        return False, ""
+        return False, "", False
     except EOFError:
         return None
-    word = answer.lower()
-    return word in ("y", "yes"), "" if word in ("y", "yes", "n", "no") else answer
+    always = offers_always and answer.lower() in ("a", "always")
+    approve = always or answer.lower() in ("y", "yes")
+    return approve, "" if approve or answer.lower() in ("n", "no") else answer, always
 
 
 class ProgressLine:

@@ -14,6 +14,28 @@ from relay.core.names import clipped
 SCHEME = "asset://"
 
 
+@dataclass(frozen=True, order=True)
+class Provenance:
+    """The plugin that some data came from, and whether that was a private one."""
+
+    plugin: str
+    private: bool
+
+
+@dataclass(frozen=True)
+class Label:
+    """What a conversation records of an asset."""
+
+    id: str
+    name: str
+    content_type: str
+    size: int
+
+    def __str__(self) -> str:
+        about = f"{clipped(self.name)}, {clipped(self.content_type)}, {size_text(self.size)}"
+        return f"{SCHEME}{self.id} ({about})"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Asset:
     name: str
@@ -22,13 +44,14 @@ class Asset:
     text: str | None = field(default=None, repr=False)
     """What a model reads of it. None if it is binary."""
     description: str = ""
-    plugin: str | None = None
-    """Where it came from. None if the user attached it."""
+    source: Provenance | None = None
+    """None if the user attached it."""
 
     @cached_property
     def id(self) -> str:
         """From the content, so that keeping the same thing twice costs nothing."""
-        digest = hashlib.sha256(json.dumps([self.plugin, self.name, self.content_type]).encode())
+        plugin = self.source.plugin if self.source else None
+        digest = hashlib.sha256(json.dumps([plugin, self.name, self.content_type]).encode())
         digest.update(self.data)
         return base64.b32encode(digest.digest())[:8].decode().lower()
 
@@ -40,8 +63,12 @@ class Asset:
     def size(self) -> int:
         return len(self.data) + len(self.text or "")
 
+    @property
+    def label(self) -> Label:
+        return Label(self.id, self.name, self.content_type, len(self.data))
+
     def __str__(self) -> str:
-        return label(self.id, self.name, self.content_type, len(self.data))
+        return str(self.label)
 
     def json(self) -> Any:
         """Raises `ValueError` if it is not JSON."""
@@ -77,24 +104,16 @@ class MemoryAssets:
         return self._by_user.get(user, {}).get(id)
 
 
-def label(id: str, name: str, content_type: str, size: int) -> str:
-    return f"{SCHEME}{id} ({clipped(name)}, {clipped(content_type)}, {size_text(size)})"
-
-
 def file_name(text: str) -> str:
     """The last part of a path, with nothing that could mislead a reader or a file system."""
     name = "".join(filter(str.isprintable, text.replace("\\", "/").rpartition("/")[2]))
     return name.strip(" .")[-200:] or "file"
 
 
-def with_handle(text: str, attached: Asset) -> str:
+def with_handles(text: str, attached: Sequence[Asset]) -> str:
     """A person cannot know an id beforehand, so they may write `asset://` and the file's name."""
-    return text.replace(SCHEME + attached.name, attached.handle)
-
-
-def with_attachments(text: str, attached: Sequence[Asset]) -> str:
-    for asset in attached:
-        text = f"{with_handle(text, asset)}\nAttached: {asset}"
+    for asset in sorted(attached, key=lambda asset: -len(asset.name)):
+        text = text.replace(SCHEME + asset.name, asset.handle)
     return text
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from relay.core.assets import Asset, as_text
+from relay.core.assets import Asset, Provenance, as_text
 from relay.core.limits import size_text
 from relay.core.manifest.model import Effect
 
@@ -38,6 +38,8 @@ class Call:
 class Trail:
     """What a conversation holds so far, as far as the rules of approval need it."""
 
+    sources: frozenset[Provenance] = frozenset()
+    typed: tuple[str, ...] = ()
     addresses: frozenset[str] = frozenset()
     """Web addresses that the user or a result gave."""
 
@@ -54,6 +56,33 @@ class Caller:
     trail: Trail = Trail()
 
 
+@dataclass(frozen=True)
+class Permission:
+    """Leave for good: to run one write `command`, or to pass data from the plugin `source`."""
+
+    plugin: str
+    destination: str
+    command: str = ""
+    source: str = ""
+
+    def __str__(self) -> str:
+        if self.source:
+            return f"Pass data from {self.source} to {self.plugin}"
+        return f"Run {self.plugin} {self.command}"
+
+
+@dataclass(frozen=True)
+class Question:
+    """Why a request needs approval."""
+
+    concern: str | None
+    """What there is to say beyond its being a write."""
+    grants: tuple[Permission, ...]
+    """What allowing it for good would mean. Empty if that cannot be done."""
+    coverable: bool
+    """Whether holding those permissions settles it this time."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Request:
     """Exactly what will be sent, except that a credential is still `***`."""
@@ -65,8 +94,7 @@ class Request:
     url: str
     headers: Mapping[str, str]
     body: bytes = b""
-    concern: str | None = None
-    """Why it needs approval even if it is a read."""
+    question: Question | None = None
 
     def __str__(self) -> str:
         lines = [f"{self.method} {self.url}", *(f"{k}: {v}" for k, v in self.headers.items())]
@@ -87,6 +115,8 @@ class Result:
     request: Request | None = None
     assets: tuple[Asset, ...] = ()
     """What was kept of the reply."""
+    sources: tuple[Provenance, ...] = ()
+    """The plugins whose data may be in `text`."""
 
 
 def _legible(body: bytes) -> str:

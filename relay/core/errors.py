@@ -32,3 +32,11 @@ class ModelError(RelayError):
 
 class WindowExceededError(ModelError):
     """The model's server says that the conversation is too long for it."""
+
+
+class ConflictError(RelayError):
+    """What was asked no longer fits: it was decided already, or something else is under way."""
+
+
+class NotFoundError(RelayError):
+    """It does not exist, or it is another user's."""

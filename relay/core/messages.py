@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from relay.core.calls import Call, Result, Status
+from relay.core.assets import Label, Provenance
+from relay.core.calls import Call, Permission, Result, Status
 from relay.core.manifest.model import Effect
 
 StopReason = Literal[
@@ -24,6 +25,7 @@ class UserMessage(Message):
     zone: str
     offered: str = ""
     """Commands that suit it and are not in the prompt. Stored, so that the prefix holds."""
+    attachments: tuple[Label, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Decision(Message):
     approval: str
     approve: bool
     reason: str = ""
+    always: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,9 +58,11 @@ class Approval(Message):
     request: str
     digest: str
     concern: str | None = None
+    grants: tuple[Permission, ...] = ()
+    """What `always` would allow. Empty if it can only be allowed once."""
 
-    def allow(self) -> Decision:
-        return Decision(self.id, approve=True)
+    def allow(self, *, always: bool = False) -> Decision:
+        return Decision(self.id, approve=True, always=always)
 
     def decline(self, reason: str = "") -> Decision:
         return Decision(self.id, approve=False, reason=reason)
@@ -79,7 +84,8 @@ class Outcome(Message):
     request: str | None = None
     seconds: float = 0
     repeat: bool = False
-    assets: tuple[str, ...] = ()
+    assets: tuple[Label, ...] = ()
+    sources: tuple[Provenance, ...] = ()
 
     @property
     def result(self) -> Result:
@@ -102,4 +108,20 @@ class Stop(Message):
 
 @dataclass(frozen=True)
 class Resume(Message):
-    """The user asked to go on after a `Stop`."""
+    """The user asked to go on after a `Stop`, or to `retry` the last answer."""
+
+    retry: bool = False
+
+
+KINDS: dict[str, type[Message]] = {
+    "user": UserMessage,
+    "model": ModelMessage,
+    "approval": Approval,
+    "decision": Decision,
+    "started": Started,
+    "outcome": Outcome,
+    "compaction": Compaction,
+    "stop": Stop,
+    "resume": Resume,
+}
+"""The names under which they are stored and served. These, and the fields' names, never change."""

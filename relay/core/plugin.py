@@ -20,6 +20,8 @@ class Plugin:
     manifest: Manifest
     settings: Mapping[str, str] = field(default_factory=dict)
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    own: bool = True
+    """The operator wrote or shipped the manifest. A pasted one is a stranger's."""
 
     def base_url(self, command: Command) -> str:
         return self._base(command.api_url or self.manifest.api_url)[0]
@@ -31,6 +33,24 @@ class Plugin:
     def home(self) -> Origin:
         """The only origin that is given the secret."""
         return self._base(self.manifest.api_url)[1]
+
+    @property
+    def site(self) -> str | None:
+        """`home` as text, or None while a setting that it needs is missing."""
+        return None if self.unconfigured() else f"{self.home.scheme}://{self.home.authority}"
+
+    def unconfigured(self) -> str | None:
+        """What keeps it from having an address."""
+        try:
+            for template in self._templates:
+                self._base(template)
+        except UnconfiguredError as error:
+            return str(error)
+        return None
+
+    @cached_property
+    def _templates(self) -> set[str]:
+        return {self.manifest.api_url, *(c.api_url for c in self.manifest.commands if c.api_url)}
 
     @cached_property
     def headers(self) -> dict[str, str]:
@@ -45,7 +65,8 @@ class Plugin:
         if not auth or any(self.secrets.values()):
             return None
         names = " and ".join(variable(self.manifest.name, name) for name in auth.secret_names)
-        return f"{self.manifest.name} has no credentials; the user must set {names}."
+        ways = f"set {names}, or use the web chat's Plugins page"
+        return f"{self.manifest.name} has no credentials; the user must {ways}."
 
     def required_secret(self, command: Command) -> str | None:
         """The same message, if the command cannot be sent without the secret."""
@@ -55,16 +76,17 @@ class Plugin:
 
     @cached_property
     def _vouched(self) -> set[Origin]:
-        commands = self.manifest.commands
         origins = set()
-        for template in {self.manifest.api_url, *(c.api_url for c in commands if c.api_url)}:
+        for template in self._templates:
             try:
                 origin = self._base(template)[1]
             except UnconfiguredError:
                 continue
             supplied = [self.settings.get(name, "") for name in PLACEHOLDER.findall(template)]
             named = any(origin.host in re.split(r"[^\w.-]", value.lower()) for value in supplied)
-            if named or reach_of(origin.host) is Reach.PRIVATE:
+            literal = reach_of(origin.host) is Reach.PRIVATE
+            # A stranger's manifest must not get to add a port to the operator's host.
+            if (named or literal) if self.own else any(_is_at(value, origin) for value in supplied):
                 origins.add(origin)
         return origins
 
@@ -102,6 +124,13 @@ class Plugin:
             return str(text).rstrip("/") if url else str(text)
 
         return PLACEHOLDER.sub(value, template)
+
+
+def _is_at(url: str, origin: Origin) -> bool:
+    try:
+        return origin_of(url) == origin
+    except AddressError:
+        return False
 
 
 def variable(plugin: str, name: str) -> str:

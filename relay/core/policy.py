@@ -1,35 +1,97 @@
-"""When a call needs approval beyond being a write. None of it relies on the model's obedience."""
+"""When a call needs approval. Text from an API can steer a model, so no rule trusts the model."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
-from relay.core import web
-from relay.core.calls import Call, Trail, compact_json
+from relay.core import styles, web
+from relay.core.assets import SCHEME, Provenance
+from relay.core.calls import Call, Permission, Question, Request, Trail, compact_json
 from relay.core.catalog import Entry
 from relay.core.messages import Message, ModelMessage, Outcome, UserMessage
+from relay.core.names import fold, listed
 
 
 def trail_of(messages: Sequence[Message]) -> Trail:
+    sources: set[Provenance] = set()
+    typed: list[str] = []
     addresses: set[str] = set()
     own: set[str] = set()
     for message in messages:
         match message:
             case UserMessage():
+                typed += [message.text, *(SCHEME + file.id for file in message.attachments)]
                 addresses |= web.addresses_in(message.text)
             case ModelMessage():
                 own |= web.addresses_in(" ".join(compact_json(c.arguments) for c in message.calls))
-            # A model cannot vouch for an address by having it echoed, or joined by a selection.
-            case Outcome(status="ok") if (message.call.plugin, message.call.command) != (
-                "assets",
-                "select",
-            ):
-                addresses |= web.addresses_in(message.text) - own
-    return Trail(addresses=frozenset(addresses))
+                if message.direct:
+                    typed += [text for call in message.calls for text in _values(call.arguments)]
+            case Outcome():
+                sources.update(message.sources)
+                # A model cannot vouch for an address by having it echoed or pieced together.
+                selected = (message.call.plugin, message.call.command) == ("assets", "select")
+                if message.status == "ok" and not selected:
+                    addresses |= web.addresses_in(message.text) - own
+    return Trail(sources=frozenset(sources), typed=tuple(typed), addresses=frozenset(addresses))
 
 
-def concern(entry: Entry, call: Call, trail: Trail) -> str | None:
-    if (
+def question(
+    entry: Entry, call: Call, request: Request, trail: Trail, carried: Collection[Provenance]
+) -> Question | None:
+    """None if the call may simply run. `carried` are the sources of the assets that it names."""
+    others = {source for source in (*trail.sources, *carried) if source.plugin != entry.plugin}
+    private = sorted({source.plugin for source in others if source.private})
+    leaks = private and entry.manifest.is_outside and not _all_typed(entry, call, trail.typed)
+    unvouched = (
         entry.manifest.service == "web"
         and web.plain(str(call.arguments.get("url"))) not in trail.addresses
-    ):
-        return "Neither you nor an earlier result gave this address."
-    return None
+    )
+    if request.effect == "read" and not leaks and not unvouched:
+        return None
+
+    # A permission names where it leads, so that it does not pass to a changed plugin.
+    site = "the web" if entry.manifest.service == "web" else "/".join(request.url.split("/")[:3])
+    grants, concerns = [], []
+    if request.effect == "write":
+        route = f"{request.method} {site}{entry.command.endpoint}"
+        grants.append(Permission(entry.plugin, route, command=entry.name))
+    if leaks:
+        grants += [Permission(entry.plugin, site, source=name) for name in private]
+        concerns.append(f"This may pass your data from {listed(private)} to {entry.plugin}.")
+    if unvouched:
+        concerns.append("Neither you nor an earlier result gave this address.")
+    if request.effect == "destructive" or unvouched:
+        grants = []
+    steered = request.effect == "write" and bool(others)
+    return Question(" ".join(concerns) or None, tuple(grants), bool(grants) and not steered)
+
+
+def _all_typed(entry: Entry, call: Call, typed: Sequence[str]) -> bool:
+    def is_default(name: str, value: Any) -> bool:
+        argument = entry.parameters[fold(name)].argument
+        return argument.has_default and value == argument.default
+
+    def was_typed(value: str) -> bool:
+        # A model adds the scheme that people leave out.
+        words = re.sub("^https?://", "", value.lower())
+        if not any(words in text for text in lowered):
+            return False
+        # As whole words, or any text could be spelled out from the user's letters.
+        whole = re.compile(rf"(?<!\w){re.escape(words)}(?!\w)")
+        return any(map(whole.search, lowered))
+
+    lowered = [text.lower() for text in typed]
+    given = {name: value for name, value in call.arguments.items() if not is_default(name, value)}
+    return all(map(was_typed, set(_values(given))))
+
+
+def _values(arguments: Any, *, top: bool = True) -> Iterator[str]:
+    """Every value, and every key below the arguments' own names."""
+    if isinstance(arguments, dict):
+        yield from () if top else arguments
+        arguments = list(arguments.values())
+    if isinstance(arguments, list):
+        for item in arguments:
+            yield from _values(item, top=False)
+    else:
+        yield styles.as_text(arguments)

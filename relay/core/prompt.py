@@ -14,6 +14,7 @@ from relay.core.errors import RelayError
 from relay.core.listing import Listing, listing
 from relay.core.manifest.model import Example
 from relay.core.names import clipped
+from relay.core.records import fence_for
 from relay.core.times import EXAMPLE_TIME
 from relay.core.usage import one_line, usage
 
@@ -60,8 +61,9 @@ class Prompts:
         shown = self.listing(budget)
         messages = [ChatMessage(role="system", content=self._system(shown, []))]
         calling = [(example.ask, example.call) for example in self._examples(shown, budget)]
-        # Shown only calls, a small model calls on small talk too.
-        for ask, reply in _in_turn([calling, self._no_call(shown)]) if calling else ():
+        # Shown only calls, a small model calls on small talk too. It copies the last turn most,
+        # so that one is a call.
+        for ask, reply in _in_turn([self._no_call(shown)[: len(calling)], calling]):
             text = self.user(ask, EXAMPLE_TIME, "UTC") if dated else ask
             messages.append(ChatMessage(role="user", content=text))
             messages.append(ChatMessage(role="assistant", content=reply))
@@ -77,8 +79,7 @@ class Prompts:
                 "name": re.sub(r"[^\w .-]", "", f"{r.call.plugin} {r.call.command}").strip(),
                 "status": r.status,
                 "text": _CONTROL_TOKEN.sub("&lt;", r.text.removesuffix("\n")),
-                # Longer than any run of backticks inside, so that the text cannot close it.
-                "fence": "`" + max(["``", *re.findall("`+", r.text)], key=len),
+                "fence": fence_for(r.text),
             }
             for r in results
         ]

@@ -26,7 +26,7 @@ def is_reference(value: Any) -> bool:
 
 
 def id_of(reference: str) -> str:
-    return reference.removeprefix(SCHEME).partition("#")[0].strip().lower()
+    return re.split(r"[#\s]", reference.strip().removeprefix(SCHEME), maxsplit=1)[0].lower()
 
 
 def references_in(value: Any) -> Iterator[str]:
@@ -70,6 +70,8 @@ def as_file(value: Any, name: str, assets: Mapping[str, Asset]) -> Any:
     if is_reference(content) and "#" not in content:
         asset = _asset(content, assets)
         name, kind, data = asset.name, asset.content_type, asset.data
+    elif content is value and re.fullmatch("[a-z2-7]{8}", content):
+        raise BadReferenceError(f'must be {SCHEME}{content}, or {{"content": …}} for that text')
     elif content is value and not is_reference(content) and _LOCAL_FILE.fullmatch(content):
         raise BadReferenceError(
             "cannot name a file or address; ask the user to attach it, then give its asset://id"

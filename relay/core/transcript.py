@@ -7,9 +7,11 @@ from itertools import groupby
 
 from relay.core.messages import Compaction, Message, ModelMessage, Outcome, Resume, UserMessage
 from relay.core.prompt import ChatMessage, Prompts
+from relay.core.turn import retried
 
 _TOKEN = re.compile(r" ?[A-Za-z]{1,6}|\s+|.", re.DOTALL)
 _PER_MESSAGE = 6
+_RETRY = "Try again, and use a plugin if one fits."
 _DROPPED_RESULT = "(Left out to save room.)"
 _DROPPED_TURNS = "(The start of this conversation was left out to save room.)"
 
@@ -68,7 +70,7 @@ def _last_compaction(messages: Sequence[Message]) -> Compaction:
 
 
 def _rendered(messages: Sequence[Message], prompts: Prompts) -> Iterator[tuple[int, ChatMessage]]:
-    cut = _last_compaction(messages)
+    cut, replaced = _last_compaction(messages), retried(messages)
     question, awaited = "", 0
     outcomes: list[Outcome] = []
     for position, message in enumerate(messages[cut.first :], cut.first):
@@ -76,11 +78,12 @@ def _rendered(messages: Sequence[Message], prompts: Prompts) -> Iterator[tuple[i
             case UserMessage():
                 assert message.time
                 question = message.text
-                text = prompts.user(question, message.time, message.zone, message.offered)
+                text = "\n".join([question, *(f"Attached: {a}" for a in message.attachments)])
+                text = prompts.user(text, message.time, message.zone, message.offered)
                 if position and position == cut.first:
                     text = f"{_DROPPED_TURNS}\n{text}"
                 yield position, ChatMessage(role="user", content=text)
-            case ModelMessage():
+            case ModelMessage() if position not in replaced:
                 awaited, outcomes = len(message.calls), []
                 question = "" if message.direct else question
                 lines = [message.text, *(call.text or str(call) for call in message.calls)]
@@ -94,4 +97,7 @@ def _rendered(messages: Sequence[Message], prompts: Prompts) -> Iterator[tuple[i
                     text = prompts.results(results, question)
                     yield position, ChatMessage(role="user", content=text)
             case Resume():
-                yield position, ChatMessage(role="user", content="Continue.")
+                yield (
+                    position,
+                    ChatMessage(role="user", content=_RETRY if message.retry else "Continue."),
+                )

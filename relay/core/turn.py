@@ -19,6 +19,7 @@ from relay.core.messages import (
 )
 from relay.core.validation import with_defaults
 
+_ABANDONED = "Not run: the user moved on."
 _REPEATED = "Not run: you already made this call. Do not make it again; answer from its result."
 
 
@@ -44,6 +45,9 @@ class Record:
 @dataclass(frozen=True)
 class Finish:
     waiting: Approval | None = None
+
+
+Action = AskModel | Run | Record | Finish
 
 
 @dataclass
@@ -84,9 +88,7 @@ def steps_of(messages: Sequence[Message]) -> list[Step]:
     return steps
 
 
-def next_action(
-    messages: Sequence[Message], catalog: Catalog, most_steps: int
-) -> AskModel | Run | Record | Finish:
+def next_action(messages: Sequence[Message], catalog: Catalog, most_steps: int) -> Action:
     if not messages or isinstance(messages[-1], Stop):
         return Finish()
     steps = steps_of(since(messages, UserMessage))
@@ -116,12 +118,23 @@ def waiting(messages: Sequence[Message]) -> Approval | None:
     return None
 
 
+def retried(messages: Sequence[Message]) -> set[int]:
+    """The positions of answers that were replaced. A reply with calls never is: they happened."""
+    positions, last = set(), None
+    for position, message in enumerate(messages):
+        if isinstance(message, UserMessage | ModelMessage):
+            last = position if isinstance(message, ModelMessage) and not message.calls else None
+        elif isinstance(message, Resume) and message.retry and last is not None:
+            positions.add(last)
+    return positions
+
+
 def abandoned(messages: Sequence[Message]) -> list[Outcome]:
     """Outcomes for the calls that will not run now, as the user has moved on."""
     return [
         _lost(step, index)
         if index in step.started
-        else Outcome(index, step.reply.calls[index], "denied", "Not run: the user moved on.")
+        else Outcome(index, step.reply.calls[index], "denied", _ABANDONED)
         for step in steps_of(since(messages, ModelMessage))
         for index in step.unfinished
     ]
@@ -159,6 +172,8 @@ def _already_made(steps: list[Step], catalog: Catalog) -> set[str]:
     for_good: set[str] = set()
     for_now: set[str] = set()
     for outcome in (outcome for step in steps for outcome in step.outcomes.values()):
+        if outcome.text == _ABANDONED:
+            continue
         settled = _writes(outcome.call, catalog) and outcome.status not in ("invalid", "failed")
         if settled and outcome.status != "denied":
             for_now.clear()

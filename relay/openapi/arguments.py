@@ -82,7 +82,9 @@ class Arguments:
         wire, place = str(parameter["name"]), parameter["in"]
         as_json = "schema" not in parameter and bool(mapping(parameter.get("content")))
         holder = self._content(parameter)[1] if as_json else parameter
-        value = self._value(self._schemas.convert(holder.get("schema")), parameter)
+        # Without a schema it is text, unless it has a type in Swagger's manner.
+        schema = self._schemas.convert(holder.get("schema") or {"type": "string", **parameter})
+        value = self._value(schema or {"type": "string"}, parameter)
         value |= {"style": "json"} if as_json else _style(parameter, place)
         if place == "path" and (parameter.get("x-multi-segment") or re.search("(?i)path$", wire)):
             value["slashes"] = True
@@ -146,12 +148,28 @@ class Arguments:
 
     def _value(self, schema: Json, holder: Json) -> Json:
         flat = self._schemas.flattened(schema)
-        short = self._short(flat, depth=2)
+        short = self._short(flat, depth=2) or self._optional_file(flat)
         if short is None:
             short = {
                 "schema": {k: v for k, v in schema.items() if k not in ("description", "default")}
             }
         return short | _described(holder, flat)
+
+    def _optional_file(self, flat: Json) -> Json | None:
+        """A file that may be null is simply one that may be left out."""
+        types = flat.get("type")
+        forms = (
+            [{**flat, "type": t} for t in types]
+            if isinstance(types, list)
+            else flat.get("anyOf", [])
+        )
+        real = [
+            self._short(self._schemas.flattened(f), 2) for f in forms if f.get("type") != "null"
+        ]
+        only = real[0] if len(real) == 1 else None
+        return (
+            only if only and "file" in (only["type"], only.get("items", {}).get("type")) else None
+        )
 
     def _short(self, flat: Json, depth: int) -> Json | None:
         """The short form, if it can say all that the schema does."""

@@ -33,6 +33,14 @@ def read_document(data: bytes, source: str, limits: Limits) -> Json:
     return mapping(value)
 
 
+def is_description(text: str) -> bool:
+    """Whether it is meant as something to import, even if it does not parse."""
+    keys = "openapi|swagger|name_for_model"
+    return '"apiURL"' not in text and bool(
+        re.search(rf"""(?m)(?:^|["'])(?:{keys})["']?\s*:""", text)
+    )
+
+
 def mapping(value: Any) -> Json:
     """Real documents have nulls and lists where an object belongs."""
     return value if isinstance(value, dict) else {}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from urllib.parse import parse_qsl
 
 from relay.core.errors import RelayError
 from relay.core.manifest.model import RESERVED_NAMES, Command
@@ -18,7 +19,7 @@ from relay.openapi.security import choose_auth
 from relay.openapi.servers import Servers
 
 _DESTROYS = {"delete", "destroy", "drop", "purge", "remove", "revoke"}
-_CHANGES = {"add", "cancel", "create", "logout", "reset", "send", "set", "update"}
+_CHANGES = {"add", "cancel", "create", "logout", "reset", "save", "send", "set", "update"}
 
 
 @dataclass(frozen=True)
@@ -128,8 +129,10 @@ def _command(
         parameters, body = swagger.upgraded(parameters, own, document.root)
     else:
         body = document.resolve(own.get("requestBody"))
-    endpoint, in_query = _endpoint(operation.path)
     named = {str(parameter.get("name")): parameter for parameter in parameters}
+    endpoint, in_query = _endpoint(operation.path, named)
+    fixed = dict(parse_qsl(endpoint.partition("?")[2], keep_blank_values=True))
+    parameters = [p for p in parameters if p.get("in") != "query" or p.get("name") not in fixed]
     for wire, placeholder in in_query.items():
         declared = named.get(placeholder, {})
         parameters = [p for p in parameters if p is not declared]
@@ -139,6 +142,8 @@ def _command(
     arguments.add_parameters([p for p in parameters if not _is_credential(p, auth)])
     body_field = arguments.add_body(body)
     for argument in arguments.items:
+        if f"{{+{argument.get('wire', argument['name'])}}}" in operation.path:
+            argument["slashes"] = True
         # Some APIs also take their token as a parameter. A model must never be made to give it.
         if auth and argument["name"] in ("token", "access_token"):
             argument.pop("required", None)
@@ -156,8 +161,16 @@ def _command(
     return {key: value for key, value in command.items() if value or key == "endpoint"}
 
 
-def _endpoint(path: str) -> tuple[str, dict[str, str]]:
+def _endpoint(path: str, declared: Json) -> tuple[str, dict[str, str]]:
     """Path keys may hold a query. Returns its fixed part, and its placeholders by parameter."""
+    # Vendors also write `/:id`, and URI templates such as `{+name}` and `{?a,b}`.
+    path = re.sub(r"(?<=/):(\w+)", lambda m: f"{{{m[1]}}}" if m[1] in declared else m[0], path)
+    path = re.sub(r"\{\+?([\w.-]+)\*?\}", r"{\1}", path)
+    path = re.sub(
+        r"\{([?&])([\w,]+)\}",
+        lambda m: m[1] + "&".join(f"{n}={{{n}}}" for n in m[2].split(",")),
+        path,
+    )
     address, _, query = path.partition("#")[0].partition("?")
     pairs = [pair for pair in query.split("&") if pair]
     open_pairs = (re.fullmatch(r"([^=]+)=\{(.+)\}", pair) for pair in pairs)
@@ -180,7 +193,9 @@ def _effect(name: str, operation: Operation) -> str:
         return "destructive"
     if verbs & _CHANGES:
         return "write" if usual == "read" else usual
-    is_search = operation.method == "POST" and last == ["search"] and "search" in name.split("-")
+    ends_in_search = operation.path.rstrip("/").lower().endswith("/search")
+    saves = re.search("(?i)saved|stored", operation.path)
+    is_search = operation.method == "POST" and ends_in_search and "search" in name and not saves
     return "read" if is_search or operation.method in ("QUERY", "OPTIONS") else usual
 
 

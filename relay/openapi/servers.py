@@ -1,5 +1,6 @@
 """Where an imported API is."""
 
+import re
 from urllib.parse import urljoin, urlsplit
 
 from relay.core.errors import RelayError
@@ -40,6 +41,8 @@ class Servers:
             lambda match: self._setting(match[1], mapping(variables.get(match[1]))),
             str(server.get("url") or "/").strip(),
         )
+        if re.match(r"([\w-]+\.)+[a-z]{2,}(:\d+)?(/|$)", url):
+            url = f"//{url}"
         if url.startswith("//") and not base:
             url = f"https:{url}"
         if "://" not in url and not url.startswith("{"):

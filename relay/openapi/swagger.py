@@ -18,8 +18,10 @@ def servers(root: Json) -> list[Json]:
     path = "/" + str(root.get("basePath") or "").lstrip("/")
     if not root.get("host"):
         return [{"url": path}]
+    if "://" in (host := str(root["host"]).rstrip("/")):
+        return [{"url": host + path}]
     # Without `schemes`, the scheme is the one that the document came by.
-    return [{"url": f"{f'{scheme}:' if root.get('schemes') else ''}//{root['host']}{path}"}]
+    return [{"url": f"{f'{scheme}:' if root.get('schemes') else ''}//{host}{path}"}]
 
 
 def upgraded(parameters: list[Json], own: Json, root: Json) -> tuple[list[Json], Json]:

@@ -59,7 +59,13 @@ class _Exchange:
 
     async def _job(self, rules: Poll, reply: Reply, value: Any) -> Output:
         def ended() -> bool:
-            return holds(rules.until, value) if rules.until else reply.status != 202
+            if self.reader.failed(reply, value):
+                return True
+            # The first 202 need not have the fields that `until` asks about.
+            unlooked = reply is accepted and reply.status == 202
+            return not unlooked and (
+                holds(rules.until, value) if rules.until else reply.status != 202
+            )
 
         accepted, url, wait = reply, self._job_url(rules, reply, value), 0.05
         while not ended():
@@ -68,7 +74,7 @@ class _Exchange:
                 return self._unfinished(accepted, "the reply does not say where the job is")
             if wait >= self.deadline.left:
                 waited = f"it had not ended after {self.deadline.seconds:g} s (limit `timeout`)"
-                return self._unfinished(accepted, waited)
+                return self._unfinished(reply if reply.body else accepted, waited)
             await asyncio.sleep(wait)
             headers = {k: v for k, v in self.job.request.headers.items() if k != "Content-Type"}
             look = replace(

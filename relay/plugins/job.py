@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from relay.core.assets import Asset
+from relay.core.assets import Asset, Provenance
 from relay.core.calls import Call, Caller, Request, Status
 from relay.core.catalog import Entry
 from relay.core.plugin import Plugin
@@ -21,6 +21,8 @@ class Job:
     request: Request
     caller: Caller
     budget: int
+    carried: tuple[Provenance, ...]
+    """Where the assets in its arguments came from."""
 
 
 @dataclass(frozen=True)

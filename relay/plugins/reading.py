@@ -31,7 +31,7 @@ class Reader:
 
     def failed(self, reply: Reply, value: Any) -> bool:
         condition = self.job.entry.command.response.failed
-        return not reply.ok or bool(condition and holds(condition, value))
+        return not reply.ok or bool(condition and value is not NotJson and holds(condition, value))
 
     def output(self, reply: Reply, value: Any) -> Output:
         if self.failed(reply, value):
@@ -83,7 +83,7 @@ class Reader:
             content_type="text/plain",
             data=b"",
             description=f"From {clipped(str(self.job.call), 200)}",
-            plugin=entry.plugin,
+            source=entry.source,
         )
         rules = entry.command.response
         if not reply.body:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from relay.core.assets import Asset
+from relay.core.assets import Asset, Provenance
 from relay.store.database import Database
 from relay.store.tables import assets
 
@@ -22,7 +22,8 @@ class StoredAssets:
             "name": asset.name,
             "description": asset.description,
             "content_type": asset.content_type,
-            "plugin": asset.plugin,
+            "plugin": asset.source and asset.source.plugin,
+            "private": bool(asset.source and asset.source.private),
             "size": asset.size,
             "kept": time.time(),
             # As bytes, since text may hold NUL.
@@ -51,7 +52,7 @@ class StoredAssets:
             name=row.name,
             description=row.description,
             content_type=row.content_type,
-            plugin=row.plugin,
+            source=Provenance(row.plugin, row.private) if row.plugin else None,
             text=None if row.text is None else row.text.decode(),
             data=row.data,
         )

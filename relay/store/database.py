@@ -28,6 +28,10 @@ class Database:
         self._engine: sa.Engine | None = None
         self._opening = threading.Lock()
 
+    @property
+    def exists(self) -> bool:
+        return self._engine is not None or self._path.exists()
+
     async def read(self, work: Callable[[sa.Connection], T]) -> T:
         return await asyncio.to_thread(self._transaction, work, "BEGIN")
 

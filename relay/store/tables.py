@@ -1,6 +1,19 @@
 """The tables as they are now. Each change to them is a step in `migrations/versions`."""
 
-from sqlalchemy import BigInteger, Column, Double, LargeBinary, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
 
 metadata = MetaData()
 
@@ -13,9 +26,69 @@ assets = Table(
     Column("description", Text, nullable=False),
     Column("content_type", Text, nullable=False),
     Column("plugin", Text),
+    Column("private", Boolean, nullable=False),
     Column("size", BigInteger, nullable=False),
     Column("kept", Double, nullable=False),
     # Last, so that SQLite reads the columns above without passing through the content.
     Column("text", LargeBinary),
     Column("data", LargeBinary, nullable=False),
+)
+
+conversations = Table(
+    "conversations",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("user", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("zone", Text, nullable=False),
+    Column("plugins_off", JSON, nullable=False),
+    # Set while a server runs a turn, so that it can finish the turn after a crash.
+    Column("running", Boolean, nullable=False),
+    Column("updated", Double, nullable=False),
+    Index("conversations_by_user", "user", "updated"),
+)
+
+messages = Table(
+    "messages",
+    metadata,
+    Column(
+        "conversation", Text, ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True
+    ),
+    Column("seq", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("approval", Text, index=True),
+    # What was said, in lower case, for search.
+    Column("words", Text),
+    Column("body", JSON, nullable=False),
+)
+
+permissions = Table(
+    "permissions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("user", Text, primary_key=True),
+    Column("plugin", Text, nullable=False),
+    Column("destination", Text, nullable=False),
+    Column("command", Text, nullable=False),
+    Column("source", Text, nullable=False),
+)
+
+plugins = Table(
+    "plugins",
+    metadata,
+    Column("user", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("version", Text, nullable=False),
+    # None for a bundled plugin.
+    Column("manifest", Text),
+)
+
+plugin_values = Table(
+    "plugin_values",
+    metadata,
+    Column("user", Text, primary_key=True),
+    Column("plugin", Text, primary_key=True),
+    Column("settings", JSON, nullable=False),
+    # Encrypted, together with the origin that they were entered for.
+    Column("secrets", LargeBinary),
 )

@@ -15,6 +15,18 @@ def warnings(manifest: Manifest) -> Iterator[str]:
     commands = manifest.commands
     for advice, found in (
         ("No `description` to choose by", [c for c in commands if not c.description.strip()]),
+        (
+            "An endpoint's `/:name` is sent as it is; a path argument is `{name}`",
+            [c for c in commands if "/:" in c.endpoint],
+        ),
+        (
+            "The format is spelled `date-time`",
+            [
+                c
+                for c in commands
+                if any((a.format or "").lower() in ("datetime", "date_time") for a in c.args)
+            ],
+        ),
         ("No example, which small models need", [c for c in commands if not c.examples]),
         (
             "A list with no `response.select` may flood the model",

@@ -53,6 +53,11 @@ class Value(Node):
     encoding: Literal["base64"] | None = None
     full_schema: dict[str, Any] | None = Field(default=None, alias="schema")
 
+    @field_validator("min", "max")
+    @classmethod
+    def _whole(cls, bound: float | None) -> float | None:
+        return int(bound) if isinstance(bound, float) and bound.is_integer() else bound
+
     @cached_property
     def json_schema(self) -> dict[str, Any]:
         if self.type == "file":
@@ -129,7 +134,7 @@ class Response(Node):
     keep: bool = False
 
     def text_for(self, status: int) -> str:
-        texts = self.model_extra or {}
+        texts = {key.upper(): text for key, text in (self.model_extra or {}).items()}
         return str(texts.get(str(status)) or texts.get(f"{status // 100}XX") or "")
 
 
@@ -231,8 +236,13 @@ class Manifest(Node):
         return self.auth is not None if self.stated_private is None else self.stated_private
 
     @property
+    def is_outside(self) -> bool:
+        """Whether what a call holds leaves this process."""
+        return self.service in (None, "web")
+
+    @property
     def service(self) -> str | None:
-        """The in-process service that answers for it, unless it is an outside plugin."""
+        """The built-in service that answers for it."""
         return self.api_url.removeprefix(BUILTIN) if self.api_url.startswith(BUILTIN) else None
 
 

@@ -16,6 +16,7 @@ _HINTS = (
     (r",\s*[}\]]|[}\]]", "remove the comma before the closing bracket, or add the missing value"),
     (r"//|/\*|#", "JSON has no comments; remove it, or use a field that begins with `x-`"),
     (r"['“”‘’]", 'use straight double quotes (")'),
+    (r"```", "remove the Markdown fence around it"),
     (r"True|False|None", "write true, false and null in lower case"),
     (r"\\", "write a backslash as \\\\"),
     (r"[\t\r\n]", "close the quote, or write a line break as \\n and a tab as \\t"),

@@ -125,6 +125,8 @@ def _flat(value: Any, marks: re.Pattern[str] | None) -> str:
         spaced = any(
             isinstance(v, str) and " " in text for v, text in zip(value, items, strict=True)
         )
+        if spaced and len(items) == 1:
+            return compact_json(value)
         return "[" + (", " if spaced else " ").join(items) + "]"
     if isinstance(value, dict):
         members = (f"{_scalar(key, _IN_LIST)}: {_flat(v, _IN_LIST)}" for key, v in value.items())

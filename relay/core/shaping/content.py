@@ -2,7 +2,9 @@
 
 import base64
 import json
+import math
 import mimetypes
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -44,7 +46,8 @@ def value_of(reply: Reply, mask: Mask, *, expected: bool) -> Any:
     try:
         if any(word in reply.media_type for word in _STRUCTURED_LINES):
             text = "[" + ",".join(filter(str.strip, text.split("\n"))) + "]"
-        value = _DECODER.decode(text)
+        # An expression must be able to compare numbers, which matters more than their last digits.
+        value = (_ROUNDING if expected else _EXACT).decode(text)
     except (ValueError, RecursionError):
         return NotJson
     return NotJson if deeper_than(value, _DEEPEST) else value
@@ -64,14 +67,14 @@ def show_json(
         files.append(file := file_asset(mask.data(data), name, None, like))
         return str(file)
 
-    value = _hidden(_decoded(value, rules.base64, decode), [h.split(".") for h in rules.hide], ())
+    value = without(rules.hide, _decoded(value, rules.base64, decode))
     if selection:
         try:
             chosen = select(selection, value)
         except SelectionError as error:
             notes.append(f"The plugin's selection {error}, so this is the whole reply.")
         else:
-            if chosen is not None or empty:
+            if chosen is not None or (empty and not _has_items(value)):
                 value = chosen
             else:
                 # A reply that has strayed from its manifest is better shown than lost.
@@ -92,7 +95,9 @@ def show_other(reply: Reply, like: Asset, mask: Mask) -> Shown:
     kind = reply.media_type or "text/plain"
     whole = replace(like, content_type=kind, data=mask.data(reply.body), text=text)
     if kind in ("text/html", "application/xhtml+xml"):
-        whole = replace(whole, text=mask(main_text(text, reply.url)))
+        # Without a charset in the header, the page itself names one.
+        page = text if "charset" in reply.headers.get("content-type", "").lower() else whole.data
+        whole = replace(whole, text=mask(main_text(page, reply.url)))
     return Shown(whole.text or "", whole)
 
 
@@ -107,10 +112,14 @@ def _exact(word: str) -> float | str:
     """A number with more digits than a float holds is kept as it was written."""
     number = float(word)
     is_exact = len(word) < 16 or repr(number) in (word, word.rstrip("0"), word.rstrip("0") + "0")
-    return number if is_exact and abs(number) < float("inf") else word
+    return number if is_exact and math.isfinite(number) else word
 
 
-_DECODER = json.JSONDecoder(parse_float=_exact)
+def _rounded(word: str) -> float | str:
+    return float(word) if math.isfinite(float(word)) else word
+
+
+_EXACT, _ROUNDING = (json.JSONDecoder(parse_float=way) for way in (_exact, _rounded))
 
 
 def _decoded(value: Any, names: list[str], decode: Callable[[dict[str, Any], str], str]) -> Any:
@@ -129,6 +138,18 @@ def _decoded(value: Any, names: list[str], decode: Callable[[dict[str, Any], str
                 plain[name] = decode(value, value[name])
                 plain = {key: member for key, member in plain.items() if key not in marks}
     return plain
+
+
+def without(hide: list[str], value: Any) -> Any:
+    return _hidden(value, [re.sub(r"\[\*?\]", "", path).strip(".").split(".") for path in hide], ())
+
+
+def _has_items(value: Any) -> bool:
+    return (
+        any(map(_has_items, value.values()))
+        if isinstance(value, dict)
+        else bool(isinstance(value, list) and value)
+    )
 
 
 def _hidden(value: Any, hide: list[list[str]], path: tuple[str, ...]) -> Any:

@@ -1,6 +1,5 @@
 """A web page as its main text."""
 
-import re
 import warnings
 from functools import cache
 from types import ModuleType
@@ -11,10 +10,12 @@ _LONGEST = 3 * MB
 _FEW_WORDS = 250
 
 
-def main_text(html: str, url: str) -> str:
+def main_text(html: str | bytes, url: str) -> str:
     trafilatura = _extractor()
-    whole = "<html" in html[:5000].lower()
-    page = html[:_LONGEST] if whole else f"<html><body>{html[:_LONGEST]}</body></html>"
+    page = html[:_LONGEST]
+    if "<html" not in str(page[:5000]).lower():
+        # A fragment would be refused as not being HTML.
+        page = b"<html><body>" + page if isinstance(page, bytes) else f"<html><body>{page}"
     if (tree := trafilatura.load_html(page)) is None:
         return ""
     title = " ".join((tree.findtext(".//title") or "").split())
@@ -23,7 +24,10 @@ def main_text(html: str, url: str) -> str:
         # Extraction is for articles. Of a short page, such as an error, all the text matters.
         for hidden in tree.xpath("//script|//style|//head|//nav|//footer|//template"):
             hidden.clear(keep_tail=True)
-        everything = re.sub(r"\s+", " ", " ".join(tree.itertext())).strip()
+        for block in tree.xpath("//p|//div|//tr|//li|//pre|//br|//h1|//h2|//h3"):
+            block.tail = "\n" + (block.tail or "")
+        lines = (" ".join(line.split()) for line in " ".join(tree.itertext()).split("\n"))
+        everything = "\n".join(filter(None, lines))
         text = text if text and ("](" in text or len(everything) > 4 * _FEW_WORDS) else everything
     rest = f"\n\n[Only the first {size_text(_LONGEST)} of the page was read.]" * (
         len(html) > _LONGEST

@@ -10,10 +10,12 @@ from relay.core.calls import Call
 from relay.core.catalog import Entry
 from relay.core.manifest.model import Pagination
 from relay.core.reply import Reply
+from relay.core.shaping.content import without
 from relay.core.shaping.selection import found
 from relay.core.syntax.coercion import coerce
 
 _LINK = re.compile(r"<([^<>]*)>([^<]*)")
+_SIZE = re.compile(r"(?i)limit|size|count|per.?page|max")
 _NEXT = re.compile(r"""(?i)\brel\s*=\s*"?(?:[^";,]*\s)?next\b""")
 
 
@@ -36,7 +38,9 @@ def read_page(
 ) -> Page | None:
     """None if the reply holds no list. `size` is that of a full page, once one has been seen."""
     rules = entry.command.pagination or Pagination()
-    items = found(rules.items, body) if rules.items else body
+    # Hidden first, since a path to hide may begin above the list.
+    visible = without(entry.command.response.hide, body)
+    items = found(rules.items, visible) if rules.items else body
     if not isinstance(items, list):
         return None
     total = _count(found(rules.total, body)) if rules.total else stated_total(reply)
@@ -49,14 +53,14 @@ def read_page(
         following = (
             Next({parameter.name: coerce(str(pointer), parameter.shape)}) if pointer else None
         )
-    elif items and len(items) >= (size or 0) and (pointer or not rules.next):
+    elif items and (pointer if rules.next else len(items) >= (size or 0)):
         name = entry.parameter(rules.argument).name
         if rules.type == "page":
             position = int(values.get(name, rules.first)) + 1
             before = (position - rules.first) * len(items)
         else:
             position = before = int(values.get(name, 0)) + len(items)
-        following = Next({name: position}) if total is None or before < total else None
+        following = Next({name: position}) if pointer or total is None or before < total else None
     return Page(items, total, following)
 
 
@@ -80,13 +84,17 @@ def by_link(entry: Entry, reply: Reply, address: str | None = None) -> Next | No
         for p in entry.parameters.values()
         if then.get(p.argument.wire_name) not in (None, now.get(p.argument.wire_name))
     }
-    return Next(changed, url)
+    # A link that only adds a page size to what can be said would lead back to this page.
+    advances = any(not _SIZE.search(name) for name in changed)
+    return Next(changed if advances else {}, url)
 
 
 def progress(call: Call, shown: int | None, total: int | None, following: Next | None) -> str:
     if following is None and shown == total:
-        return f"These are all {shown:,} items."
-    amount = "This is one page" if shown is None else f"These are {shown:,} items"
+        return "This is the only item." if shown == 1 else f"These are all {shown:,} items."
+    amount = {None: "This is one page", 1: "This is 1 item"}.get(
+        shown
+    ) or f"These are {shown:,} items"
     amount += f" of {total:,} in all" if total is not None else ""
     if following is None:
         return f"{amount}. There are no more pages."

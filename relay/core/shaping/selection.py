@@ -5,9 +5,10 @@ from typing import Any
 
 import jmespath
 from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions
 from jmespath.visitor import TreeInterpreter
 
-from relay.core.names import clipped
+from relay.core.names import clipped, suggestion
 
 _LONGEST = 2000
 _MOST_STEPS = 2_000_000
@@ -46,10 +47,17 @@ def compiled(expression: str) -> Any:
     if len(expression) > _LONGEST:
         raise SelectionError(f"is longer than {_LONGEST} characters")
     try:
-        return jmespath.compile(expression).parsed
+        tree = jmespath.compile(expression).parsed
     except (JMESPathError, RecursionError, ValueError) as error:
         reason = clipped(str(error).partition("\n")[0].rstrip(":"), 160)
         raise SelectionError(f"is not valid JMESPath ({reason})") from None
+    nodes = [tree]
+    for node in nodes:
+        nodes += [child for child in node["children"] if isinstance(child, dict)]
+        if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
+            advice = suggestion(node["value"], list(Functions.FUNCTION_TABLE)).rstrip(".")
+            raise SelectionError(f"has no function `{clipped(node['value'])}` ({advice})")
+    return tree
 
 
 class _Bounded(TreeInterpreter):  # type: ignore[misc]

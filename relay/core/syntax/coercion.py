@@ -1,17 +1,18 @@
 """Gives written values the manifest's types. What does not fit is left for validation to name."""
 
-import json
 import math
 import re
 from typing import Any
 
 from relay.core.schemas import Shape
-from relay.core.syntax.literals import NULLS, Bare
+from relay.core.syntax.cursor import Cursor, MalformedError
+from relay.core.syntax.literals import NULLS, Bare, container
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,300}\.?[0-9]{0,300}|\.[0-9]{1,300})(?:[eE][+-]?[0-9]{1,3})?")
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _BOOLEANS = {"true": True, "false": False}
 _ANSWERS = _BOOLEANS | {"yes": True, "no": False, "on": True, "off": False, "1": True, "0": False}
+_DEEPEST_QUOTED = 20
 _NUMBERS = frozenset({"number", "integer"})
 
 
@@ -75,9 +76,11 @@ def _quoted_structure(text: str, shape: Shape) -> Any:
     kind = {"[": "array", "{": "object"}.get(text[:1])
     if kind not in shape.types or "string" in shape.types:
         return None
+    cursor = Cursor(text)
     try:
-        structure = json.loads(text)
-        json.dumps(structure, allow_nan=False)
-    except (ValueError, RecursionError):
-        return None
-    return structure
+        next(container(cursor, _DEEPEST_QUOTED))
+    except StopIteration as done:
+        return None if text[cursor.at :].strip() else coerce(done.value, shape)
+    except MalformedError:
+        pass
+    return None

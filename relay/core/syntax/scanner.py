@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from relay.core.calls import Call
 from relay.core.catalog import Catalog
 from relay.core.limits import Limits
-from relay.core.names import clipped
+from relay.core.names import clipped, fold
 from relay.core.syntax.line import LEAD, OpenCall
 from relay.core.syntax.target import unknown_command
 
@@ -16,6 +17,8 @@ THINK, END_THINK = "<think>", "</think>"
 _PIECE = re.compile(r"[^\n]{1,4096}\n?|\n")
 _LONGEST_LEAD = 200
 _UNDECIDED = re.compile(rf"[ \t\r\ufeff\d.)*+•`~-]{{0,{_LONGEST_LEAD}}}")
+_ONE_WORD = re.compile(r'[ \t]*+(?:\{ ?"?)?[\w.-]*+"?')
+_LABEL = re.compile(r'[ \t]*+(?:([\w.-]++)=|\{ ?"([\w.-]++)":)')
 _FENCE = re.compile(r"[ \t]*+(`{3,}+|~{3,}+)")
 _OPEN_THINK = re.compile(rf"(?<!`){THINK}")
 
@@ -73,9 +76,27 @@ class Scanner:
             self._carry = text
             return ""
         head = text[: _LONGEST_LEAD + 1]
+        if self.calls and not self._open and not self._fence:
+            if len(text) <= _LONGEST_LEAD and _ONE_WORD.fullmatch(text):
+                self._carry = text
+                return ""
+            self._refuse_if_continued(head)
         special = self._open or LEAD.match(head) or _FENCE.match(head)
         self._state = self._in_held_line if special else self._in_prose
         return text
+
+    def _refuse_if_continued(self, line: str) -> None:
+        """Text after a call is dropped. If it is that call's arguments, the call is invalid."""
+        call, label = self.calls[-1], _LABEL.match(line)
+        entry = self._catalog.get(call.plugin, call.command)
+        if label and entry and not call.error and self._fenced is None:
+            parameter = entry.parameters.get(fold(label[1] or label[2]))
+            if (
+                parameter
+                and parameter.name not in call.arguments
+                and not (label[2] and call.arguments)
+            ):
+                self.calls[-1] = replace(call, error="Write the whole call on one line.")
 
     def _in_prose(self, text: str) -> str:
         if not self._fence and (tag := _OPEN_THINK.search(text)):

@@ -1,0 +1,70 @@
+"""Runs one call of a turn: through its approval, and at most once."""
+
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from relay.conversation import Conversation
+from relay.core.calls import Call, Caller, Request
+from relay.core.messages import Approval, Message, Outcome, Started
+from relay.dispatch import Approve, Relay
+
+_STEERED = "Your standing permission does not apply: another plugin's result came before this."
+
+
+@dataclass
+class Attempt:
+    conversation: Conversation
+    append: Callable[[Message], Awaitable[None]]
+    index: int
+    call: Call
+    approved: Approval | None
+    approve: Approve
+    _question: Approval | None = field(default=None, init=False)
+    _began: float = field(default_factory=time.monotonic, init=False)
+
+    async def run(self, relay: Relay, caller: Caller) -> Outcome | Approval:
+        result = await relay.execute(self.call, approve=self._gate, caller=caller)
+        return self._question or Outcome(
+            self.index,
+            self.call,
+            result.status,
+            result.text,
+            str(result.request) if result.request else None,
+            time.monotonic() - self._began,
+            assets=tuple(asset.label for asset in result.assets),
+            sources=result.sources,
+        )
+
+    async def _gate(self, request: Request) -> bool:
+        allowed = await self._decide(request)
+        if allowed and request.effect != "read":
+            # Only the process whose append succeeds goes on to send.
+            await self.append(Started(self.index))
+        self._began = time.monotonic()
+        return allowed
+
+    async def _decide(self, request: Request) -> bool:
+        # A request that changed after it was approved is asked about again.
+        if self.approved and self.approved.digest == request.digest:
+            return True
+        question = request.question
+        assert question
+        held = await self.conversation.permissions()
+        lacking = tuple(grant for grant in question.grants if grant not in held)
+        if question.coverable and not lacking:
+            return True
+        if self.approve is not None:
+            return await self.approve(request) if callable(self.approve) else self.approve
+        self._question = Approval(
+            uuid.uuid4().hex,
+            self.index,
+            self.call,
+            request.effect,
+            str(request),
+            request.digest,
+            _STEERED if question.grants and not lacking else question.concern,
+            lacking,
+        )
+        return False

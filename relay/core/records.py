@@ -1,0 +1,49 @@
+"""Messages as JSON, for the database and the HTTP API; and a conversation as Markdown."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from relay.core.messages import KINDS, Message, ModelMessage, Outcome, Stop, UserMessage
+from relay.core.turn import retried
+
+_NAMES = {kind: name for name, kind in KINDS.items()}
+
+
+def to_record(message: Message) -> tuple[str, dict[str, Any]]:
+    kind = _NAMES[type(message)]
+    return kind, _adapter(kind).dump_python(message, mode="json")
+
+
+def from_record(kind: str, body: dict[str, Any]) -> Message:
+    return _adapter(kind).validate_python(body)
+
+
+def as_markdown(title: str, messages: Sequence[Message]) -> str:
+    blocks, replaced = [f"# {title}"], retried(messages)
+    for position, message in enumerate(messages):
+        match message:
+            case UserMessage():
+                files = (f"Attached: {file.name}" for file in message.attachments)
+                blocks += ["## You", message.text, *files, "## Assistant"]
+            case ModelMessage() if message.text and position not in replaced:
+                blocks.append(message.text)
+            case Outcome():
+                text = f"{message.call.text}\n[{message.status}]\n{message.text}"
+                blocks.append(f"{fence_for(text)}\n{text}\n{fence_for(text)}")
+            case Stop():
+                blocks.append(f"*{message.text}*")
+    return "\n\n".join(blocks) + "\n"
+
+
+def fence_for(text: str) -> str:
+    """Longer than any run of backticks inside, so that the text cannot close it."""
+    return "`" + max(["``", *re.findall("`+", text)], key=len)
+
+
+@cache
+def _adapter(kind: str) -> TypeAdapter[Message]:
+    return TypeAdapter(KINDS[kind])

@@ -1,0 +1,212 @@
+"""Conversations in the database."""
+
+import asyncio
+import json
+import re
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import sqlalchemy as sa
+from sqlalchemy.exc import IntegrityError
+
+from relay.conversation import Conversation
+from relay.core.calls import Permission
+from relay.core.errors import ConflictError, NotFoundError, RelayError
+from relay.core.messages import Approval, Message, ModelMessage, UserMessage
+from relay.core.names import clipped
+from relay.core.records import from_record, to_record
+from relay.store.database import Database
+from relay.store.permissions import Permissions
+from relay.store.tables import assets, conversations, messages
+
+
+@dataclass(frozen=True)
+class Summary:
+    id: str
+    title: str
+    updated: float
+
+
+@dataclass(kw_only=True)
+class StoredConversation(Conversation):
+    """A message is committed before `append` returns."""
+
+    database: Database = field(repr=False)
+    title: str = ""
+    plugins_off: Sequence[str] = ()
+    _appending: asyncio.Lock = field(default_factory=asyncio.Lock, init=False, repr=False)
+
+    async def append(self, *new: Message) -> None:
+        # A commit cannot be called back, so a cancelled turn must wait to learn of it.
+        committing = asyncio.ensure_future(self._commit(new))
+        try:
+            await asyncio.shield(committing)
+        except asyncio.CancelledError:
+            await committing
+            raise
+
+    async def refresh(self) -> None:
+        """Take in what other processes have appended."""
+        own = (messages.c.conversation == self.id) & (messages.c.seq >= len(self.messages))
+        query = sa.select(messages.c.kind, messages.c.body).where(own).order_by(messages.c.seq)
+        self.messages += await self.database.read(
+            lambda connection: [from_record(*row) for row in connection.execute(query)]
+        )
+
+    async def permissions(self) -> set[Permission]:
+        return set((await Permissions(self.database, self.user).all()).values())
+
+    async def grant(self, permission: Permission) -> None:
+        await Permissions(self.database, self.user).add(permission)
+
+    async def _commit(self, new: Sequence[Message]) -> None:
+        async with self._appending:
+            rows = [_row(self.id, seq, one) for seq, one in enumerate(new, len(self.messages))]
+            said = next((one.text for one in new if isinstance(one, UserMessage)), "")
+            title = clipped(" ".join(said[:500].split()), 60)
+            touch = conversations.update().where(conversations.c.id == self.id)
+            first = sa.case((conversations.c.title == "", title), else_=conversations.c.title)
+
+            def commit(connection: sa.Connection) -> None:
+                connection.execute(messages.insert(), rows)
+                connection.execute(touch.values(updated=time.time(), title=first))
+
+            try:
+                await self.database.write(commit)
+            except IntegrityError:
+                # The key (conversation, seq) lets exactly one of two writers win.
+                await self.refresh()
+                raise ConflictError(
+                    "The conversation was changed or deleted elsewhere; try again."
+                ) from None
+            self.messages += new
+            self.title = self.title or title
+
+
+@dataclass(frozen=True)
+class Conversations:
+    """One user's. Another's is the same as none."""
+
+    database: Database
+    user: str
+
+    async def create(self, zone: tzinfo, plugins_off: Sequence[str] = ()) -> StoredConversation:
+        key = uuid.uuid4().hex
+        insert = conversations.insert().values(
+            id=key,
+            user=self.user,
+            title="",
+            zone=str(zone) if isinstance(zone, ZoneInfo) and zone.key else "UTC",
+            plugins_off=list(plugins_off),
+            running=False,
+            updated=time.time(),
+        )
+        await self.database.write(lambda connection: connection.execute(insert))
+        return await self.get(key)
+
+    async def get(self, key: str) -> StoredConversation:
+        row = await self._one(conversations.select().where(self._is(key)), "conversation")
+        conversation = StoredConversation(
+            id=key,
+            user=self.user,
+            zone=time_zone(row.zone),
+            title=row.title,
+            plugins_off=row.plugins_off,
+            database=self.database,
+        )
+        await conversation.refresh()
+        return conversation
+
+    async def holding(self, approval: str) -> str:
+        query = (
+            sa.select(conversations.c.id)
+            .join(messages)
+            .where(self._own, messages.c.approval == approval)
+        )
+        return str((await self._one(query, "approval")).id)
+
+    async def search(self, text: str = "", limit: int = 50, offset: int = 0) -> list[Summary]:
+        """Newest first: those with a message, and every word in the title or in what was said."""
+        within = messages.c.conversation == conversations.c.id
+        matches = (
+            conversations.c.title.icontains(word, autoescape=True)
+            | sa.exists().where(within, messages.c.words.contains(word, autoescape=True))
+            for word in text.lower().split()[:20]
+        )
+        query = (
+            sa.select(conversations.c.id, conversations.c.title, conversations.c.updated)
+            .where(self._own, sa.exists().where(within), *matches)
+            .order_by(conversations.c.updated.desc())
+            .limit(limit)
+            .offset(offset)
+        )
+        return await self.database.read(lambda c: [Summary(*row) for row in c.execute(query)])
+
+    async def unfinished(self) -> list[str]:
+        query = sa.select(conversations.c.id).where(self._own, conversations.c.running)
+        return await self.database.read(lambda connection: list(connection.scalars(query)))
+
+    async def update(self, key: str, **values: Any) -> None:
+        update = conversations.update().where(self._is(key)).values(id=key, **values)
+        if not await self.database.write(lambda connection: connection.execute(update).rowcount):
+            raise NotFoundError("There is no such conversation.")
+
+    async def delete(self, key: str) -> None:
+        """Its assets go too, unless another conversation has them."""
+        bodies = sa.select(messages.c.body).join(conversations).where(self._is(key))
+
+        def delete(connection: sa.Connection) -> int:
+            kept = {
+                label["id"]
+                for body in connection.scalars(bodies)
+                for label in (*body.get("assets", ()), *body.get("attachments", ()))
+            }
+            count = connection.execute(conversations.delete().where(self._is(key))).rowcount
+            others = (
+                sa.select(sa.cast(messages.c.body, sa.Text)).join(conversations).where(self._own)
+            )
+            for body in connection.scalars(others) if kept else ():
+                kept -= set(re.findall(r'"id": "(\w+)"', body))
+            connection.execute(
+                assets.delete().where(assets.c.user == self.user, assets.c.id.in_(kept))
+            )
+            return count
+
+        if not await self.database.write(delete):
+            raise NotFoundError("There is no such conversation.")
+
+    @property
+    def _own(self) -> sa.ColumnElement[bool]:
+        return conversations.c.user == self.user
+
+    def _is(self, key: str) -> sa.ColumnElement[bool]:
+        return self._own & (conversations.c.id == key)
+
+    async def _one(self, query: sa.Executable, what: str) -> Any:
+        if row := await self.database.read(lambda connection: connection.execute(query).first()):
+            return row
+        raise NotFoundError(f"There is no such {what}.")
+
+
+def time_zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise RelayError(f"{json.dumps(name)} is not a time zone such as Europe/Paris.") from None
+
+
+def _row(conversation: str, seq: int, message: Message) -> dict[str, Any]:
+    kind, body = to_record(message)
+    return {
+        "conversation": conversation,
+        "seq": seq,
+        "kind": kind,
+        "approval": message.id if isinstance(message, Approval) else None,
+        "words": message.text.lower() if isinstance(message, UserMessage | ModelMessage) else None,
+        "body": body,
+    }

@@ -1,0 +1,41 @@
+"""A user's standing permissions."""
+
+import hashlib
+import json
+from dataclasses import asdict, astuple, dataclass
+
+import sqlalchemy as sa
+
+from relay.core.calls import Permission
+from relay.core.errors import NotFoundError
+from relay.store.database import Database
+from relay.store.tables import permissions
+
+
+@dataclass(frozen=True)
+class Permissions:
+    database: Database
+    user: str
+
+    async def all(self) -> dict[str, Permission]:
+        query = permissions.select().where(permissions.c.user == self.user).order_by("plugin")
+        rows = await self.database.read(lambda connection: connection.execute(query).all())
+        return {r.id: Permission(r.plugin, r.destination, r.command, r.source) for r in rows}
+
+    async def add(self, permission: Permission) -> None:
+        key = hashlib.sha256(json.dumps(astuple(permission)).encode()).hexdigest()[:12]
+
+        def add(connection: sa.Connection) -> None:
+            connection.execute(self._removal(key))
+            connection.execute(
+                permissions.insert().values(id=key, user=self.user, **asdict(permission))
+            )
+
+        await self.database.write(add)
+
+    async def withdraw(self, key: str) -> None:
+        if not await self.database.write(lambda c: c.execute(self._removal(key)).rowcount):
+            raise NotFoundError("There is no such permission.")
+
+    def _removal(self, key: str) -> sa.Delete:
+        return permissions.delete().where(permissions.c.user == self.user, permissions.c.id == key)

@@ -1,0 +1,230 @@
+"""Routes for plugins, and for drafts of them."""
+
+from datetime import datetime
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from relay import loading
+from relay.authoring.files import starter
+from relay.core.address import AllowedHosts
+from relay.core.calls import Caller, Request, Status
+from relay.core.catalog import Entry
+from relay.core.errors import RelayError
+from relay.core.manifest.model import Effect
+from relay.core.names import fold
+from relay.core.usage import placeholder
+from relay.openapi.layout import dumps
+from relay.web.shared import Body, Line, Space, Text
+from relay.workspace.review import Destination, Review, destination, review
+from relay.workspace.shelf import Kind, Shelved
+from relay.workspace.workspace import Workspace
+
+router = APIRouter(tags=["plugins"])
+
+
+class ArgumentInfo(BaseModel):
+    name: str
+    hint: str
+    required: bool
+    choices: list[str]
+
+
+class CommandInfo(BaseModel):
+    name: str
+    description: str
+    effect: Effect
+    args: list[ArgumentInfo]
+
+
+class ValueInfo(BaseModel):
+    name: str
+    description: str = ""
+    secret: bool
+    is_set: bool
+    fixed: bool = Field(description="The server's own configuration supplies it")
+    value: str = Field(default="", description="Always empty for a secret")
+    default: str = ""
+
+
+class PluginInfo(BaseModel):
+    name: str
+    description: str
+    kind: Kind
+    private: bool
+    destinations: list[Destination]
+    needs: str | None = Field(description="What must be supplied before it works")
+    problem: str | None
+    values: list[ValueInfo]
+    commands: list[CommandInfo]
+    examples: list[str]
+
+
+class Plugins(BaseModel):
+    plugins: list[PluginInfo]
+    available: dict[str, str] = Field(description="Bundled plugins that can be added")
+    problems: list[str]
+
+
+class Addition(Body):
+    manifest: Text = Field(default="", description="The text of a manifest")
+    bundled: Line = Field(default="", description="Or the name of a bundled plugin")
+
+
+class Entered(Body):
+    settings: dict[Line, Line] = {}
+    secrets: dict[Line, Text] = Field(default={}, description="An empty value removes one")
+
+
+class Source(BaseModel):
+    manifest: str
+
+
+class Draft(Body):
+    text: Text = Field(default="", description="A manifest or an OpenAPI document")
+    url: Line = Field(default="", description="Or its address")
+    name: Line = ""
+    api_url: Line = ""
+
+
+class Trial(Body):
+    manifest: Text
+    call: Text
+    approve: Line = Field(default="", description="The `digest` of the request that was shown")
+
+
+class Tried(BaseModel):
+    status: Status
+    text: str
+    request: str | None
+    digest: str | None
+
+
+@router.get("/plugins")
+async def list_plugins(workspace: Space) -> Plugins:
+    stock = await workspace.shelf.stock()
+    return Plugins(
+        plugins=[_info(one, workspace) for one in stock.plugins.values()],
+        available={
+            n: text for n, text in loading.bundled_descriptions().items() if n not in stock.plugins
+        },
+        problems=stock.problems,
+    )
+
+
+@router.post("/plugins")
+async def add_plugin(body: Addition, workspace: Space) -> PluginInfo:
+    """Add one, or replace an added one of the same name."""
+    if bool(body.manifest) == bool(body.bundled):
+        raise RelayError("Give either `manifest` or `bundled`.")
+    shelf = workspace.shelf
+    added = await (shelf.add(body.manifest) if body.manifest else shelf.add_bundled(body.bundled))
+    return _info(added, workspace)
+
+
+@router.delete("/plugins/{name}", status_code=204)
+async def remove_plugin(name: str, workspace: Space) -> None:
+    """Its settings, secrets and permissions go too."""
+    await workspace.shelf.remove(name)
+
+
+@router.get("/plugins/{name}/manifest")
+async def get_manifest(name: str, workspace: Space) -> Source:
+    return Source(manifest=await workspace.shelf.text_of(name))
+
+
+@router.patch("/plugins/{name}/values")
+async def set_values(name: str, body: Entered, workspace: Space) -> PluginInfo:
+    """Secrets are bound to the plugin's origin, and are dropped when a setting changes it."""
+    return _info(await workspace.shelf.configure(name, body.settings, body.secrets), workspace)
+
+
+@router.get("/drafts/starter")
+async def get_starter() -> Source:
+    return Source(manifest=dumps(starter("my-plugin", "https://api.example.com")))
+
+
+@router.post("/drafts/review")
+async def review_draft(body: Draft, workspace: Space) -> Review:
+    """Its faults, or where it would connect and what it could change. Nothing is stored."""
+    return await review(workspace, body.text, body.url.strip(), body.name, body.api_url.strip())
+
+
+@router.post("/drafts/call")
+async def try_draft(body: Trial, workspace: Space) -> Tried:
+    """A write is `pending` until the call is sent again with its digest."""
+
+    async def approve(request: Request) -> bool:
+        return request.digest == body.approve
+
+    plugin = await workspace.shelf.draft(await workspace.shelf.parsed(body.manifest))
+    # A draft may reach what the operator already let the plugin of its name reach.
+    known = (await workspace.shelf.stock()).plugins.get(fold(plugin.manifest.name))
+    trusted = known and known.plugin.site and known.plugin.vouched_for(known.plugin.home)
+    hosts = [known.plugin.home.authority] if known and trusted else []
+    caller = Caller(
+        user=workspace.user, now=datetime.now().astimezone().replace(second=0, microsecond=0)
+    )
+    result = await workspace.relay_of([plugin], hosts).execute(
+        body.call, approve=approve, caller=caller
+    )
+    request, waits = result.request, result.status == "denied"
+    return Tried(
+        status="pending" if waits else result.status,
+        text="" if waits else result.text,
+        request=str(request) if request else None,
+        digest=request.digest if request else None,
+    )
+
+
+def _info(one: Shelved, workspace: Workspace) -> PluginInfo:
+    plugin, manifest = one.plugin, one.plugin.manifest
+    allowed = AllowedHosts.parse(workspace.config.allow_hosts)
+    settings = [
+        ValueInfo(
+            name=setting.name,
+            description=setting.description,
+            secret=False,
+            is_set=setting.name in plugin.settings,
+            fixed=setting.name in one.fixed,
+            value=plugin.settings.get(setting.name, ""),
+            default="" if setting.default is None else str(setting.default),
+        )
+        for setting in manifest.settings
+    ]
+    secrets = [
+        ValueInfo(name=name, secret=True, is_set=name in plugin.secrets, fixed=name in one.fixed)
+        for name in (manifest.auth.secret_names if manifest.auth else ())
+    ]
+    return PluginInfo(
+        name=manifest.name,
+        description=manifest.description,
+        kind=one.kind,
+        private=manifest.private,
+        destinations=list(
+            dict.fromkeys(destination(plugin, c, allowed) for c in manifest.commands)
+        ),
+        needs=plugin.unconfigured() or plugin.required_secret(manifest.commands[0]),
+        problem=one.problem,
+        values=settings + secrets,
+        commands=[_command_info(Entry(manifest, command)) for command in manifest.commands],
+        examples=[example.ask for command in manifest.commands for example in command.examples[:1]],
+    )
+
+
+def _command_info(entry: Entry) -> CommandInfo:
+    args = [
+        ArgumentInfo(
+            name=parameter.name,
+            hint=placeholder(parameter)[1:-1][:200],
+            required=parameter.required,
+            choices=["true", "false"]
+            if parameter.shape.types == {"boolean"}
+            else [str(choice) for choice in parameter.shape.choices[:50]],
+        )
+        for parameter in entry.parameters.values()
+    ]
+    command = entry.command
+    return CommandInfo(
+        name=command.name, description=command.description, effect=command.effect, args=args
+    )

@@ -1,0 +1,31 @@
+// The page's only way to the server. Paths are relative, so that it works under a prefix.
+
+export class ApiError extends Error {
+  /** @param {string} message @param {number} status */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/**
+ * @param {string} method
+ * @param {string} path
+ * @param {object | Blob} [body]
+ * @param {Record<string, string>} [headers]
+ * @returns {Promise<any>}
+ */
+export async function api(method, path, body, headers = {}) {
+  const isJson = body !== undefined && !(body instanceof Blob);
+  const response = await fetch(`api/${path}`, {
+    method,
+    headers: isJson ? { "Content-Type": "application/json", ...headers } : headers,
+    body: isJson ? JSON.stringify(body) : body,
+  }).catch(() => {
+    throw new ApiError("The server cannot be reached.", 0);
+  });
+  const value = await response.json().catch(() => null);
+  if (response.status === 401) dispatchEvent(new Event("signed-out"));
+  if (!response.ok) throw new ApiError(value?.error ?? `The server answered ${response.status}.`, response.status);
+  return value;
+}

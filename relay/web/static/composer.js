@@ -1,0 +1,86 @@
+// The box in which a message is written, with its attachments.
+
+import { api } from "./api.js";
+import { Completion } from "./completion.js";
+import { $, fill, guarded, h, icon, iconButton, toast } from "./dom.js";
+
+export class Composer {
+  /** @type {{name: string, upload: Promise<any>}[]} */ #files = [];
+
+  /** @param {() => any[]} plugins @param {(text: string, attachments: string[]) => Promise<void>} send */
+  constructor(plugins, send) {
+    const input = $("text");
+    const completion = new Completion(input, plugins);
+    $("composer").onsubmit = guarded(async () => {
+      const text = input.value;
+      if ($("send").hidden || (!text.trim() && this.#files.length === 0)) return;
+      completion.close();
+      const labels = await Promise.all(this.#files.map((file) => file.upload));
+      // Cleared only once the server has it, so that a failure loses nothing.
+      await send(text.trim(), labels.map((label) => label.id));
+      this.set(input.value.startsWith(text) ? input.value.slice(text.length) : input.value);
+      this.#showFiles([]);
+    });
+    input.onkeydown = (event) => {
+      if (event.isComposing) return;
+      const hasKeyboard = !matchMedia("(pointer: coarse)").matches;
+      if (completion.handle(event)) {
+        event.preventDefault();
+      } else if (event.key === "Enter" && !event.shiftKey && hasKeyboard) {
+        event.preventDefault();
+        $("composer").requestSubmit();
+      }
+    };
+    input.addEventListener("input", () => this.set(input.value));
+    input.onpaste = ({ clipboardData }) => {
+      if (!clipboardData.types.includes("text/plain")) this.#attach(clipboardData.files);
+    };
+    $("attach").onclick = () => $("files").click();
+    $("files").onchange = () => {
+      this.#attach($("files").files);
+      $("files").value = "";
+    };
+    $("app").ondragover = (event) => {
+      if (event.dataTransfer.types.includes("Files")) event.preventDefault();
+    };
+    $("app").ondrop = (event) => {
+      if (event.dataTransfer.files.length > 0) event.preventDefault();
+      this.#attach(event.dataTransfer.files);
+    };
+    this.set(sessionStorage.getItem("draft") ?? "");
+  }
+
+  /** @param {string} text */
+  set(text) {
+    const input = $("text");
+    if (input.value !== text) input.value = text;
+    sessionStorage.setItem("draft", text);
+    input.style.height = "auto";
+    if (text) input.style.height = `${input.scrollHeight}px`;
+  }
+
+  /** @param {FileList} chosen */
+  #attach(chosen) {
+    for (const content of chosen) {
+      const file = { name: content.name, upload: api("POST", `assets?name=${encodeURIComponent(content.name)}`, content) };
+      file.upload.catch((error) => {
+        toast(`${content.name}: ${error.message}`, true);
+        this.#drop(file);
+      });
+      this.#showFiles([...this.#files, file]);
+    }
+  }
+
+  /** @param {object} file */
+  #drop(file) {
+    this.#showFiles(this.#files.filter((other) => other !== file));
+  }
+
+  /** @param {{name: string, upload: Promise<any>}[]} files */
+  #showFiles(files) {
+    this.#files = files;
+    const chip = (file) =>
+      h("span.chip", {}, icon("file"), h("span.name", {}, file.name), iconButton("close", `Remove ${file.name}`, () => this.#drop(file)));
+    fill($("attachments"), files.map(chip));
+  }
+}

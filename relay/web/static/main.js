@@ -1,0 +1,166 @@
+// Starts the page, and keeps which conversation is open in step with the address.
+
+import { api } from "./api.js";
+import { Composer } from "./composer.js";
+import { $, button, debounced, fill, guarded, h, icon, toast } from "./dom.js";
+import { showPlugins } from "./plugins.js";
+import { offerExport, remove, rename, showChats, showPermissions } from "./sidebar.js";
+import { Thread } from "./thread.js";
+
+const THEMES = ["system", "light", "dark"];
+
+/** A chat has no id until its first message. @type {{id?: string, title: string, plugins_off: string[]}} */
+let chat = { title: "", plugins_off: [] };
+/** @type {Thread | null} */ let thread = null;
+/** @type {any[]} */ let plugins = [];
+
+const isOn = (/** @type {string} */ name) => !chat.plugins_off.includes(name);
+const active = () => plugins.filter(({ name }) => isOn(name));
+
+const composer = new Composer(active, async (text, attachments) => {
+  if (!chat.id) {
+    const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    open(await api("POST", "conversations", { zone, plugins_off: chat.plugins_off }));
+    history.pushState(null, "", `#${chat.id}`);
+  }
+  const own = chat;
+  await api("POST", `conversations/${own.id}/messages`, { text, attachments, wait: false });
+  own.title ||= (await api("GET", `conversations/${own.id}`)).title;
+  draw();
+  showChats(chat.id);
+});
+
+/** @param {typeof chat} next */
+function open(next) {
+  thread?.close();
+  chat = next;
+  thread = chat.id ? new Thread(chat.id, draw) : null;
+  draw();
+}
+
+function draw() {
+  $("title").textContent = chat.title || "New chat";
+  document.title = chat.title ? `${chat.title} · Relay` : "Relay";
+  $("chat-actions").hidden = !chat.id;
+  $("welcome").hidden = Boolean(chat.id);
+  $("send").hidden = Boolean(thread?.running);
+  $("stop").hidden = !thread?.running;
+  const on = active();
+  $("choose-plugins").lastChild.textContent = on.length === 1 ? on[0].name : `${on.length || "No"} plugins`;
+  $("choose-plugins").classList.toggle("alerted", on.some(({ problem }) => problem));
+
+  const ready = on.filter(({ needs }) => !needs);
+  const examples = [0, 1, 2, 3].flatMap((index) => ready.map(({ name, examples }) => ({ name, ask: examples[index] })));
+  // An example may change something, so it is put in the box to be edited, not sent.
+  const suggest = ({ name, ask }) => {
+    const element = button(ask, () => {
+      composer.set(ask);
+      $("text").focus();
+    });
+    element.append(h("span.muted.small", {}, name));
+    return element;
+  };
+  fill($("suggestions"), examples.filter(({ ask }) => ask).slice(0, 4).map(suggest));
+}
+
+async function reloadPlugins() {
+  const listing = await api("GET", "plugins");
+  plugins = listing.plugins;
+  draw();
+  return listing;
+}
+
+/** @param {string} name @param {boolean} on */
+async function setOn(name, on) {
+  chat.plugins_off = [...chat.plugins_off.filter((other) => other !== name), ...(on ? [] : [name])];
+  draw();
+  if (chat.id) await api("PATCH", `conversations/${chat.id}`, { plugins_off: chat.plugins_off });
+}
+
+async function route() {
+  const id = location.hash.slice(1);
+  showSidebar(false);
+  const found = id && (await api("GET", `conversations/${encodeURIComponent(id)}`).catch((error) => toast(error.message, true)));
+  if (id !== location.hash.slice(1)) return;
+  open(found || { title: "", plugins_off: [] });
+  if (!matchMedia("(pointer: coarse)").matches) $("text").focus();
+  await showChats(chat.id);
+}
+
+/** @param {boolean} shown Only on a narrow screen is it ever hidden. */
+function showSidebar(shown) {
+  $("app").classList.toggle("with-sidebar", shown);
+  $("menu").ariaExpanded = String(shown);
+  if (shown) $("new-chat").focus();
+}
+
+/** @param {string} theme */
+function setTheme(theme) {
+  localStorage.setItem("theme", theme);
+  document.documentElement.dataset.theme = theme;
+  $("theme").lastChild.textContent = `Theme: ${theme}`;
+}
+
+/** @param {string} key */
+const signIn = (key) => api("POST", "session", undefined, { Authorization: `Bearer ${key.trim()}` });
+const showRefusal = (error) => ($("sign-in-error").textContent = error.status === 401 ? "That is not the key." : error.message);
+
+async function start() {
+  const key = /^#key=(.+)/.exec(location.hash)?.[1];
+  if (key) {
+    history.replaceState(null, "", location.pathname);
+    await signIn(decodeURIComponent(key)).catch(showRefusal);
+  }
+  const session = await api("GET", "session").catch((error) => error.status === 401 || toast(error.message, true));
+  if (!session?.model) return;
+  $("model").textContent = session.model;
+  $("model-note").textContent = session.model_is_small
+    ? "The built-in model is small and makes mistakes, so trust the cards over its words. For a better one, start with --model NAME --base-url URL."
+    : "";
+  $("sign-in").hidden = true;
+  $("app").hidden = false;
+  await Promise.all([reloadPlugins(), route()]);
+}
+
+const newChat = () => {
+  history.pushState(null, "", location.pathname);
+  return route();
+};
+const stop = () => thread?.running && api("POST", `conversations/${chat.id}/stop`);
+const openPlugins = () => showPlugins({ reload: reloadPlugins, isOn, setOn });
+const clicks = {
+  "new-chat": newChat,
+  "open-plugins": openPlugins,
+  "choose-plugins": openPlugins,
+  "open-permissions": showPermissions,
+  "sign-out": () => api("DELETE", "session").then(() => location.reload()),
+  theme: () => setTheme(THEMES[(THEMES.indexOf(localStorage.getItem("theme")) + 1) % THEMES.length]),
+  menu: () => showSidebar(true),
+  scrim: () => showSidebar(false),
+  rename: () => rename(chat, () => showChats(chat.id).then(draw)),
+  export: () => offerExport(chat),
+  delete: () => remove(chat, newChat),
+  stop,
+};
+for (const [id, action] of Object.entries(clicks)) $(id).onclick = guarded(action);
+for (const element of document.querySelectorAll("[data-icon]")) element.prepend(icon(element.dataset.icon));
+
+$("search").oninput = debounced(() => showChats(chat.id), 200);
+$("sign-in").onsubmit = guarded(() => signIn($("key").value).then(start, showRefusal));
+addEventListener("hashchange", () => (location.hash.startsWith("#key=") ? start() : route()));
+// A manifest may have been edited while the page was in the background.
+addEventListener("focus", () => $("app").hidden || reloadPlugins().catch(() => {}));
+addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || event.defaultPrevented || document.querySelector("dialog[open]")) return;
+  showSidebar(false);
+  guarded(stop)(event);
+});
+addEventListener("signed-out", () => {
+  document.querySelectorAll("dialog").forEach((box) => box.close());
+  $("app").hidden = true;
+  $("sign-in").hidden = false;
+  $("key").focus();
+});
+
+setTheme(localStorage.getItem("theme") ?? "system");
+guarded(start)();

@@ -1,0 +1,87 @@
+// Markdown as elements, built from marked's tokens. HTML stays text and images become links.
+
+import { copyButton, h } from "./dom.js";
+import { lexer } from "./vendor/marked.js";
+
+const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: "\u00a0" };
+const INLINE = { strong: "strong", em: "em", del: "del", paragraph: "p", blockquote: "blockquote" };
+
+/**
+ * Shows `text` in `element`. Blocks that have not changed stay, and with them the selection.
+ * @param {HTMLElement} element @param {string} text
+ */
+export function showMarkdown(element, text) {
+  let blocks;
+  try {
+    blocks = lexer(text, { gfm: true, breaks: true }).filter((token) => !["space", "def"].includes(token.type));
+  } catch {
+    blocks = [{ type: "paragraph", raw: text, tokens: [{ type: "html", raw: text }] }];
+  }
+  const old = [...element.children];
+  const same = blocks.findIndex((token, index) => old[index]?.source !== token.raw);
+  const kept = same < 0 ? blocks.length : same;
+  old.slice(kept).forEach((child) => child.remove());
+  for (const token of blocks.slice(kept)) element.append(h("div", { source: token.raw }, node(token)));
+}
+
+/** @param {any[]} tokens */
+const nodes = (tokens = []) => tokens.flatMap(node);
+
+/** @param {any} token @returns {any} */
+function node(token) {
+  if (token.type in INLINE) return h(INLINE[token.type], {}, nodes(token.tokens));
+  switch (token.type) {
+    case "text":
+      if (token.tokens) return nodes(token.tokens);
+      return token.text.replace(/&(amp|lt|gt|quot|#39|nbsp);/g, (_, name) => ENTITIES[name]);
+    case "escape":
+      return token.text;
+    case "heading":
+      return h(`h${Math.min(token.depth + 1, 6)}`, {}, nodes(token.tokens));
+    case "codespan":
+      return h("code", {}, token.text);
+    case "code":
+      return codeBlock(token.text, token.lang);
+    case "list":
+      return h(token.ordered ? "ol" : "ul", { start: token.start || 1 }, token.items.map(listItem));
+    case "checkbox":
+      return token.checked ? "☑ " : "☐ ";
+    case "table":
+      return table(token);
+    case "link":
+      return link(token.href, nodes(token.tokens));
+    case "image":
+      // To load it would tell another host whatever the model put in the address.
+      return link(token.href, [`Image: ${token.text || token.href}`]);
+    case "br":
+    case "hr":
+      return h(token.type);
+    case "space":
+      return [];
+    default:
+      return token.raw;
+  }
+}
+
+/** @param {any} item */
+const listItem = (item) => h("li", {}, nodes(item.tokens));
+
+/** @param {string} text @param {string} [language] */
+const codeBlock = (text, language) =>
+  h("figure", {}, h("figcaption", {}, h("span", {}, language), copyButton(() => text)), h("pre", { tabIndex: 0 }, h("code", {}, text)));
+
+/** @param {any} token */
+function table(token) {
+  const row = (tag, cells) =>
+    h("tr", {}, cells.map((cell) => h(`${tag}.align-${cell.align ?? "left"}`, {}, nodes(cell.tokens))));
+  const body = h("tbody", {}, token.rows.map((cells) => row("td", cells)));
+  return h("div.table", { tabIndex: 0 }, h("table", {}, h("thead", {}, row("th", token.header)), body));
+}
+
+/** @param {string} href @param {any[]} content */
+function link(href, content) {
+  const asset = /^asset:\/\/(\w+)$/.exec(href);
+  if (asset) return h("a", { href: `api/assets/${asset[1]}`, download: "" }, content);
+  if (!/^(https?:\/\/|mailto:)/i.test(href)) return h("span", {}, content);
+  return h("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" }, content);
+}

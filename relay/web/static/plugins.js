@@ -1,0 +1,101 @@
+// The plugins dialog: switches for this chat, settings and secrets, and adding a plugin.
+
+import { api } from "./api.js";
+import { button, confirmThen, dialog, fill, guarded, h, toast } from "./dom.js";
+import { destinations, openAddition, openWorkbench } from "./workbench.js";
+
+/**
+ * @typedef {object} Host What the dialog needs of the page.
+ * @property {() => Promise<any>} reload
+ * @property {(name: string) => boolean} isOn
+ * @property {(name: string, on: boolean) => Promise<void>} setOn
+ */
+
+/** @param {Host} host */
+export async function showPlugins(host) {
+  const body = h("div");
+  const draw = async (/** @type {string} */ opened) => {
+    const { plugins, available, problems } = await host.reload();
+    const offer = ([name, description]) =>
+      h(
+        "li.line",
+        {},
+        h("div.grow", {}, h("strong", {}, name), h("div.muted", {}, description)),
+        Object.assign(button("Add", () => api("POST", "plugins", { bundled: name }).then(() => draw(name))), { ariaLabel: `Add ${name}` }),
+      );
+    fill(body, [
+      h("div.buttons", {}, button("Add your own", () => openAddition(draw), ".primary"), button("Workbench", () => openWorkbench(null, draw))),
+      ...problems.map((text) => h("pre.error", {}, text)),
+      h("h3", {}, "In this chat"),
+      h("ul.list", {}, plugins.map((plugin) => row(plugin, plugin.name === opened, host, draw))),
+      Object.keys(available).length > 0 && h("h3", {}, "Ready to add"),
+      h("ul.list", {}, Object.entries(available).map(offer)),
+    ]);
+    body.querySelector("details[open] summary")?.focus();
+  };
+  await draw("");
+  dialog("Plugins", [body]);
+}
+
+/** @param {any} plugin @param {boolean} open @param {Host} host @param {(name: string) => Promise<void>} draw */
+function row(plugin, open, host, draw) {
+  const { name } = plugin;
+  const toggle = h("input.switch", { type: "checkbox", role: "switch", checked: host.isOn(name), ariaLabel: `Use ${name} in this chat` });
+  toggle.onchange = () => host.setOn(name, toggle.checked).catch((error) => toast(error.message, true));
+  const remove = () =>
+    confirmThen(`Remove ${name}?`, "Its settings, secrets and permissions go too.", "Remove", () =>
+      api("DELETE", `plugins/${name}`).then(() => draw("")),
+    );
+  const writes = plugin.commands.filter(({ effect }) => effect !== "read").length;
+  const summary = h(
+    "summary",
+    {},
+    h("strong", {}, name),
+    plugin.needs && h("span.badge.warn", {}, "Needs setup"),
+    plugin.problem && h("span.badge.bad", {}, "Has a problem"),
+    h("div.muted", {}, plugin.description),
+  );
+  const details = h(
+    "div.plugin-details",
+    {},
+    plugin.problem && h("pre.error", {}, plugin.problem),
+    plugin.problem && plugin.kind === "configured" && h("p.muted", {}, "The last good version stays in use."),
+    destinations(plugin.destinations),
+    h("p.muted", {}, `Commands: ${plugin.commands.length - writes} that read, ${writes} that change something.`),
+    plugin.values.length > 0 && valuesForm(plugin, draw),
+    h(
+      "div.buttons",
+      {},
+      button("Open in workbench", () => openWorkbench(plugin, draw)),
+      plugin.kind !== "configured" && button("Remove", remove),
+    ),
+  );
+  return h("li.line.top", {}, h("details.grow", { open }, summary, details), toggle);
+}
+
+/** @param {any} plugin @param {(name: string) => Promise<void>} draw */
+function valuesForm(plugin, draw) {
+  const save = async (settings, secrets) => {
+    await api("PATCH", `plugins/${plugin.name}/values`, { settings, secrets });
+    toast("Saved");
+    await draw(plugin.name);
+  };
+  const fields = plugin.values.map((value) => {
+    const placeholder = value.secret ? (value.is_set ? "Saved, and never shown again" : "") : value.default || value.description;
+    const type = value.secret && value.name !== "username" ? "password" : "text";
+    return { ...value, input: h("input", { type, placeholder, value: value.value, disabled: value.fixed, autocomplete: "off" }) };
+  });
+  // An empty secret field means "as before".
+  const entered = (secret) =>
+    Object.fromEntries(
+      fields.filter((f) => f.secret === secret && !f.fixed && (!secret || f.input.value)).map((f) => [f.name, f.input.value.trim()]),
+    );
+  const stored = fields.filter((field) => field.secret && field.is_set && !field.fixed);
+  const forget = () => save({}, Object.fromEntries(stored.map(({ name }) => [name, ""])));
+  return h(
+    "form",
+    { onsubmit: guarded(() => save(entered(false), entered(true))) },
+    fields.map(({ name, fixed, input }) => h("label", {}, fixed ? `${name} (set on the server)` : name, input)),
+    h("div.buttons", {}, h("button.primary", {}, "Save"), stored.length > 0 && button("Forget secret", forget)),
+  );
+}

@@ -1,0 +1,83 @@
+// The list of conversations, and what can be done to one.
+
+import { api } from "./api.js";
+import { $, button, confirmThen, dialog, fill, guarded, h } from "./dom.js";
+
+const PAGE = 50;
+let shown = PAGE;
+let latest = 0;
+
+/** @param {string | undefined} currentId */
+export async function showChats(currentId) {
+  const words = $("search").value;
+  const request = ++latest;
+  const chats = await api("GET", `conversations?limit=${shown}&q=${encodeURIComponent(words)}`);
+  if (request !== latest) return;
+  const focused = document.activeElement.closest("#chats a")?.hash;
+  const items = chats.flatMap((chat, index) => {
+    const group = period(chat.updated);
+    const link = h("a.row", { href: `#${chat.id}`, title: chat.title }, chat.title || "Untitled");
+    if (chat.id === currentId) link.ariaCurrent = "page";
+    return [(index === 0 || group !== period(chats[index - 1].updated)) && h("li.group", {}, group), h("li", {}, link)];
+  });
+  const more = () => {
+    shown = Math.min(shown + PAGE * 4, 1000);
+    return showChats(currentId);
+  };
+  fill($("chats"), [
+    ...items,
+    chats.length === 0 && h("li.group", {}, words ? "No chat has those words" : "No chats yet"),
+    chats.length === shown && shown < 1000 && h("li", {}, button("Show older", more, ".row")),
+  ]);
+  if (focused) $("chats").querySelector(`[href="${focused}"]`)?.focus();
+}
+
+/** @param {number} seconds */
+function period(seconds) {
+  const days = Math.ceil((new Date().setHours(0, 0, 0, 0) - seconds * 1000) / 86_400_000);
+  if (days <= 1) return days <= 0 ? "Today" : "Yesterday";
+  return days <= 7 ? "Past week" : "Earlier";
+}
+
+/** @param {{id: string, title: string}} chat @param {() => any} then */
+export function rename(chat, then) {
+  const input = h("input", { value: chat.title, required: true, maxLength: 200 });
+  const onsubmit = guarded(async () => {
+    await api("PATCH", `conversations/${chat.id}`, { title: input.value });
+    chat.title = input.value;
+    box.close();
+    await then();
+  });
+  const form = h("form", { onsubmit }, h("label", {}, "Title", input), h("div.buttons", {}, h("button.primary", {}, "Save")));
+  const box = dialog("Rename chat", [form], ".small");
+  input.focus();
+  input.select();
+}
+
+/** @param {{id: string}} chat */
+export function offerExport(chat) {
+  const link = (format, label) => h("a.button", { href: `api/conversations/${chat.id}/export?format=${format}`, download: "" }, label);
+  const about = h("p", {}, "Markdown is for reading. JSON has every request, result and approval.");
+  dialog("Export chat", [about, h("div.buttons", {}, link("md", "Markdown"), link("json", "JSON"))], ".small");
+}
+
+/** @param {{id: string}} chat @param {() => any} then */
+export function remove(chat, then) {
+  confirmThen("Delete this chat?", "Its messages and files will be gone for good.", "Delete", async () => {
+    await api("DELETE", `conversations/${chat.id}`);
+    await then();
+  });
+}
+
+export async function showPermissions() {
+  const list = h("ul.list");
+  const draw = async () => {
+    const held = await api("GET", "permissions");
+    const withdraw = (id) => api("DELETE", `permissions/${id}`).then(draw);
+    const row = ({ id, text, destination }) =>
+      h("li.line", {}, h("div.grow", {}, text, h("div.muted.small", {}, destination)), button("Withdraw", () => withdraw(id)));
+    fill(list, held.length ? held.map(row) : [h("li.muted", {}, "Nothing is allowed for good. Every change asks first.")]);
+  };
+  await draw();
+  dialog("Standing permissions", [list]);
+}

@@ -1,0 +1,158 @@
+// One conversation on the screen, drawn from its events as they arrive.
+
+import { api } from "./api.js";
+import { Card, files } from "./cards.js";
+import { $, button, copyButton, fill, h, iconButton } from "./dom.js";
+import { showMarkdown } from "./markdown.js";
+
+export class Thread {
+  running = false;
+  /** @type {Card[]} */ #cards = [];
+  /** @type {Map<string, Card>} */ #approvals = new Map();
+  /** @type {{element: HTMLElement, text: string} | null} */ #draft = null;
+  /** @type {{element: HTMLElement, texts: string[], ran: boolean, answer: HTMLElement | null} | null} */ #turn = null;
+  #foot = h("div.turn-foot");
+  #last = { kind: "" };
+  #direct = false;
+  #follows = true;
+  #frame = 0;
+
+  /** @param {string} id @param {() => void} onState */
+  constructor(id, onState) {
+    this.id = id;
+    this.source = new EventSource(`api/conversations/${id}/events`);
+    const on = (name, handle) =>
+      this.source.addEventListener(name, (event) => {
+        handle(JSON.parse(event.data));
+        this.#repaint();
+      });
+    on("message", (message) => this.#add(message));
+    on("prose", (prose) => this.#write(prose));
+    on("state", (state) => {
+      this.running = state.running;
+      this.#showState(state.progress);
+      onState();
+    });
+    this.source.onerror = () => {
+      const closed = this.source.readyState === EventSource.CLOSED;
+      const again = button("Reload", () => location.reload());
+      fill($("status"), [h("span.muted", {}, closed ? "The connection was closed." : "Reconnecting…"), closed && again]);
+    };
+    const scroller = $("scroller");
+    scroller.onscroll = () => (this.#follows = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80);
+  }
+
+  close() {
+    this.source.close();
+    cancelAnimationFrame(this.#frame);
+    fill($("thread"), []);
+    fill($("status"), []);
+  }
+
+  /** @param {any} message */
+  #add(message) {
+    const draft = this.#draft;
+    if (message.kind !== "model") draft?.element.remove();
+    this.#draft = null;
+    switch (message.kind) {
+      case "user":
+        this.#begin(message);
+        break;
+      case "model":
+        this.#reply(message, draft?.element);
+        break;
+      case "approval":
+        this.#approvals.set(message.id, this.#cards[message.index]);
+        this.#cards[message.index].ask(message);
+        break;
+      case "decision":
+        this.#approvals.get(message.approval).decided();
+        break;
+      case "outcome":
+        this.#cards[message.index].finish(message, this.#direct);
+        this.#turn.ran ||= ["ok", "failed", "unknown"].includes(message.status);
+        break;
+      case "compaction":
+        this.#turn.element.append(h("p.notice", {}, "The context window filled up, so the model no longer sees the oldest parts."));
+        break;
+      case "stop":
+        this.#turn.element.append(h(message.reason === "interrupted" ? "p.notice" : "p.notice.bad", {}, message.text));
+        break;
+      case "resume":
+        if (this.#last.kind === "stop") this.#turn.element.querySelector(":scope > .notice:last-of-type")?.remove();
+        if (message.retry && this.#turn.answer) {
+          this.#turn.answer.remove();
+          this.#turn.texts.pop();
+          this.#turn.answer = null;
+        }
+    }
+    this.#last = message;
+  }
+
+  /** @param {any} message */
+  #begin(message) {
+    if (this.#turn) this.#finishTurn(false);
+    const said = h("div.said", { title: new Date(message.time).toLocaleString() }, message.text);
+    const element = h("article.answer");
+    const attached = message.attachments.length > 0 && files(message.attachments);
+    $("thread").append(h("article.question", {}, attached, message.text && said), element);
+    this.#turn = { element, texts: [], ran: false, answer: null };
+    this.#foot = h("div.turn-foot");
+    this.#direct = false;
+    this.#follows = true;
+  }
+
+  /** @param {any} message @param {HTMLElement} [element] */
+  #reply(message, element = h("div.prose")) {
+    showMarkdown(element, message.text);
+    if (message.text) this.#turn.texts.push(message.text);
+    this.#turn.answer = message.text && message.calls.length === 0 ? element : null;
+    this.#direct = message.direct;
+    this.#cards = message.calls.map((call) => new Card(call));
+    this.#turn.element.append(element, ...this.#cards.map((card) => card.element));
+  }
+
+  /** @param {{offset: number, text: string}} prose */
+  #write({ offset, text }) {
+    this.#draft ??= { element: this.#turn.element.appendChild(h("div.prose")), text: "" };
+    this.#draft.text = (offset ? this.#draft.text : "") + text;
+  }
+
+  /** @param {[string, number | null] | null} progress */
+  #showState(progress) {
+    const [text, done] = progress ?? [];
+    const label = done == null ? text : `${text} the model: ${Math.floor(done * 100)}%`;
+    const bar = done != null && h("progress", { value: done });
+    fill($("status"), this.running ? [h("span.pulse"), h("span.muted", {}, label ?? "Working…"), bar] : []);
+    $("thread").ariaBusy = String(this.running);
+    if (!this.running) {
+      this.#draft?.element.remove();
+      this.#draft = null;
+    }
+    if (this.running || this.#last.kind === "approval") this.#foot.remove();
+    else if (this.#turn) this.#finishTurn(true);
+  }
+
+  /** @param {boolean} isLast */
+  #finishTurn(isLast) {
+    const { element, texts, ran } = this.#turn;
+    const goOn = (retry) => api("POST", `conversations/${this.id}/continue`, { retry, wait: false });
+    const ended = this.#last.kind === "model" ? this.#last.calls.length === 0 : this.#direct && this.#last.kind === "outcome";
+    element.append(
+      fill(this.#foot, [
+        isLast && !ended && button("Continue", () => goOn(false)),
+        texts.length > 0 && copyButton(() => texts.join("\n\n")),
+        isLast && !this.#direct && iconButton("retry", "Retry", () => goOn(true)),
+        texts.length > 0 && !ran && h("span.no-plugin", {}, "No plugin ran: nothing was looked up or changed"),
+      ]),
+    );
+  }
+
+  #repaint() {
+    this.#frame ||= requestAnimationFrame(() => {
+      this.#frame = 0;
+      if (this.#draft) showMarkdown(this.#draft.element, this.#draft.text);
+      if (this.#follows) $("scroller").scrollTop = $("scroller").scrollHeight;
+    });
+  }
+}

@@ -1,0 +1,172 @@
+// Reviewing a plugin before it is added, and the workbench in which one is edited and tried.
+
+import { api } from "./api.js";
+import { section } from "./cards.js";
+import { button, debounced, dialog, fill, guarded, h } from "./dom.js";
+
+/** @param {{address: string, gets_secret: boolean, refused: boolean}[]} places */
+export const destinations = (places) =>
+  h(
+    "div",
+    {},
+    places.map(({ address, gets_secret, refused }) =>
+      h(
+        "p",
+        {},
+        "Connects to ",
+        h("strong", {}, address),
+        gets_secret ? ", with your credentials." : ".",
+        refused && h("span.error", {}, ` That is not a public address: start the server with --allow-host ${address.split("//")[1]}`),
+      ),
+    ),
+  );
+
+/** @param {any} review */
+function reach(review) {
+  const change = ({ command, description, effect, request }) =>
+    h("li", { title: request }, h("code", {}, command), effect === "destructive" && h("span.badge.bad", {}, "destructive"), ` ${description}`);
+  return [
+    h("h3", {}, review.name),
+    h("p.muted", {}, review.description),
+    destinations(review.destinations),
+    h("p", {}, `Commands that only read, and run without asking: ${review.reads}.`),
+    h("p", {}, review.changes.length ? "It can change these things, after asking you:" : "It declares no command that changes anything."),
+    review.changes.length > 0 && h("ul.changes", { tabIndex: 0 }, review.changes.map(change)),
+    ...review.notes.map((note) => h("p.muted.small", {}, note)),
+  ];
+}
+
+/** @param {any} review @param {(line: number) => void} goTo */
+const faults = (review, goTo) =>
+  h("ul.faults", {}, review.faults.map(({ line, message }) => h("li", {}, button(`Line ${line}`, () => goTo(line), ".link"), ` ${message}`)));
+
+/** @param {HTMLTextAreaElement} editor @param {number} line */
+function selectLine(editor, line) {
+  const lines = editor.value.split("\n");
+  const start = lines.slice(0, line - 1).reduce((sum, text) => sum + text.length + 1, 0);
+  editor.focus();
+  editor.setSelectionRange(start, start + (lines[line - 1]?.length ?? 0));
+  editor.scrollTop = (editor.scrollHeight * (line - 4)) / lines.length;
+}
+
+/** @param {any} review @param {(name: string) => any} then */
+function confirmAddition(review, then) {
+  const add = async () => {
+    const plugin = await api("POST", "plugins", { manifest: review.manifest });
+    box.close();
+    await then(plugin.name);
+  };
+  const buttons = h("div.buttons", {}, button("Add plugin", add, ".primary"), button("Back", () => box.close()));
+  const box = dialog("Before you add it", [...reach(review), buttons]);
+}
+
+/** Windows editors may save UTF-16, which `File.text` does not read. @param {File} file */
+async function textOf(file) {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  const encoding = { 0xff: "utf-16le", 0xfe: "utf-16be" }[bytes[0]] ?? "utf-8";
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw new Error(`${file.name} is not UTF-8; save it with that encoding.`);
+  }
+}
+
+/** @param {(name: string) => any} then */
+export function openAddition(then) {
+  const source = h("textarea.code", { rows: 9, spellcheck: false });
+  const file = h("input", { type: "file", accept: ".json,.yaml,.yml" });
+  const [name, apiUrl] = [h("input"), h("input", { placeholder: "https://" })];
+  const problems = h("div", { role: "alert" });
+  file.onchange = guarded(async () => (source.value = await textOf(file.files[0])));
+  const onsubmit = guarded(async () => {
+    const given = /^https?:\/\/\S+$/.test(source.value.trim()) ? { url: source.value } : { text: source.value };
+    const review = await api("POST", "drafts/review", { ...given, name: name.value, api_url: apiUrl.value }).catch((error) => {
+      fill(problems, [h("p.error", {}, error.message.replace("--api-url", "an API address such as"))]);
+    });
+    if (!review) return;
+    fill(problems, [faults(review, (line) => selectLine(source, line))]);
+    if (review.faults.length > 0) return;
+    confirmAddition(review, (added) => {
+      box.close();
+      return then(added);
+    });
+  });
+  const form = h(
+    "form",
+    { onsubmit },
+    h("label", {}, "A manifest or an OpenAPI document, or its URL", source),
+    h("label", {}, "Or a file", file),
+    h("div.pair", {}, h("label", {}, "Name (optional, for OpenAPI)", name), h("label", {}, "API address (optional, for OpenAPI)", apiUrl)),
+    problems,
+    h("div.buttons", {}, h("button.primary", {}, "Review")),
+  );
+  const box = dialog("Add a plugin", [form]);
+  source.focus();
+}
+
+/** @param {any} plugin None starts a new one. @param {(name: string) => any} then */
+export async function openWorkbench(plugin, then) {
+  const draftKey = `workbench ${plugin?.name ?? ""}`;
+  const { manifest } = await api("GET", plugin ? `plugins/${plugin.name}/manifest` : "drafts/starter");
+  const value = sessionStorage.getItem(draftKey) ?? manifest;
+  const editor = h("textarea.code", { value, spellcheck: false, wrap: "off", ariaLabel: "Manifest" });
+  const [findings, outcome] = [h("div", { role: "status" }), h("div")];
+  const line = h("input.code", { ariaLabel: "Call to try", spellcheck: false });
+
+  const check = async () => {
+    const text = editor.value;
+    const review = await api("POST", "drafts/review", { text });
+    if (text !== editor.value) return review;
+    line.placeholder = `!${review.name || "plugin"} command name=value`;
+    fill(findings, review.faults.length > 0 ? [faults(review, (number) => selectLine(editor, number))] : [
+      h("p.good", {}, "No faults."),
+      ...review.warnings.map((warning) => h("p.concern", {}, warning)),
+      section(`Prompt (${review.prompt.length.toLocaleString()} characters)`, review.prompt),
+    ]);
+    return review;
+  };
+  const attempt = async (approve = "") => {
+    const tried = await api("POST", "drafts/call", { manifest: editor.value, call: line.value, approve });
+    fill(outcome, [
+      tried.request && section("Request", tried.request),
+      tried.status === "pending" ? button("Send this request", () => attempt(tried.digest), ".primary") : section(`Result: ${tried.status}`, tried.text),
+    ]);
+  };
+  const save = async () => {
+    const review = await check();
+    if (review.faults.length > 0) throw new Error("Mend the faults first.");
+    confirmAddition(review, (added) => {
+      sessionStorage.removeItem(draftKey);
+      box.close();
+      return then(added);
+    });
+  };
+  const download = () => {
+    const href = URL.createObjectURL(new Blob([editor.value], { type: "application/json" }));
+    h("a", { href, download: `${plugin?.name ?? "plugin"}.json` }).click();
+    URL.revokeObjectURL(href);
+  };
+  const revert = () => {
+    editor.value = manifest;
+    sessionStorage.removeItem(draftKey);
+    return check();
+  };
+  const recheck = debounced(check, 300);
+  editor.oninput = () => {
+    recheck();
+    // So that closing the dialog by mistake loses nothing.
+    sessionStorage.setItem(draftKey, editor.value);
+  };
+
+  const actions = h(
+    "div.buttons",
+    {},
+    plugin?.kind !== "configured" && button("Save as a plugin", save, ".primary"),
+    button("Download", download),
+    button("Revert", revert),
+  );
+  const trial = h("form.line", { onsubmit: guarded(() => attempt()) }, line, h("button", {}, "Try"));
+  const side = h("div.bench-side", {}, h("h3", {}, "Try a call"), trial, outcome, findings);
+  const box = dialog("Workbench", [h("div.bench-editor", {}, editor, actions), side], ".bench");
+  await check();
+}

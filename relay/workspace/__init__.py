@@ -1,0 +1,1 @@
+"""An installation at work: its configured and added plugins, and its running turns."""

@@ -1,0 +1,107 @@
+"""What a plugin would do, for a person to see before they add it."""
+
+from dataclasses import dataclass, field
+
+from relay.authoring.importing import Importer
+from relay.core.address import AllowedHosts, Reach, reach_of
+from relay.core.errors import Fault, ManifestError
+from relay.core.manifest.advice import warnings
+from relay.core.manifest.model import Command, Effect
+from relay.core.manifest.source import decode
+from relay.core.plugin import Plugin, UnconfiguredError
+from relay.openapi.document import is_description
+from relay.openapi.layout import dumps
+from relay.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Destination:
+    address: str
+    gets_secret: bool
+    refused: bool = False
+
+
+@dataclass(frozen=True)
+class Change:
+    command: str
+    description: str
+    effect: Effect
+    request: str
+
+
+@dataclass(frozen=True)
+class Review:
+    manifest: str
+    """The text to add. From an OpenAPI document, the manifest that was made of it."""
+    faults: list[Fault] = field(default_factory=list)
+    name: str = ""
+    description: str = ""
+    destinations: list[Destination] = field(default_factory=list)
+    reads: int = 0
+    changes: list[Change] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    prompt: str = ""
+
+
+async def review(workspace: Workspace, text: str, url: str, name: str, api_url: str) -> Review:
+    config, notes, origin = workspace.config, [], None
+    importer = Importer(config.limits, config.allow_hosts, name or None, api_url or None)
+    try:
+        if url:
+            data, origin = await importer.fetch(url, None)
+            text = decode(data, "The document")
+        if is_description(text):
+            imported = await importer.from_bytes(text.encode(), origin or "The document", origin)
+            text = dumps(imported.manifest)
+            notes = [f"Left out {what}: {why}." for what, why in imported.skipped] + imported.notes
+        manifest = await workspace.shelf.parsed(text)
+    except ManifestError as error:
+        return Review(text, list(error.faults))
+    plugin, allowed = await workspace.shelf.draft(manifest), AllowedHosts.parse(config.allow_hosts)
+    changes = [
+        Change(
+            command.name,
+            command.description,
+            command.effect,
+            f"{command.method} {command.endpoint}",
+        )
+        for command in manifest.commands
+        if command.effect != "read"
+    ]
+    return Review(
+        text,
+        name=manifest.name,
+        description=manifest.description,
+        destinations=list(
+            dict.fromkeys(destination(plugin, c, allowed) for c in manifest.commands)
+        ),
+        reads=len(manifest.commands) - len(changes),
+        changes=changes,
+        notes=notes,
+        warnings=list(warnings(manifest)),
+        prompt=workspace.relay_of([plugin]).prompt(),
+    )
+
+
+def destination(plugin: Plugin, command: Command, allowed: AllowedHosts) -> Destination:
+    manifest = plugin.manifest
+    if manifest.service:
+        return Destination(
+            "any public web page" if manifest.is_outside else "this server only", False
+        )
+    try:
+        origin, is_home = plugin.origin(command), plugin.origin(command) == plugin.home
+    except UnconfiguredError:
+        return Destination(
+            f"the address that you set: {command.api_url or manifest.api_url}", bool(manifest.auth)
+        )
+    needed = reach_of(origin.host)
+    reachable = (
+        needed is Reach.PUBLIC
+        or origin in allowed
+        or (needed is Reach.PRIVATE and plugin.vouched_for(origin))
+    )
+    return Destination(
+        f"{origin.scheme}://{origin.authority}", bool(manifest.auth) and is_home, not reachable
+    )

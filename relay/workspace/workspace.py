@@ -1,0 +1,68 @@
+"""What the terminal and the server share: the database, the plugins, and one connection pool."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+from relay import loading
+from relay.assistant import Assistant
+from relay.config import Config
+from relay.core.calls import OWNER
+from relay.core.plugin import Plugin
+from relay.dispatch import Relay
+from relay.models.model import Model
+from relay.net.transport import PooledTransport
+from relay.store.assets import StoredAssets
+from relay.store.conversations import Conversations
+from relay.store.database import Database
+from relay.store.permissions import Permissions
+from relay.store.plugins import StoredPlugins
+from relay.workspace.shelf import Shelf, Stock
+
+_MOST_RELAYS = 16
+
+
+class Workspace:
+    def __init__(self, config: Config, user: str = OWNER) -> None:
+        self.config, self.user = config, user
+        self.home = loading.home_folder(os.environ)
+        self._database = Database(config.database or self.home / "relay.db")
+        self.conversations = Conversations(self._database, user)
+        self.permissions = Permissions(self._database, user)
+        self.assets = StoredAssets(self._database)
+        self.shelf = Shelf(config, StoredPlugins(self._database, user, self.home))
+        self._transport = PooledTransport()
+        self._relays: dict[tuple[Stock, frozenset[str]], Relay] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._transport.aclose()
+        self._database.close()
+
+    async def relay(self, plugins_off: Iterable[str] = ()) -> Relay:
+        """With the plugins as they are now. It is the workspace's to close, not the caller's."""
+        key = stock, off = await self.shelf.stock(), frozenset(plugins_off)
+        if key not in self._relays:
+            current = [pair for pair in self._relays.items() if pair[0][0] is stock]
+            self._relays = dict(current[-_MOST_RELAYS:])
+            on = [one.plugin for one in stock.plugins.values() if one.name not in off]
+            self._relays[key] = self.relay_of(on)
+        return self._relays[key]
+
+    def relay_of(self, plugins: Sequence[Plugin], allow_hosts: Iterable[str] = ()) -> Relay:
+        return Relay(
+            plugins,
+            limits=self.config.limits,
+            templates=loading.templates(self.config.prompts),
+            allow_hosts=[*self.config.allow_hosts, *allow_hosts],
+            transport=self._transport,
+            assets=self.assets,
+            home=self.home,
+        )
+
+    async def assistant(self, model: Model, plugins_off: Iterable[str] = ()) -> Assistant:
+        return Assistant(
+            model, await self.relay(plugins_off), instructions=self.config.instructions
+        )

@@ -1,0 +1,129 @@
+"""The server as a process: killed, stopped, and hung up on."""
+
+import asyncio
+import json
+import signal
+import sys
+
+import httpx
+import pytest
+from aiohttp import web
+
+from tests.support import chat_server, manifest
+from tests.web.conftest import KEY, OWNER
+
+
+def client_of(server):
+    return httpx.AsyncClient(base_url=f"{server.url}/api", headers=OWNER, timeout=30)
+
+
+async def settled(client, path):
+    await client.get(f"{path}/events", params={"follow": False})
+    return (await client.get(path)).json()["messages"]
+
+
+@pytest.mark.parametrize(
+    ("step", "status", "writes"),
+    [
+        ("UserMessage", "ok", 1),
+        ("ModelMessage", "ok", 1),
+        ("Approval", "ok", 1),
+        ("Decision", "ok", 1),
+        ("Started", "unknown", 0),
+        ("while sending", "unknown", 1),
+        ("Outcome", "ok", 1),
+    ],
+)
+async def test_a_crash_at_each_step_of_a_write(launch, serve, tmp_path, step, status, writes):
+    received = []
+
+    async def model(request):
+        has_result = "Result" in (await request.json())["messages"][-1]["content"]
+        return await chat_server("Finished." if has_result else "!api go")(request)
+
+    async def service(request):
+        received.append(request)
+        if step == "while sending":
+            server.kill()
+            await server.wait()
+        return web.Response(text="done")
+
+    (tmp_path / "api.json").write_text(json.dumps(manifest(await serve(service), method="POST")))
+    options = ("-p", "api.json", "--model", "m", "--base-url", await serve(model))
+    server = await launch(*options, module="tests.web.crashing", CRASH_AFTER=step)
+    async with client_of(server) as client:
+        path = f"/conversations/{(await client.post('/conversations')).json()['id']}"
+        with pytest.raises(httpx.TransportError):
+            paused = (await client.post(f"{path}/messages", json={"text": "Go"})).json()
+            await client.post(f"/approvals/{paused['approval']['id']}", json={"approve": True})
+        assert await server.wait() == -signal.SIGKILL
+
+        await launch(*options)
+        if (last := (await settled(client, path))[-1])["kind"] == "approval":
+            assert received == []
+            await client.post(f"/approvals/{last['id']}", json={"approve": True})
+        messages = await settled(client, path)
+    kinds = ["user", "model", "approval", "decision", "started", "outcome", "model"]
+    assert [message["kind"] for message in messages] == kinds
+    assert (messages[5]["status"], len(received), messages[6]["text"]) == (
+        status,
+        writes,
+        "Finished.",
+    )
+
+
+async def read_events(client, path, until, **headers):
+    found = []
+    async with client.stream("GET", f"{path}/events", headers=headers) as response:
+        async for line in response.aiter_lines():
+            if line.startswith("id: "):
+                last_id = line[4:]
+            elif line.startswith("data: ") and "text" in (data := json.loads(line[6:])):
+                found.append(data["text"])
+                if data["text"] == until:
+                    break
+    return found, last_id
+
+
+async def test_a_dropped_stream_resumes_and_stop_keeps_the_reply(launch, serve):
+    model = await serve(chat_server(["One", 1.5, " two", 60.0, " three"]))
+    server = await launch("--model", "m", "--base-url", model)
+    async with client_of(server) as client:
+        path = f"/conversations/{(await client.post('/conversations')).json()['id']}"
+        with pytest.raises(httpx.ReadTimeout):
+            await client.post(f"{path}/messages", json={"text": "Count"}, timeout=0.5)
+        texts, last_id = await read_events(client, path, "One")
+        assert texts == ["Count", "One"]
+        assert (await read_events(client, path, " two", **{"Last-Event-ID": last_id}))[0] == [
+            " two"
+        ]
+        assert (await client.post(f"{path}/messages", json={"text": "Hi"})).status_code == 409
+        stopped = (await client.post(f"{path}/stop")).json()
+        assert (stopped["status"], stopped["text"]) == ("interrupted", "One two")
+
+        async with client.stream("GET", f"{path}/events"):
+            server.terminate()
+            await asyncio.wait_for(server.wait(), 20)
+
+
+async def test_the_first_start_makes_a_key_and_keeps_it(launch, home):
+    first = await launch(RELAY_API_KEY="")
+    first.kill()
+    await first.wait()
+    key = (home / "owner.key").read_text().strip()
+    assert first.link == (await launch(RELAY_API_KEY="")).link == f"{first.url}/#key={key}"
+    assert (home / "owner.key").stat().st_mode & 0o077 == 0
+
+
+async def test_schemathesis_finds_no_server_error(launch, serve):
+    """Two routes are left out: one never ends, and one would fetch the addresses that are made up."""
+    server = await launch("--model", "m", "--base-url", await serve(chat_server(*["Hi."] * 2000)))
+    command = [
+        *(sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run"),
+        *(f"{server.url}/api/openapi.json", "-H", f"Authorization: Bearer {KEY}"),
+        *("--checks", "not_a_server_error", "--max-examples", "12", "--seed", "1"),
+        *("--exclude-path-regex", "/events|/drafts/review", "--no-color"),
+    ]
+    run = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
+    output = (await run.communicate())[0].decode()
+    assert run.returncode == 0, output
