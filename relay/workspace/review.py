@@ -1,5 +1,6 @@
 """What a plugin would do, for a person to see before they add it."""
 
+import re
 from dataclasses import dataclass, field
 
 from relay.authoring.importing import Importer
@@ -93,8 +94,9 @@ def destination(plugin: Plugin, command: Command, allowed: AllowedHosts) -> Dest
     try:
         origin, is_home = plugin.origin(command), plugin.origin(command) == plugin.home
     except UnconfiguredError:
+        host = re.sub(r"(?<![:/])/.*", "", command.api_url or manifest.api_url)
         return Destination(
-            f"the address that you set: {command.api_url or manifest.api_url}", bool(manifest.auth)
+            f"{host}, which you set", bool(manifest.auth)
         )
     needed = reach_of(origin.host)
     reachable = (

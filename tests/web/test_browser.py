@@ -12,7 +12,7 @@ from tests.real.services import program
 from tests.support import chat_server, manifest
 from tests.web.conftest import KEY
 
-PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+PIXEL = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
 expect.set_options(timeout=20_000)
 
 
@@ -118,7 +118,7 @@ async def test_what_a_model_writes_stays_text(page, visit):
 async def test_adding_a_plugin_and_calling_it_by_keyboard(page, visit, serve):
     async def picture(request):
         assert request.headers["Authorization"] == "Bearer s3cret"
-        return web.Response(body=base64.b64decode(PIXEL), content_type="image/png")
+        return web.Response(body=base64.b64decode(PIXEL), content_type="image/gif")
 
     url = await serve(picture)
     await visit(options=("--allow-host", url))

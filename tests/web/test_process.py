@@ -116,7 +116,7 @@ async def test_the_first_start_makes_a_key_and_keeps_it(launch, home):
 
 
 async def test_schemathesis_finds_no_server_error(launch, serve):
-    """Two routes are left out: one never ends, and one would fetch the addresses that are made up."""
+    """Two routes are left out: one never ends, and one would fetch made-up addresses."""
     server = await launch("--model", "m", "--base-url", await serve(chat_server(*["Hi."] * 2000)))
     command = [
         *(sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run"),

@@ -143,7 +143,7 @@ export class Thread {
         isLast && !ended && button("Continue", () => goOn(false)),
         texts.length > 0 && copyButton(() => texts.join("\n\n")),
         isLast && !this.#direct && iconButton("retry", "Retry", () => goOn(true)),
-        texts.length > 0 && !ran && h("span.no-plugin", {}, "No plugin ran: nothing was looked up or changed"),
+        texts.length > 0 && !ran && h("span.no-plugin", { title: "Nothing was looked up or changed" }, "Answered without a plugin"),
       ]),
     );
   }

@@ -46,7 +46,7 @@ function selectLine(editor, line) {
   const start = lines.slice(0, line - 1).reduce((sum, text) => sum + text.length + 1, 0);
   editor.focus();
   editor.setSelectionRange(start, start + (lines[line - 1]?.length ?? 0));
-  editor.scrollTop = (editor.scrollHeight * (line - 4)) / lines.length;
+  editor.scrollTop = (editor.scrollHeight * start) / editor.value.length - editor.clientHeight / 2;
 }
 
 /** @param {any} review @param {(name: string) => any} then */
@@ -109,7 +109,7 @@ export async function openWorkbench(plugin, then) {
   const draftKey = `workbench ${plugin?.name ?? ""}`;
   const { manifest } = await api("GET", plugin ? `plugins/${plugin.name}/manifest` : "drafts/starter");
   const value = sessionStorage.getItem(draftKey) ?? manifest;
-  const editor = h("textarea.code", { value, spellcheck: false, wrap: "off", ariaLabel: "Manifest" });
+  const editor = h("textarea.code", { value, spellcheck: false, ariaLabel: "Manifest" });
   const [findings, outcome] = [h("div", { role: "status" }), h("div")];
   const line = h("input.code", { ariaLabel: "Call to try", spellcheck: false });
 
