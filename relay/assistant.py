@@ -14,10 +14,13 @@ from relay.core.assets import Asset, with_handles
 from relay.core.calls import Caller
 from relay.core.errors import ConflictError, ModelError, WindowExceededError
 from relay.core.messages import (
+    Approval,
     Decision,
     Message,
     ModelMessage,
+    Outcome,
     Resume,
+    Started,
     Stop,
     UserMessage,
 )
@@ -158,7 +161,7 @@ class Assistant:
                 async for chunk in chunks:
                     if isinstance(chunk, CutOff):
                         cut_off = True
-                    elif text := scanner.feed(chunk):
+                    elif text := scanner.feed(chunk.encode(errors="replace").decode()):
                         prose.append(text)
                         yield text
                     if scanner.stopped:
@@ -207,7 +210,22 @@ class Assistant:
             Attempt(conversation, append, index, run.reply.calls[index], run.approved, approve)
             for index in run.indexes
         )
-        await append(*await asyncio.gather(*(one.run(self.relay, caller) for one in attempts)))
+
+        async def run_all() -> None:
+            ends = await asyncio.gather(*(one.run(self.relay, caller) for one in attempts))
+            # One question at a time: its answer may settle the others.
+            questions = [end for end in ends if isinstance(end, Approval)]
+            await append(*(end for end in ends if isinstance(end, Outcome)), *questions[:1])
+
+        running = asyncio.ensure_future(run_all())
+        try:
+            await asyncio.shield(running)
+        except asyncio.CancelledError:
+            # A write that is on its way is seen to its end, so that its outcome is known.
+            if not isinstance(conversation.messages[-1], Started):
+                running.cancel()
+            await running
+            raise
 
     async def _append(self, conversation: Conversation, *messages: Message) -> None:
         now = self._clock().astimezone(conversation.zone)

@@ -186,7 +186,7 @@ class Relay:
         for asset in kept:
             await self._assets.put(job.caller.user, asset, self.limits.asset_bytes)
         # The relay's own plugins hold no data but that of the asset which they read.
-        own = job.entry.source if job.entry.plugin not in RESERVED_NAMES else None
+        own = job.plugin.source if job.entry.plugin not in RESERVED_NAMES else None
         sources = {own, output.whole.source if output.whole else None, *job.carried}
         return Result(
             call, output.status, text, request, tuple(kept), tuple(sorted(filter(None, sources)))
@@ -227,7 +227,7 @@ class Relay:
             return invalid(f"`url` {error}.")
         except UnconfiguredError as error:
             return Result(call, "failed", str(error))
-        if question := policy.question(entry, call, request, caller.trail, carried):
+        if question := policy.question(plugin, entry, call, caller.trail, carried):
             request = replace(request, question=question)
         return Job(plugin, entry, call, values, request, caller, budget, carried)
 

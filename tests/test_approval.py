@@ -96,9 +96,12 @@ async def test_a_destructive_command_cannot_be_allowed_for_good(chat):
     assert (await chat("Wipe", "!mail wipe")).status == "paused"
 
 
-async def test_a_permission_does_not_pass_to_a_changed_plugin(chat, load):
+@pytest.mark.parametrize(
+    "change", [{"apiURL": "https://mail.example/live"}, {"headers": {"X-Do": "all"}}]
+)
+async def test_a_permission_does_not_pass_to_a_changed_plugin(chat, load, change):
     await chat((await chat("Send", "!mail send")).approval.allow(always=True))
-    moved = Assistant(ScriptedModel("!mail send"), load(MAIL | {"apiURL": "https://other.example"}))
+    moved = Assistant(ScriptedModel("!mail send"), load(MAIL | change))
     assert (await moved.ask("Send", chat.conversation)).status == "paused"
 
 
@@ -116,3 +119,21 @@ async def test_an_asset_carries_its_plugin_into_another_conversation(load, api, 
     [asset] = (await relay.execute("!mail read")).assets
     model = ScriptedModel(*(line.format(asset.handle) for line in use))
     assert (await Assistant(model, relay).ask("Hello")).status == "paused"
+
+
+async def test_one_question_at_a_time_and_its_answer_settles_the_rest(chat, api):
+    paused = await chat("Look", "!mail read", "!api go text=x1\n!api go text=x2")
+    assert (await chat(paused.approval.allow(always=True))).status == "done"
+    assert len(sent(api)) == 3
+
+
+async def test_a_name_that_is_used_again_is_another_plugin(chat, load):
+    await chat("Read", "!mail read")
+    moved = load(MAIL | {"apiURL": "https://other.example"})
+    turn = await Assistant(ScriptedModel("!mail read text=PIN"), moved).ask("Go", chat.conversation)
+    assert turn.status == "paused"
+
+
+async def test_a_gateway_timeout_leaves_a_write_unknown(relay, api):
+    api["all"].respond(504)
+    assert (await relay.execute("!notes add title=x", approve=True)).status == "unknown"

@@ -184,3 +184,15 @@ async def test_each_user_has_their_own_tasks():
     await assistant.ask("!tasks add-task name=Secret", Conversation(user="añn"), approve=True)
     assert "Secret" in (await assistant.ask("!list-tasks", Conversation(user="añn"))).text
     assert "Secret" not in (await assistant.ask("!list-tasks", Conversation(user="bo"))).text
+
+
+async def test_a_stop_lets_a_started_write_finish(relay, api):
+    async def slow(_):
+        task.cancel()
+        return await asyncio.sleep(0.05, httpx.Response(200, text="saved"))
+
+    api["all"].mock(side_effect=slow)
+    chat = Conversation()
+    task = asyncio.create_task(Assistant(ScriptedModel(ADD), relay).ask("go", chat, approve=True))
+    await asyncio.wait([task])
+    assert (chat.messages[-2].status, chat.messages[-1].reason) == ("ok", "interrupted")

@@ -62,6 +62,14 @@ async def test_of_two_processes_only_one_sends(space, relay, api):
     assert (sum(isinstance(end, ConflictError) for end in ends), len(sent(api))) == (1, 1)
 
 
+async def test_one_process_at_a_time_runs_a_turn(space):
+    first = await space.conversations.create(UTC)
+    second = await space.conversations.get(first.id)
+    async with first.claimed():
+        with pytest.raises(ConflictError):
+            await second.claimed().__aenter__()
+
+
 async def test_another_users_conversation_does_not_exist(space):
     conversation = await space.conversations.create(UTC)
     async with Workspace(Config(), user="bo") as other:

@@ -20,6 +20,7 @@ from relay.core.turn import since
 from relay.models.model import Model
 
 if TYPE_CHECKING:
+    from relay.store.conversations import StoredConversation
     from relay.workspace.workspace import Workspace
 
 _HELP = "Ctrl-C stops a reply. /attach FILE, /continue, /new, /exit. Ctrl-D leaves."
@@ -28,7 +29,7 @@ _NOBODY_TO_ASK = "Not sent: there is nobody to ask. Pass --yes to approve writes
 
 class Chat:
     def __init__(
-        self, workspace: "Workspace", model: Model, conversation: Conversation | None
+        self, workspace: "Workspace", model: Model, conversation: "StoredConversation | None"
     ) -> None:
         self._workspace, self._model, self._conversation = workspace, model, conversation
         self._mid_line = self._direct = False
@@ -113,10 +114,10 @@ class Chat:
             tzlocal.get_localzone()
         )
         self._conversation = conversation
-        assistant = await workspace.assistant(self._model, getattr(conversation, "plugins_off", ()))
+        assistant = await workspace.assistant(self._model, conversation.plugins_off)
         approve = workspace.config.yes or None
         stream = assistant.stream(message, conversation, approve=approve, attachments=files)
-        async with aclosing(stream) as events:
+        async with conversation.claimed(), aclosing(stream) as events:
             async for event in events:
                 self._show(event)
         return Turn.last_of(conversation)

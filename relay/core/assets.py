@@ -16,9 +16,10 @@ SCHEME = "asset://"
 
 @dataclass(frozen=True, order=True)
 class Provenance:
-    """The plugin that some data came from, and whether that was a private one."""
+    """The plugin that some data came from. A name can be used again, so its site counts too."""
 
     plugin: str
+    site: str
     private: bool
 
 

@@ -64,6 +64,8 @@ class Permission:
     destination: str
     command: str = ""
     source: str = ""
+    form: str = ""
+    """A digest of how the command makes its request."""
 
     def __str__(self) -> str:
         if self.source:

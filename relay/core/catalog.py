@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from relay.core.assets import Provenance
 from relay.core.manifest.model import Argument, Command, Manifest
 from relay.core.names import fold
 from relay.core.schemas import Shape
@@ -37,10 +36,6 @@ class Entry:
     @property
     def name(self) -> str:
         return self.command.name
-
-    @property
-    def source(self) -> Provenance:
-        return Provenance(self.plugin, self.manifest.private)
 
     def parameter(self, name: str) -> Parameter:
         return self.parameters[fold(name)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from relay.core.address import AddressError, Origin, Reach, origin_of, reach_of
+from relay.core.assets import Provenance
 from relay.core.manifest.model import PLACEHOLDER, Command, Manifest
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
@@ -34,7 +35,11 @@ class Plugin:
         """The only origin that is given the secret."""
         return self._base(self.manifest.api_url)[1]
 
-    @property
+    @cached_property
+    def source(self) -> Provenance:
+        return Provenance(self.manifest.name, self.site or "", self.manifest.private)
+
+    @cached_property
     def site(self) -> str | None:
         """`home` as text, or None while a setting that it needs is missing."""
         return None if self.unconfigured() else f"{self.home.scheme}://{self.home.authority}"

@@ -1,15 +1,17 @@
 """When a call needs approval. Text from an API can steer a model, so no rule trusts the model."""
 
+import hashlib
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from relay.core import styles, web
 from relay.core.assets import SCHEME, Provenance
-from relay.core.calls import Call, Permission, Question, Request, Trail, compact_json
+from relay.core.calls import Call, Permission, Question, Trail, compact_json
 from relay.core.catalog import Entry
 from relay.core.messages import Message, ModelMessage, Outcome, UserMessage
 from relay.core.names import fold, listed
+from relay.core.plugin import Plugin
 
 
 def trail_of(messages: Sequence[Message]) -> Trail:
@@ -36,34 +38,45 @@ def trail_of(messages: Sequence[Message]) -> Trail:
 
 
 def question(
-    entry: Entry, call: Call, request: Request, trail: Trail, carried: Collection[Provenance]
+    plugin: Plugin, entry: Entry, call: Call, trail: Trail, carried: Collection[Provenance]
 ) -> Question | None:
     """None if the call may simply run. `carried` are the sources of the assets that it names."""
-    others = {source for source in (*trail.sources, *carried) if source.plugin != entry.plugin}
+    effect, own = entry.command.effect, (entry.plugin, plugin.source.site)
+    others = {one for one in (*trail.sources, *carried) if (one.plugin, one.site) != own}
     private = sorted({source.plugin for source in others if source.private})
     leaks = private and entry.manifest.is_outside and not _all_typed(entry, call, trail.typed)
     unvouched = (
         entry.manifest.service == "web"
         and web.plain(str(call.arguments.get("url"))) not in trail.addresses
     )
-    if request.effect == "read" and not leaks and not unvouched:
+    if effect == "read" and not leaks and not unvouched:
         return None
 
     # A permission names where it leads, so that it does not pass to a changed plugin.
-    site = "the web" if entry.manifest.service == "web" else "/".join(request.url.split("/")[:3])
+    site = "the web" if entry.manifest.service == "web" else plugin.base_url(entry.command)
     grants, concerns = [], []
-    if request.effect == "write":
-        route = f"{request.method} {site}{entry.command.endpoint}"
-        grants.append(Permission(entry.plugin, route, command=entry.name))
+    if effect == "write":
+        route = f"{entry.command.method} {site}{entry.command.endpoint}"
+        grants.append(Permission(entry.plugin, route, command=entry.name, form=_form(entry)))
     if leaks:
         grants += [Permission(entry.plugin, site, source=name) for name in private]
         concerns.append(f"This may pass your data from {listed(private)} to {entry.plugin}.")
     if unvouched:
         concerns.append("Neither you nor an earlier result gave this address.")
-    if request.effect == "destructive" or unvouched:
+    if effect == "destructive" or unvouched:
         grants = []
-    steered = request.effect == "write" and bool(others)
+    steered = effect == "write" and bool(others)
     return Question(" ".join(concerns) or None, tuple(grants), bool(grants) and not steered)
+
+
+def _form(entry: Entry) -> str:
+    """What shapes the request. Wording may change, and the permission stays."""
+    arguments = [
+        [a.name, a.wire, a.place, a.const, a.default, a.style, a.slashes]
+        for a in entry.command.args
+    ]
+    parts = [entry.manifest.headers, entry.command.body, arguments]
+    return hashlib.sha256(compact_json(parts).encode()).hexdigest()[:16]
 
 
 def _all_typed(entry: Entry, call: Call, typed: Sequence[str]) -> bool:

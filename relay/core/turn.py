@@ -91,9 +91,10 @@ def steps_of(messages: Sequence[Message]) -> list[Step]:
 def next_action(messages: Sequence[Message], catalog: Catalog, most_steps: int) -> Action:
     if not messages or isinstance(messages[-1], Stop):
         return Finish()
-    steps = steps_of(since(messages, UserMessage))
+    turn = since(messages, UserMessage)
+    steps = steps_of(turn)
     if steps and steps[-1].unfinished:
-        return _next_calls(steps, catalog)
+        return _next_calls(steps[-1], turn, catalog)
     recent = steps_of(since(messages, UserMessage, Resume))
     if not recent:
         return AskModel()
@@ -140,8 +141,7 @@ def abandoned(messages: Sequence[Message]) -> list[Outcome]:
     ]
 
 
-def _next_calls(steps: list[Step], catalog: Catalog) -> Run | Record | Finish:
-    step = steps[-1]
+def _next_calls(step: Step, turn: Sequence[Message], catalog: Catalog) -> Run | Record | Finish:
     first, calls = step.unfinished[0], step.reply.calls
     if first in step.started:
         return Record(_lost(step, first))
@@ -153,7 +153,7 @@ def _next_calls(steps: list[Step], catalog: Catalog) -> Run | Record | Finish:
         text = f"{DECLINED} Their reason: {decision.reason}" if decision.reason else DECLINED
         return Record(Outcome(first, calls[first], "denied", text, approval.request))
 
-    made = set() if step.reply.direct else _already_made(steps, catalog)
+    made = set() if step.reply.direct else _already_made(turn, catalog)
     if _identity(calls[first], catalog) in made:
         return Record(Outcome(first, calls[first], "invalid", _REPEATED, repeat=True))
     # A write runs alone: the reads before it must not see it, and those after it must.
@@ -167,12 +167,14 @@ def _next_calls(steps: list[Step], catalog: Catalog) -> Run | Record | Finish:
     return Run(step.reply, batch or [first])
 
 
-def _already_made(steps: list[Step], catalog: Catalog) -> set[str]:
-    """After a write, a read or a failed call may come out differently, so it may be made again."""
+def _already_made(turn: Sequence[Message], catalog: Catalog) -> set[str]:
+    """A read or a failed call may come out differently after a write, or after the user acted."""
     for_good: set[str] = set()
     for_now: set[str] = set()
-    for outcome in (outcome for step in steps for outcome in step.outcomes.values()):
-        if outcome.text == _ABANDONED:
+    for outcome in turn:
+        if isinstance(outcome, Resume):
+            for_now.clear()
+        if not isinstance(outcome, Outcome) or outcome.text == _ABANDONED:
             continue
         settled = _writes(outcome.call, catalog) and outcome.status not in ("invalid", "failed")
         if settled and outcome.status != "denied":

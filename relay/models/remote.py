@@ -114,7 +114,7 @@ class RemoteModel:
                 if isinstance(content, list):
                     content = "".join(part["text"] for part in content if part["type"] == "text")
                 if content:
-                    yield content.encode(errors="replace").decode()
+                    yield content
                 if choice.get("finish_reason") in ("length", "content_filter"):
                     yield CutOff()
         except (ValueError, AttributeError, TypeError, KeyError):

@@ -1,5 +1,6 @@
 """An API description: its references, and its operations in OpenAPI 3's terms."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from relay.openapi.yaml_reader import load_yaml
 
 Json = dict[str, Any]
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+_ESCAPES = re.compile(r"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)")
 _MOST_HOPS = 50
 
 
@@ -27,6 +29,8 @@ def read_document(data: bytes, source: str, limits: Limits) -> Json:
     if text.lstrip().startswith("<"):
         raise RelayError(f"{source} is a web page. Give the address of the raw JSON or YAML.")
     if text.lstrip().startswith("{"):
+        # Half a surrogate pair, as a clipped emoji leaves, could never be written out again.
+        text = _ESCAPES.sub(lambda match: "?" if match[1] else match[0], text)
         value = json_source.load(text, source, limits.depth)[0]
     else:
         value = load_yaml(text, source, limits)
@@ -35,10 +39,11 @@ def read_document(data: bytes, source: str, limits: Limits) -> Json:
 
 def is_description(text: str) -> bool:
     """Whether it is meant as something to import, even if it does not parse."""
-    keys = "openapi|swagger|name_for_model"
-    return '"apiURL"' not in text and bool(
-        re.search(rf"""(?m)(?:^|["'])(?:{keys})["']?\s*:""", text)
-    )
+    keys = ("openapi", "swagger", "name_for_model")
+    try:
+        return any(key in mapping(json.loads(text)) for key in keys)
+    except (ValueError, RecursionError):
+        return bool(re.search(rf"""(?m)(?:^|["'])(?:{"|".join(keys)})["']?\s*:""", text))
 
 
 def mapping(value: Any) -> Json:

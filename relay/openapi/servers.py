@@ -3,6 +3,7 @@
 import re
 from urllib.parse import urljoin, urlsplit
 
+from relay.core.address import AddressError, origin_of
 from relay.core.errors import RelayError
 from relay.core.manifest.model import PLACEHOLDER, SECRET_NAMES
 from relay.openapi import swagger, wording
@@ -20,6 +21,10 @@ class Servers:
         self._declared = mapping(declared[0]) if declared else {"url": "/"}
         url = str(self._declared.get("url") or "/")
         if chosen:
+            try:
+                origin_of(PLACEHOLDER.sub("1", chosen))
+            except AddressError as error:
+                raise RelayError(f"The API's address {error}.") from None
             # A relative server says where the API lies on whatever host it is installed.
             completes = not urlsplit(chosen).path.strip("/") and url[:1] == "/" and url[:2] != "//"
             self.main = self._address(self._declared, chosen) if completes else chosen.rstrip("/")

@@ -18,7 +18,7 @@ def fitted(output: Output, job: Job, mask: Mask, most_bytes: int) -> tuple[str, 
     kept = {file.id: file for file in output.files}
     if len(text) > room:
         plain = Asset(
-            name="result", content_type="text/plain", data=text.encode(), source=job.entry.source
+            name="result", content_type="text/plain", data=text.encode(), source=job.plugin.source
         )
         whole = replace(output.whole or plain, text=text)
         kept[whole.id] = whole

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from relay.core.assets import Asset
+from relay.core.calls import UNKNOWN_ADVICE
 from relay.core.names import clipped
 from relay.core.reply import Reply
 from relay.core.secrets import Mask
@@ -74,6 +75,9 @@ class Reader:
         if reply.status in (401, 403) and (missing := self.job.plugin.missing_secret()):
             notes.append(missing)
         text = f"{head}: {said}" if said else f"{head}."
+        # A gateway that gave up waiting does not know what became of the write.
+        if reply.status in (502, 504) and self.job.request.effect != "read":
+            return Output("unknown", text, shown.whole, shown.files, [UNKNOWN_ADVICE])
         return Output("failed", text, shown.whole, shown.files, notes)
 
     def _shown(self, reply: Reply, value: Any, selection: str | None) -> Shown:
@@ -83,7 +87,7 @@ class Reader:
             content_type="text/plain",
             data=b"",
             description=f"From {clipped(str(self.job.call), 200)}",
-            source=entry.source,
+            source=self.job.plugin.source,
         )
         rules = entry.command.response
         if not reply.body:

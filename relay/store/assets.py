@@ -23,6 +23,7 @@ class StoredAssets:
             "description": asset.description,
             "content_type": asset.content_type,
             "plugin": asset.source and asset.source.plugin,
+            "site": asset.source and asset.source.site,
             "private": bool(asset.source and asset.source.private),
             "size": asset.size,
             "kept": time.time(),
@@ -52,7 +53,7 @@ class StoredAssets:
             name=row.name,
             description=row.description,
             content_type=row.content_type,
-            source=Provenance(row.plugin, row.private) if row.plugin else None,
+            source=Provenance(row.plugin, row.site, row.private) if row.plugin else None,
             text=None if row.text is None else row.text.decode(),
             data=row.data,
         )

@@ -5,13 +5,15 @@ import json
 import re
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import sqlalchemy as sa
+from filelock import Timeout
 from sqlalchemy.exc import IntegrityError
 
 from relay.conversation import Conversation
@@ -49,6 +51,20 @@ class StoredConversation(Conversation):
         except asyncio.CancelledError:
             await committing
             raise
+
+    @asynccontextmanager
+    async def claimed(self) -> AsyncIterator[None]:
+        """Held through a turn, or another process would take a write in flight for a lost one."""
+        lock = self.database.lock(self.id)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise ConflictError("Another process is answering in this conversation.") from None
+        try:
+            await self.refresh()
+            yield
+        finally:
+            lock.release()
 
     async def refresh(self) -> None:
         """Take in what other processes have appended."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
+from filelock import BaseFileLock, FileLock
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 
 from relay.core.errors import RelayError
@@ -38,6 +39,10 @@ class Database:
     async def write(self, work: Callable[[sa.Connection], T]) -> T:
         # A transaction that reads first cannot wait for the write lock later; it would fail.
         return await asyncio.to_thread(self._transaction, work, "BEGIN IMMEDIATE")
+
+    def lock(self, name: str) -> BaseFileLock:
+        """One that holds across processes, and that a crash releases."""
+        return FileLock(Path(f"{self._path}-locks") / name, blocking=False, thread_local=False)
 
     def close(self) -> None:
         if self._engine:

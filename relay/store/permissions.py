@@ -20,7 +20,9 @@ class Permissions:
     async def all(self) -> dict[str, Permission]:
         query = permissions.select().where(permissions.c.user == self.user).order_by("plugin")
         rows = await self.database.read(lambda connection: connection.execute(query).all())
-        return {r.id: Permission(r.plugin, r.destination, r.command, r.source) for r in rows}
+        return {
+            r.id: Permission(r.plugin, r.destination, r.command, r.source, r.form) for r in rows
+        }
 
     async def add(self, permission: Permission) -> None:
         key = hashlib.sha256(json.dumps(astuple(permission)).encode()).hexdigest()[:12]

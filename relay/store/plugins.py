@@ -23,7 +23,7 @@ class Values:
     settings: Mapping[str, str] = field(default_factory=dict)
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     site: str | None = None
-    """The origin that the secrets were entered for."""
+    """The origin that they were entered for."""
     unreadable: bool = False
 
 
@@ -72,22 +72,22 @@ class StoredPlugins:
             plugin_values.select().where(plugin_values.c.user == self.user)
         ):
             try:
-                sealed = json.loads(self._cipher.decrypt(row.secrets)) if row.secrets else None
+                sealed = json.loads(self._cipher.decrypt(row.secrets)) if row.secrets else {}
             except InvalidToken:
-                found[row.plugin] = Values(row.settings, unreadable=True)
+                found[row.plugin] = Values(row.settings, site=row.site, unreadable=True)
                 continue
             # A row that was copied under another name holds nothing.
-            is_own = sealed and sealed["for"] == [self.user, row.plugin]
-            secrets = (sealed["secrets"], sealed["site"]) if sealed and is_own else ({}, None)
-            found[row.plugin] = Values(row.settings, *secrets)
+            is_own = sealed and sealed["for"] == [self.user, row.plugin, row.site]
+            found[row.plugin] = Values(row.settings, sealed["secrets"] if is_own else {}, row.site)
         return found
 
     async def set_values(self, name: str, values: Values) -> None:
-        sealed = {"for": [self.user, name], "site": values.site, "secrets": dict(values.secrets)}
+        sealed = {"for": [self.user, name, values.site], "secrets": dict(values.secrets)}
         secrets = self._cipher.encrypt(json.dumps(sealed).encode()) if values.secrets else None
         row = {
             "user": self.user,
             "plugin": name,
+            "site": values.site,
             "settings": dict(values.settings),
             "secrets": secrets,
         }

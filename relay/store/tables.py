@@ -26,6 +26,7 @@ assets = Table(
     Column("description", Text, nullable=False),
     Column("content_type", Text, nullable=False),
     Column("plugin", Text),
+    Column("site", Text),
     Column("private", Boolean, nullable=False),
     Column("size", BigInteger, nullable=False),
     Column("kept", Double, nullable=False),
@@ -71,6 +72,7 @@ permissions = Table(
     Column("destination", Text, nullable=False),
     Column("command", Text, nullable=False),
     Column("source", Text, nullable=False),
+    Column("form", Text, nullable=False),
 )
 
 plugins = Table(
@@ -88,7 +90,18 @@ plugin_values = Table(
     metadata,
     Column("user", Text, primary_key=True),
     Column("plugin", Text, primary_key=True),
+    Column("site", Text),
     Column("settings", JSON, nullable=False),
     # Encrypted, together with the origin that they were entered for.
     Column("secrets", LargeBinary),
+)
+
+tickets = Table(
+    "tickets",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("user", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("now", Text, nullable=False),
+    Column("expires", Double, nullable=False),
 )

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from relay.models import local
-from relay.web.door import COOKIE, SESSION_SECONDS
+from relay.web.door import SESSION_SECONDS, cookie_name
 from relay.web.shared import Runner, Space
 
 router = APIRouter(tags=["account"])
@@ -25,7 +25,7 @@ class Standing(BaseModel):
 async def sign_in(request: Request, response: Response) -> None:
     """Trade the key for a cookie that the page's scripts cannot read."""
     response.set_cookie(
-        COOKIE,
+        cookie_name(request),
         request.app.state.lock.session(),
         max_age=SESSION_SECONDS,
         secure=request.url.scheme == "https",
@@ -41,8 +41,8 @@ async def get_session(turns: Runner) -> Session:
 
 
 @router.delete("/session", status_code=204)
-async def sign_out(response: Response) -> None:
-    response.delete_cookie(COOKIE)
+async def sign_out(request: Request, response: Response) -> None:
+    response.delete_cookie(cookie_name(request))
 
 
 @router.get("/permissions")

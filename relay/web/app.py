@@ -22,7 +22,7 @@ from relay.core.errors import ConflictError, NotFoundError, RelayError
 from relay.models.local import Progress
 from relay.models.model import Model
 from relay.store.keys import kept_key
-from relay.web import account, assets, conversations, plugins
+from relay.web import account, assets, conversations, drafts, plugins
 from relay.web.door import Door, Lock
 from relay.web.shared import Problem
 from relay.workspace.turns import Turns
@@ -93,7 +93,7 @@ def build_app(
     app.state.workspace, app.state.turns, app.state.lock = workspace, turns, lock
     # The door checks the key. This only makes the OpenAPI document say so.
     described = [Depends(HTTPBearer(auto_error=False))]
-    for module in (conversations, plugins, assets, account):
+    for module in (conversations, plugins, drafts, assets, account):
         app.include_router(module.router, prefix="/api", responses=problems, dependencies=described)
     app.get("/healthz")(health)
     app.get("/", include_in_schema=False)(page)

@@ -16,7 +16,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from relay.core.limits import Limits, size_text
 
-COOKIE = "relay_session"
 SESSION_SECONDS = 30 * 86_400
 
 _HEADERS = {
@@ -45,7 +44,7 @@ class Lock:
         if authorization := request.headers.get("authorization"):
             scheme, _, key = authorization.partition(" ")
             return scheme.lower() == "bearer" and _same(key.strip(), self.key)
-        cookie = request.cookies.get(COOKIE, "")
+        cookie = request.cookies.get(cookie_name(request), "")
         expiry = cookie.partition(".")[0]
         return _same(cookie, self._signed(expiry)) and int(expiry) > time.time()
 
@@ -120,6 +119,11 @@ class Door:
         elif path.startswith(("/api/plugins", "/api/drafts")):
             name = "file_bytes"
         return getattr(self.limits, name), name
+
+
+def cookie_name(request: Request) -> str:
+    """Cookies ignore ports, so two servers on one host would sign each other out."""
+    return f"relay_session{request.url.port or ''}"
 
 
 def _same(given: str, expected: str) -> bool:

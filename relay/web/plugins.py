@@ -1,22 +1,17 @@
 """Routes for plugins, and for drafts of them."""
 
-from datetime import datetime
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from relay import loading
-from relay.authoring.files import starter
 from relay.core.address import AllowedHosts
-from relay.core.calls import Caller, Request, Status
 from relay.core.catalog import Entry
 from relay.core.errors import RelayError
 from relay.core.manifest.model import Effect
-from relay.core.names import fold
 from relay.core.usage import placeholder
-from relay.openapi.layout import dumps
 from relay.web.shared import Body, Line, Space, Text
-from relay.workspace.review import Destination, Review, destination, review
+from relay.workspace.review import Destination, destination
 from relay.workspace.shelf import Kind, Shelved
 from relay.workspace.workspace import Workspace
 
@@ -80,26 +75,6 @@ class Source(BaseModel):
     manifest: str
 
 
-class Draft(Body):
-    text: Text = Field(default="", description="A manifest or an OpenAPI document")
-    url: Line = Field(default="", description="Or its address")
-    name: Line = ""
-    api_url: Line = ""
-
-
-class Trial(Body):
-    manifest: Text
-    call: Text
-    approve: Line = Field(default="", description="The `digest` of the request that was shown")
-
-
-class Tried(BaseModel):
-    status: Status
-    text: str
-    request: str | None
-    digest: str | None
-
-
 @router.get("/plugins")
 async def list_plugins(workspace: Space) -> Plugins:
     stock = await workspace.shelf.stock()
@@ -137,44 +112,6 @@ async def get_manifest(name: str, workspace: Space) -> Source:
 async def set_values(name: str, body: Entered, workspace: Space) -> PluginInfo:
     """Secrets are bound to the plugin's origin, and are dropped when a setting changes it."""
     return _info(await workspace.shelf.configure(name, body.settings, body.secrets), workspace)
-
-
-@router.get("/drafts/starter")
-async def get_starter() -> Source:
-    return Source(manifest=dumps(starter("my-plugin", "https://api.example.com")))
-
-
-@router.post("/drafts/review")
-async def review_draft(body: Draft, workspace: Space) -> Review:
-    """Its faults, or where it would connect and what it could change. Nothing is stored."""
-    return await review(workspace, body.text, body.url.strip(), body.name, body.api_url.strip())
-
-
-@router.post("/drafts/call")
-async def try_draft(body: Trial, workspace: Space) -> Tried:
-    """A write is `pending` until the call is sent again with its digest."""
-
-    async def approve(request: Request) -> bool:
-        return request.digest == body.approve
-
-    plugin = await workspace.shelf.draft(await workspace.shelf.parsed(body.manifest))
-    # A draft may reach what the operator already let the plugin of its name reach.
-    known = (await workspace.shelf.stock()).plugins.get(fold(plugin.manifest.name))
-    trusted = known and known.plugin.site and known.plugin.vouched_for(known.plugin.home)
-    hosts = [known.plugin.home.authority] if known and trusted else []
-    caller = Caller(
-        user=workspace.user, now=datetime.now().astimezone().replace(second=0, microsecond=0)
-    )
-    result = await workspace.relay_of([plugin], hosts).execute(
-        body.call, approve=approve, caller=caller
-    )
-    request, waits = result.request, result.status == "denied"
-    return Tried(
-        status="pending" if waits else result.status,
-        text="" if waits else result.text,
-        request=str(request) if request else None,
-        digest=request.digest if request else None,
-    )
 
 
 def _info(one: Shelved, workspace: Workspace) -> PluginInfo:

@@ -9,6 +9,7 @@ from relay.core.errors import Fault, ManifestError
 from relay.core.manifest.advice import warnings
 from relay.core.manifest.model import Command, Effect
 from relay.core.manifest.source import decode
+from relay.core.names import fold
 from relay.core.plugin import Plugin, UnconfiguredError
 from relay.openapi.document import is_description
 from relay.openapi.layout import dumps
@@ -60,6 +61,10 @@ async def review(workspace: Workspace, text: str, url: str, name: str, api_url: 
     except ManifestError as error:
         return Review(text, list(error.faults))
     plugin, allowed = await workspace.shelf.draft(manifest), AllowedHosts.parse(config.allow_hosts)
+    known = (await workspace.shelf.stock()).plugins.get(fold(manifest.name))
+    if known and known.kind != "configured":
+        keeps = ", and uses its saved credentials" if plugin.secrets else ""
+        notes.insert(0, f"This replaces the plugin `{known.name}`{keeps}.")
     changes = [
         Change(
             command.name,
@@ -95,9 +100,7 @@ def destination(plugin: Plugin, command: Command, allowed: AllowedHosts) -> Dest
         origin, is_home = plugin.origin(command), plugin.origin(command) == plugin.home
     except UnconfiguredError:
         host = re.sub(r"(?<![:/])/.*", "", command.api_url or manifest.api_url)
-        return Destination(
-            f"{host}, which you set", bool(manifest.auth)
-        )
+        return Destination(f"{host}, which you set", bool(manifest.auth))
     needed = reach_of(origin.host)
     reachable = (
         needed is Reach.PUBLIC

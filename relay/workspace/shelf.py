@@ -184,6 +184,8 @@ class Shelf:
             else Plugin(manifest)
         )
         plugin = Plugin(manifest, {**values.settings, **given.settings}, own=own)
+        if not own and values.site not in (None, plugin.site):
+            plugin = Plugin(manifest, own=own)  # Nor do settings follow a manifest that has moved.
         # A secret stays with the origin that it was given for, wherever a setting now points.
         fixed = given.secrets if plugin.site == given.site else {}
         names = manifest.auth.secret_names if manifest.auth else ()

@@ -134,12 +134,15 @@ class Turns:
                 del self._watchers[key]
 
     async def _run(self, running: Running, message: Input, attachments: Sequence[Asset]) -> None:
+        async with running.conversation.claimed():
+            await self._answer(running, message, attachments)
+
+    async def _answer(self, running: Running, message: Input, attachments: Sequence[Asset]) -> None:
         conversation, store = running.conversation, self._workspace.conversations
         assistant = await self._workspace.assistant(self.model, conversation.plugins_off)
         # Marked before the input is stored, so that no crash can fall between the two.
         await store.update(conversation.id, running=True)
         try:
-            await conversation.refresh()
             if message is None:
                 running.accepted.set()  # There is no input to lose.
             stream = assistant.stream(message, conversation, attachments=attachments)

@@ -8,6 +8,7 @@ from relay import loading
 from relay.assistant import Assistant
 from relay.config import Config
 from relay.core.calls import OWNER
+from relay.core.names import fold
 from relay.core.plugin import Plugin
 from relay.dispatch import Relay
 from relay.models.model import Model
@@ -17,6 +18,8 @@ from relay.store.conversations import Conversations
 from relay.store.database import Database
 from relay.store.permissions import Permissions
 from relay.store.plugins import StoredPlugins
+from relay.store.tickets import Tickets
+from relay.workspace.confirming import Confirming
 from relay.workspace.shelf import Shelf, Stock
 
 _MOST_RELAYS = 16
@@ -29,6 +32,7 @@ class Workspace:
         self._database = Database(config.database or self.home / "relay.db")
         self.conversations = Conversations(self._database, user)
         self.permissions = Permissions(self._database, user)
+        self.tickets = Tickets(self._database, user)
         self.assets = StoredAssets(self._database)
         self.shelf = Shelf(config, StoredPlugins(self._database, user, self.home))
         self._transport = PooledTransport()
@@ -61,6 +65,17 @@ class Workspace:
             assets=self.assets,
             home=self.home,
         )
+
+    async def draft_relay(self, text: str) -> Relay:
+        """A draft may reach what the operator already lets the plugin of its name reach."""
+        plugin = await self.shelf.draft(await self.shelf.parsed(text))
+        known = (await self.shelf.stock()).plugins.get(fold(plugin.manifest.name))
+        if known and known.plugin.site and known.plugin.vouched_for(known.plugin.home):
+            return self.relay_of([plugin], [known.plugin.home.authority])
+        return self.relay_of([plugin])
+
+    def confirming(self, relay: Relay) -> Confirming:
+        return Confirming(relay, self.tickets)
 
     async def assistant(self, model: Model, plugins_off: Iterable[str] = ()) -> Assistant:
         return Assistant(

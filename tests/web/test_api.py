@@ -179,7 +179,7 @@ async def test_a_secret_is_encrypted_hidden_and_bound_to_its_origin(connect, lis
     )
     assert (await say(client, "!api go"))["text"] == "You sent Bearer ***"
     assert not any("s3cret" in reply.text for reply in replies)
-    assert not any(b"s3cret" in path.read_bytes() for path in home.iterdir())
+    assert not any(b"s3cret" in path.read_bytes() for path in home.glob("*") if path.is_file())
 
     elsewhere = json.loads(keyed()) | {"apiURL": second}
     await client.post("/plugins", json={"manifest": json.dumps(elsewhere)})
@@ -259,8 +259,13 @@ async def test_review_and_try_a_draft(connect, serve):
     trial = {"manifest": review["manifest"], "call": "!pets delete-pets"}
     asked = (await client.post("/drafts/call", json=trial)).json()
     assert asked["status"] == "pending"
-    assert (await client.post("/drafts/call", json=trial | {"approve": asked["digest"]})).json()[
+    assert (await client.post("/drafts/call", json=trial | {"approve": asked["ticket"]})).json()[
         "text"
     ] == "gone"
-    for text in ('{\n"nme": 1}', "openapi: [", "", '{"swagger": "2.0", "paths": 3}'):
+    again = await client.post("/drafts/call", json=trial | {"approve": asked["ticket"]})
+    assert again.status_code == 409
+    half = json.dumps(spec | {"info": {"title": "\ud83d"}, "servers": [{"url": url}]})
+    bad = await client.post("/drafts/review", json={"text": half, "api_url": "http://["})
+    assert bad.status_code == 400
+    for text in (half, '{\n"nme": 1}', "openapi: [", "", '{"swagger": "2.0", "paths": 3}'):
         assert (await client.post("/drafts/review", json={"text": text})).status_code in (200, 400)

@@ -7,7 +7,7 @@ import { $, fill, guarded, h, icon, iconButton, toast } from "./dom.js";
 export class Composer {
   /** @type {{name: string, upload: Promise<any>}[]} */ #files = [];
 
-  /** @param {() => any[]} plugins @param {(text: string, attachments: string[]) => Promise<void>} send */
+  /** @param {() => any[]} plugins @param {(text: string, uploads: Promise<any>[]) => Promise<void>} send */
   constructor(plugins, send) {
     const input = $("text");
     const completion = new Completion(input, plugins);
@@ -15,11 +15,11 @@ export class Composer {
       const text = input.value;
       if ($("send").hidden || (!text.trim() && this.#files.length === 0)) return;
       completion.close();
-      const labels = await Promise.all(this.#files.map((file) => file.upload));
+      const files = this.#files;
       // Cleared only once the server has it, so that a failure loses nothing.
-      await send(text.trim(), labels.map((label) => label.id));
+      await send(text.trim(), files.map((file) => file.upload));
       this.set(input.value.startsWith(text) ? input.value.slice(text.length) : input.value);
-      this.#showFiles([]);
+      this.#showFiles(this.#files.filter((file) => !files.includes(file)));
     });
     input.onkeydown = (event) => {
       if (event.isComposing) return;

@@ -63,8 +63,9 @@ export const button = (label, action, classes = "") =>
 export const iconButton = (name, label, action) =>
   h("button.icon", { type: "button", title: label, ariaLabel: label, onclick: guarded(action) }, icon(name));
 
-/** @param {() => string} text */
+/** None over plain HTTP to another machine, where there is no clipboard. @param {() => string} text */
 export const copyButton = (text) =>
+  navigator.clipboard &&
   iconButton("copy", "Copy", async () => {
     await navigator.clipboard.writeText(text());
     toast("Copied");

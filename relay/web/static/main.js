@@ -17,17 +17,21 @@ let chat = { title: "", plugins_off: [] };
 const isOn = (/** @type {string} */ name) => !chat.plugins_off.includes(name);
 const active = () => plugins.filter(({ name }) => isOn(name));
 
-const composer = new Composer(active, async (text, attachments) => {
+const composer = new Composer(active, async (text, uploads) => {
   if (!chat.id) {
     const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
     open(await api("POST", "conversations", { zone, plugins_off: chat.plugins_off }));
     history.pushState(null, "", `#${chat.id}`);
   }
+  // Another chat may be opened while the files upload.
   const own = chat;
+  const attachments = (await Promise.all(uploads)).map((label) => label.id);
   await api("POST", `conversations/${own.id}/messages`, { text, attachments, wait: false });
-  own.title ||= (await api("GET", `conversations/${own.id}`)).title;
-  draw();
-  showChats(chat.id);
+  guarded(async () => {
+    own.title ||= (await api("GET", `conversations/${own.id}`)).title;
+    draw();
+    await showChats(chat.id);
+  })();
 });
 
 /** @param {typeof chat} next */

@@ -129,7 +129,7 @@ export async function openWorkbench(plugin, then) {
     const tried = await api("POST", "drafts/call", { manifest: editor.value, call: line.value, approve });
     fill(outcome, [
       tried.request && section("Request", tried.request),
-      tried.status === "pending" ? button("Send this request", () => attempt(tried.digest), ".primary") : section(`Result: ${tried.status}`, tried.text),
+      tried.status === "pending" ? button("Send this request", () => attempt(tried.ticket), ".primary") : section(`Result: ${tried.status}`, tried.text),
     ]);
   };
   const save = async () => {

@@ -27,6 +27,7 @@ def upgrade() -> None:
         Column("description", Text, nullable=False),
         Column("content_type", Text, nullable=False),
         Column("plugin", Text),
+        Column("site", Text),
         Column("private", Boolean, nullable=False),
         Column("size", BigInteger, nullable=False),
         Column("kept", Double, nullable=False),
@@ -66,6 +67,7 @@ def upgrade() -> None:
         Column("destination", Text, nullable=False),
         Column("command", Text, nullable=False),
         Column("source", Text, nullable=False),
+        Column("form", Text, nullable=False),
     )
     op.create_table(
         "plugins",
@@ -78,6 +80,15 @@ def upgrade() -> None:
         "plugin_values",
         Column("user", Text, primary_key=True),
         Column("plugin", Text, primary_key=True),
+        Column("site", Text),
         Column("settings", JSON, nullable=False),
         Column("secrets", LargeBinary),
+    )
+    op.create_table(
+        "tickets",
+        Column("id", Text, primary_key=True),
+        Column("user", Text, nullable=False),
+        Column("digest", Text, nullable=False),
+        Column("now", Text, nullable=False),
+        Column("expires", Double, nullable=False),
     )
