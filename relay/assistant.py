@@ -1,17 +1,20 @@
 """`Assistant`: the model loop. `core.turn` decides each step, and this module carries it out."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any, Literal
 
 from relay.calling import Attempt
 from relay.conversation import Conversation, Turn
-from relay.core import policy, transcript, turn
+from relay.core import policy, turn, window
 from relay.core.assets import Asset, with_handles
-from relay.core.calls import Caller
+from relay.core.calls import Call, Caller, compact_json
+from relay.core.catalog import Catalog
+from relay.core.chunks import Prose, ReplyBuilder, Usage
 from relay.core.errors import ConflictError, ModelError, WindowExceededError
 from relay.core.messages import (
     Approval,
@@ -24,20 +27,14 @@ from relay.core.messages import (
     Stop,
     UserMessage,
 )
+from relay.core.prompt import ChatMessage
 from relay.core.syntax.scanner import Scanner
+from relay.core.transcript import Transcriber
 from relay.dispatch import Approve, Relay
-from relay.models.model import CutOff, Model, Profile
+from relay.models.model import Model, Profile
 
-
-@dataclass(frozen=True)
-class Prose:
-    """The next piece of the model's reply."""
-
-    text: str
-
-
-Event = Prose | Message | Turn
-Input = str | Decision | Resume | None
+Event = Prose | Usage | Message | Turn
+Input = str | UserMessage | Decision | Resume | None
 _INTERRUPTED = Stop("interrupted", "The reply was stopped.")
 
 
@@ -50,15 +47,33 @@ class Assistant:
         relay: Relay,
         *,
         instructions: str = "",
+        calls: Literal["text", "native"] = "text",
+        options: Mapping[str, Any] | None = None,
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
+        """`options` go to the model. A call to one of their `tools` ends the turn, unrun."""
         self.model, self.relay = model, relay
         self._clock = clock
         self._profile: Profile = getattr(model, "profile", None) or Profile()
         budget = relay.limits.prompt_budget
         # At some three characters a token, the prompt may fill a third of the window.
         self._budget = min(budget, self._profile.prompt_budget or self._profile.window)
-        self._opening = relay._prompts.opening(self._budget, dated=True)
+        self._options = dict(options or {})
+        theirs = self._options.get("tools", [])
+        self._client_tools = {tool["function"]["name"] for tool in theirs}
+        self._transcriber = Transcriber(relay._prompts, native=calls == "native")
+        if calls == "native":
+            own = (
+                t.for_openai()
+                for t in relay._tools(self._budget)
+                if t.name not in self._client_tools
+            )
+            self._options["tools"] = [*own, *theirs]
+            self._opening = [ChatMessage(role="system", content=relay._prompts.native())]
+        else:
+            self._opening = relay._prompts.opening(self._budget, dated=True)
+        tools = self._options.get("tools")
+        self._room = self._profile.room - (window.tokens_in(compact_json(tools)) if tools else 0)
         if instructions:
             self._opening[0]["content"] += f"\n\n{instructions}"
 
@@ -107,7 +122,7 @@ class Assistant:
                     case turn.AskModel():
                         async with aclosing(self._ask_model(conversation)) as pieces:
                             async for piece in pieces:
-                                yield Prose(piece)
+                                yield piece
         except (asyncio.CancelledError, GeneratorExit):
             if not isinstance(self._next_action(conversation), turn.Finish):
                 await self._append(conversation, *turn.abandoned(messages), _INTERRUPTED)
@@ -123,6 +138,8 @@ class Assistant:
         messages = conversation.messages
         if isinstance(message, str):
             await self._hear(with_handles(message, attachments), conversation, attachments)
+        elif isinstance(message, UserMessage):
+            await self._take(message, conversation)
         elif isinstance(message, Decision):
             asked = turn.waiting(messages)
             if not asked or asked.id != message.approval:
@@ -140,54 +157,64 @@ class Assistant:
     ) -> None:
         text = text.encode(errors="replace").decode()
         calls = self.relay.parse(text) if text.lstrip().startswith("!") else []
-        offered = "" if calls else await asyncio.to_thread(self.relay._offer, text, self._budget)
-        labels = tuple(asset.label for asset in attachments)
+        said = UserMessage(text, "", attachments=tuple(asset.label for asset in attachments))
+        await self._take(said, conversation, calls)
+
+    async def _take(
+        self, said: UserMessage, conversation: Conversation, calls: Sequence[Call] = ()
+    ) -> None:
+        searches = not calls and self.relay._prompts.listing(self._budget).is_partial
+        offered = (
+            await asyncio.to_thread(self.relay._offer, said.text, self._budget) if searches else ""
+        )
         await self._append(
             conversation,
             *turn.abandoned(conversation.messages),
-            UserMessage(text, str(conversation.zone), offered, labels),
+            replace(said, zone=str(conversation.zone), offered=offered),
             *([ModelMessage("", tuple(calls), direct=True)] if calls else []),
         )
 
-    async def _ask_model(self, conversation: Conversation) -> AsyncGenerator[str]:
-        chat = transcript.transcript(self._opening, conversation.messages, self.relay._prompts)
-        if not transcript.fits(chat, self._profile.room):
-            await self._make_room(conversation, self._profile.room)
+    async def _ask_model(self, conversation: Conversation) -> AsyncGenerator[Prose | Usage]:
+        chat, relay = self._transcriber.chat(self._opening, conversation.messages), self.relay
+        if not window.fits(chat, self._room):
+            await self._make_room(conversation, self._room)
             return
-        relay, prose, cut_off = self.relay, [], False
-        scanner = Scanner(relay._catalog, relay.limits, thinking=self._profile.opens_think)
+        # With native calls, a `!` line is prose.
+        catalog = Catalog([]) if self._transcriber.native else relay._catalog
+        scanner = Scanner(catalog, relay.limits, thinking=self._profile.opens_think)
+        builder = ReplyBuilder(scanner, relay._toolbox, relay.limits, self._client_tools)
         try:
-            async with aclosing(self.model.stream(chat)) as chunks:
+            async with aclosing(self.model.stream(chat, **self._options)) as chunks:
                 async for chunk in chunks:
-                    if isinstance(chunk, CutOff):
-                        cut_off = True
-                    elif text := scanner.feed(chunk.encode(errors="replace").decode()):
-                        prose.append(text)
-                        yield text
+                    if text := builder.feed(chunk):
+                        yield Prose(text)
                     if scanner.stopped:
                         break
         except WindowExceededError:
-            await self._make_room(conversation, transcript.tokens(chat))
+            await self._make_room(conversation, window.tokens(chat))
         except ModelError as error:
-            await self._break_off(conversation, prose, Stop("model_error", str(error)))
+            await self._break_off(conversation, builder.prose, Stop("model_error", str(error)))
         except (asyncio.CancelledError, GeneratorExit):
-            await self._break_off(conversation, prose, _INTERRUPTED)
+            await self._break_off(conversation, builder.prose, _INTERRUPTED)
             raise
         else:
-            rest = scanner.finish(cut_off=cut_off)
-            reply = ModelMessage("".join(prose) + rest, tuple(scanner.calls), cut_off)
+            rest, reply = builder.finish()
             await self._append(conversation, reply)
             if rest:
-                yield rest
+                yield Prose(rest)
+            if builder.usage or "stream_options" in self._options:
+                # A server's own count comes last, so it is lost when a reply is stopped early.
+                written = reply.text + "".join(call.text for call in reply.calls)
+                yield builder.usage or Usage(window.tokens(chat), window.tokens_in(written))
 
     async def _break_off(self, conversation: Conversation, prose: list[str], stop: Stop) -> None:
         """Keep what was shown. No call of an unfinished reply runs."""
-        shown = [ModelMessage("".join(prose), cut_off=True)] if prose else []
+        shown = [ModelMessage("".join(prose), cut_off=True)] if any(prose) else []
         await self._append(conversation, *shown, stop)
 
     async def _make_room(self, conversation: Conversation, room: int) -> None:
-        room -= transcript.tokens(self._opening)
-        compaction = transcript.compaction(conversation.messages, self.relay._prompts, room)
+        room -= window.tokens(self._opening)
+        compaction = window.compaction(conversation.messages, self._transcriber, room)
         text = (
             f"This does not fit the model's context window (taken to be {self._profile.window:,} "
             "tokens). Send less, load fewer plugins, or set `window` if the model's is larger."

@@ -49,14 +49,15 @@ class Attempt:
         # A request that changed after it was approved is asked about again.
         if self.approved and self.approved.digest == request.digest:
             return True
+        verdict = await self.approve(request) if callable(self.approve) else self.approve
+        if verdict is not None:
+            return verdict
         question = request.question
         assert question
         held = await self.conversation.permissions()
         lacking = tuple(grant for grant in question.grants if grant not in held)
         if question.coverable and not lacking:
             return True
-        if self.approve is not None:
-            return await self.approve(request) if callable(self.approve) else self.approve
         self._question = Approval(
             uuid.uuid4().hex,
             self.index,

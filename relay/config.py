@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -33,6 +33,8 @@ class Config(BaseModel):
     base_url: str | None = None
     window: int | None = Field(default=None, ge=512)
     opens_think: bool = False
+    calls: Literal["text", "native"] = "text"
+    client_confirms: bool = False
     instructions: str = ""
     prompts: str | None = None
     yes: bool = False

@@ -1,12 +1,20 @@
 """`Relay`: prompt, parse, execute, render. It knows no model and needs no database."""
 
 import os
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import (
+    AsyncIterable,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import jinja2
 
@@ -16,6 +24,7 @@ from relay.core.address import AddressError, AllowedHosts
 from relay.core.assets import Asset, AssetStore, MemoryAssets, Provenance, file_name
 from relay.core.calls import DECLINED, OWNER, Call, Caller, Request, Result
 from relay.core.catalog import Catalog, Entry
+from relay.core.chunks import CutOff, Prose
 from relay.core.errors import RelayError
 from relay.core.limits import Limits, size_text
 from relay.core.manifest.model import RESERVED_NAMES
@@ -25,8 +34,9 @@ from relay.core.references import id_of, references_in
 from relay.core.request import build_request
 from relay.core.secrets import Mask
 from relay.core.shaping.content import file_asset
-from relay.core.syntax.scanner import parse, parse_one
+from relay.core.syntax.scanner import Scanner, parse, parse_one
 from relay.core.syntax.target import unknown_command
+from relay.core.tools import Tool, Toolbox
 from relay.core.usage import described, usage
 from relay.core.values import final_values
 from relay.loading import ByPlugin, Source
@@ -36,14 +46,14 @@ from relay.plugins.fitting import fitted
 from relay.plugins.helpers import AssetReader, CommandSearch
 from relay.plugins.http import HttpRunner
 from relay.plugins.job import Job, Runner
-from relay.plugins.services import TaskService
+from relay.plugins.services import App, AppService, task_app
 
 if TYPE_CHECKING:
     import httpx
 
     from relay.core.search import Index
 
-Approve = bool | Callable[[Request], Awaitable[bool]] | None
+Approve = bool | Callable[[Request], Awaitable[bool | None]] | None
 _OFFERED = 5
 
 
@@ -59,11 +69,13 @@ class Relay:
         allow_hosts: Iterable[str] = (),
         transport: Transport | None = None,
         assets: AssetStore | None = None,
+        apps: Mapping[str, App] | None = None,
         home: Path | None = None,
     ) -> None:
         helpers = loading.helper_manifests()
         self.limits = limits
         self._catalog = Catalog((plugin.manifest for plugin in plugins), helpers)
+        self._toolbox = Toolbox(self._catalog, limits)
         self._prompts = Prompts(self._catalog, templates or loading.templates(None))
         self._plugins = {
             plugin.manifest.name: plugin for plugin in (*map(Plugin, helpers), *plugins)
@@ -80,10 +92,16 @@ class Relay:
         self._runners: dict[str | None, Runner] = {
             None: outside,
             "web": outside,
-            "tasks": TaskService(home or loading.home_folder(os.environ), limits, self._mask),
+            "tasks": AppService(
+                partial(task_app, home or loading.home_folder(os.environ)), limits, self._mask
+            ),
             "assets": AssetReader(self._assets),
             "commands": CommandSearch(self.find),
         }
+        for name, app in (apps or {}).items():
+            if name in self._runners:
+                raise RelayError(f"`builtin:{name}` is the relay's own; give the app another name.")
+            self._runners[name] = AppService(partial(_itself, app), limits, self._mask)
 
     @classmethod
     def load(
@@ -98,13 +116,14 @@ class Relay:
         prompts: str | os.PathLike[str] | None = None,
         transport: "httpx.AsyncBaseTransport | None" = None,
         assets: AssetStore | None = None,
+        apps: Mapping[str, App] | None = None,
     ) -> Self:
         """Each source is a file, a folder, a bundled plugin's name, or a manifest as a dict."""
         limits = limits or Limits()
         limits = limits if budget is None else replace(limits, budget=budget)
         plugins = [
             loading.configured(manifest, environ, settings or {}, secrets or {})
-            for manifest in loading.distinct(loading.load_manifests(sources, limits))
+            for manifest in loading.distinct(loading.load_manifests(sources, limits, apps or ()))
         ]
         return cls(
             plugins,
@@ -113,6 +132,7 @@ class Relay:
             allow_hosts=allow_hosts,
             transport=adapted(transport) if transport else None,
             assets=assets,
+            apps=apps,
             home=loading.home_folder(environ),
         )
 
@@ -141,6 +161,33 @@ class Relay:
     def parse(self, output: str) -> list[Call]:
         """The calls in a model's finished reply. Never pass it any other text."""
         return parse(output, self._catalog, self.limits)
+
+    async def filter(
+        self, chunks: AsyncIterable[str | CutOff | None], *, opens_think: bool = False
+    ) -> AsyncIterator[Prose | Call]:
+        """Prose as it arrives, then the calls. It stops reading at an invented result."""
+        scanner = Scanner(self._catalog, self.limits, thinking=opens_think)
+        cut_off = False
+        async for chunk in chunks:
+            if isinstance(chunk, CutOff):
+                cut_off = True
+            elif text := scanner.feed(chunk or ""):
+                yield Prose(text)
+            if scanner.stopped:
+                break
+        if text := scanner.finish(cut_off=cut_off):
+            yield Prose(text)
+        for call in scanner.calls:
+            yield call
+
+    def tools(self, provider: Literal["openai", "anthropic"] = "openai") -> list[dict[str, Any]]:
+        """The commands as definitions for a provider's own tool calling."""
+        shape = {"openai": Tool.for_openai, "anthropic": Tool.for_anthropic}[provider]
+        return [shape(tool) for tool in self._tools(self.limits.prompt_budget)]
+
+    def tool_call(self, name: str, arguments: str | Mapping[str, Any] | None) -> Call:
+        """A provider's call to one of `tools`, for `execute`. A malformed one is still a `Call`."""
+        return self._toolbox.call(name, arguments)
 
     def render(self, results: Iterable[Result]) -> str:
         """The next message for the model."""
@@ -177,9 +224,10 @@ class Relay:
         if missing := job.plugin.required_secret(job.entry.command):
             return Result(call, "failed", missing)
         if request.question:
-            if approve is None:
+            verdict = await approve(request) if callable(approve) else approve
+            if verdict is None:
                 return _pending(job)
-            if not (await approve(request) if callable(approve) else approve):
+            if not verdict:
                 return Result(call, "denied", DECLINED, request)
         output = await self._runners[job.entry.manifest.service].run(job)
         text, kept = fitted(output, job, self._mask, self.limits.asset_bytes)
@@ -228,7 +276,7 @@ class Relay:
         except UnconfiguredError as error:
             return Result(call, "failed", str(error))
         if question := policy.question(plugin, entry, call, caller.trail, carried):
-            request = replace(request, question=question)
+            request = replace(request, question=question, user=caller.user)
         return Job(plugin, entry, call, values, request, caller, budget, carried)
 
     async def _named_assets(self, call: Call, user: str) -> dict[str, Asset] | str:
@@ -243,9 +291,12 @@ class Relay:
                 return f"The assets in this call come to more than {limit}."
         return assets
 
+    def _tools(self, budget: int) -> list[Tool]:
+        return self._toolbox.tools(self._prompts.listing(budget))
+
     def _offer(self, message: str, budget: int) -> str:
         shown = self._prompts.listing(budget)
-        if not (shown.by_name or shown.unnamed):
+        if not shown.is_partial:
             return ""
         listed = {manifest.name for manifest in shown.in_full}
         entries = (entry for entry in self.find(message, _OFFERED) if entry.plugin not in listed)
@@ -257,6 +308,10 @@ class Relay:
         from relay.core.search import Index
 
         return Index(list(self._catalog))
+
+
+def _itself(app: App) -> App:
+    return app
 
 
 def _pending(job: Job) -> Result:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -31,13 +31,15 @@ class Loaded:
     manifest: Manifest
 
 
-def load_manifests(sources: Iterable[Source], limits: Limits) -> list[Loaded]:
+def load_manifests(
+    sources: Iterable[Source], limits: Limits, apps: Collection[str] = ()
+) -> list[Loaded]:
     """Raises one `ManifestError` with the faults of them all."""
     loaded: list[Loaded] = []
     faults: list[Fault] = []
     for name, data in _documents(sources, limits):
         try:
-            loaded.append(Loaded(name, parse_manifest(data, name, limits)))
+            loaded.append(Loaded(name, parse_manifest(data, name, limits, apps)))
         except ManifestError as error:
             faults += error.faults
     if faults:
@@ -45,9 +47,16 @@ def load_manifests(sources: Iterable[Source], limits: Limits) -> list[Loaded]:
     return loaded
 
 
-def parse_manifest(data: bytes, source: str, limits: Limits) -> Manifest:
+def parse_manifest(
+    data: bytes, source: str, limits: Limits, apps: Collection[str] = ()
+) -> Manifest:
+    """`apps` are the names under `builtin:` that the embedding program serves."""
+
+    def may_use_service(manifest: Manifest) -> bool:
+        return manifest.service in apps or _is_bundled(manifest)
+
     return read_manifest(
-        data, source, _structure(), depth=limits.depth, may_use_service=_is_bundled
+        data, source, _structure(), depth=limits.depth, may_use_service=may_use_service
     )
 
 

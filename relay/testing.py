@@ -1,12 +1,14 @@
 """A stand-in for a model, for tests of programs that use the relay."""
 
 from collections.abc import AsyncGenerator, Callable, Sequence
+from typing import Any
 
+from relay.core.chunks import Chunk
 from relay.core.errors import ModelError
 from relay.core.prompt import ChatMessage
-from relay.models.model import CutOff, Profile
+from relay.models.model import Profile
 
-Line = str | Sequence[str | CutOff] | Callable[[Sequence[ChatMessage]], str]
+Line = str | Sequence[Chunk] | Callable[[Sequence[ChatMessage]], str]
 
 
 class ScriptedModel:
@@ -15,10 +17,14 @@ class ScriptedModel:
     def __init__(self, *replies: Line, profile: Profile | None = None) -> None:
         self.profile = profile or Profile()
         self.requests: list[Sequence[ChatMessage]] = []
+        self.options: list[dict[str, Any]] = []
         self._replies = list(replies)
 
-    async def stream(self, messages: Sequence[ChatMessage]) -> AsyncGenerator[str | CutOff]:
+    async def stream(
+        self, messages: Sequence[ChatMessage], **options: Any
+    ) -> AsyncGenerator[Chunk]:
         self.requests.append(messages)
+        self.options.append(options)
         if not self._replies:
             raise ModelError("The script has no more replies.")
         reply = self._replies.pop(0)

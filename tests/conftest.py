@@ -1,4 +1,6 @@
+import asyncio
 import os
+import sys
 
 import httpx
 import pytest
@@ -7,7 +9,7 @@ from aiohttp import web
 from hypothesis import settings
 
 from relay import Relay
-from tests.support import FIXTURES
+from tests.support import FIXTURES, KEY, ROOT, free_port
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -73,3 +75,27 @@ async def serve():
     yield serve
     for runner in runners:
         await runner.cleanup()
+
+
+@pytest.fixture
+async def launch():
+    """Starts `relay serve` as a process, always on the same port."""
+    processes, port = [], free_port()
+
+    async def launch(*arguments, module="relay", **environ):
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", module, "serve", "--port", str(port), *map(str, arguments)),
+            stdout=asyncio.subprocess.PIPE,
+            env={**os.environ, "RELAY_API_KEY": KEY, "PYTHONPATH": str(ROOT), **environ},
+        )
+        processes.append(process)
+        process.link = (await process.stdout.readline()).decode().removeprefix("Open ").strip()
+        process.url = f"http://127.0.0.1:{port}"
+        assert process.link.startswith(process.url)
+        return process
+
+    yield launch
+    for process in processes:
+        if process.returncode is None:
+            process.kill()
+        await process.wait()

@@ -10,6 +10,8 @@ from aiohttp import web
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
+KEY = "the-owners-key"
+OWNER = {"Authorization": f"Bearer {KEY}"}
 
 
 def manifest(url="https://api.example", *, plugin=None, **command):

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from relay import Assistant, Conversation, CutOff, Limits, Profile, Prose, Relay, RelayError
-from relay.core import transcript
+from relay.core import window
 from relay.core.messages import Compaction, Started
 from relay.testing import ScriptedModel
 from tests.support import FIXTURES, manifest, sent
@@ -163,7 +163,7 @@ async def test_a_long_conversation_is_compacted_rarely(relay):
     assistant, chat = Assistant(model, relay), Conversation()
     for number in range(60):
         assert (await assistant.ask(f"Question {number}", chat)).status == "done"
-    assert all(transcript.tokens(request) <= model.profile.room for request in model.requests)
+    assert all(window.tokens(request) <= model.profile.room for request in model.requests)
     assert 1 <= sum(isinstance(message, Compaction) for message in chat.messages) <= 6
 
 
@@ -174,7 +174,7 @@ async def test_a_long_turn_drops_older_results_and_a_huge_message_is_refused(rel
     )
     assistant, chat = Assistant(model, relay), Conversation()
     assert (await assistant.ask("Read three", chat)).status == "done"
-    assert "Read three" in model.requests[-1][1]["content"]
+    assert "Read three" in model.requests[-1][-7]["content"]
     assert (await assistant.ask("word " * 3000, chat)).status == "context_full"
     assert (await assistant.ask("Hello", chat)).text == "Hi."
 

@@ -1,7 +1,7 @@
 import pytest
 from aiohttp import web
 
-from relay import Assistant, CutOff, LocalModel, ModelError, RemoteModel
+from relay import Assistant, CutOff, LocalModel, ModelError, RemoteModel, Usage
 from tests.support import chat_server, free_port
 
 HELLO = [{"role": "user", "content": "Hello"}]
@@ -18,10 +18,10 @@ async def test_a_stream_with_reasoning_usage_and_a_cut(serve):
         {"choices": [{"delta": {"reasoning_content": "!notes add title=x", "content": None}}]},
         "Hi",
         {"choices": [{"delta": {}, "finish_reason": "length"}]},
-        {"choices": [], "usage": {"total_tokens": 3}},
+        {"choices": [], "usage": {"prompt_tokens": 2, "completion_tokens": 1}},
     ]
     model = RemoteModel("m", base_url=await serve(chat_server(reply, seen=seen)))
-    assert await pieces(model) == ["Hi", CutOff()]
+    assert await pieces(model) == ["Hi", CutOff(), Usage(2, 1)]
     assert seen == [{"model": "m", "messages": HELLO, "stream": True}]
 
 
@@ -57,7 +57,7 @@ async def test_a_server_with_a_smaller_window_causes_a_compaction(serve, relay):
     answer = chat_server("One.", "Two.")
 
     async def handler(request):
-        if len((await request.json())["messages"]) > 2:
+        if "One." in await request.text():
             return web.json_response({"error": {"message": "maximum context length"}}, status=400)
         return await answer(request)
 

@@ -15,7 +15,7 @@ def python(code):
 def test_the_public_names():
     expected = """Approval Asset Assistant Call Caller Conversation CutOff Limits LocalModel
         ManifestError Model ModelError Outcome Profile Prose Relay RelayError RemoteModel
-        Request Result Turn"""
+        Request Result ToolCall Turn Usage"""
     assert relay.__all__ == expected.split()
 
 
@@ -37,7 +37,7 @@ def test_importing_loads_no_server_or_model_runtime():
 
 def test_the_python_examples_print_what_the_docs_say():
     example = re.compile(r"```python\n(.*?)```\n\n```text\n(.*?)```", re.DOTALL)
-    for page in (ROOT / "README.md", ROOT / "docs/library.md"):
+    for page in (ROOT / "README.md", ROOT / "docs/library.md", ROOT / "docs/embedding.md"):
         found = example.findall(page.read_text("utf-8"))
         assert found, page
         for code, printed in found:

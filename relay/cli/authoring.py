@@ -18,7 +18,7 @@ from relay.core.errors import RelayError
 from relay.core.manifest.advice import warnings
 from relay.core.manifest.model import Manifest
 from relay.core.plugin import Plugin, variable
-from relay.core.transcript import tokens
+from relay.core.window import tokens_in
 from relay.dispatch import Relay
 from relay.openapi.layout import dumps
 
@@ -42,7 +42,7 @@ def check(paths: Paths, config_file: options.ConfigFile = None) -> None:
             continue
         for one in loaded:
             text = Relay([Plugin(one.manifest)], limits=limits).prompt()
-            estimate = tokens([{"role": "system", "content": text}])
+            estimate = tokens_in(text)
             size = f"{len(text):,} characters, about {estimate:,} tokens"
             terminal.out(
                 f"{one.source}: ok, {len(one.manifest.commands)} command(s); the prompt is {size}"

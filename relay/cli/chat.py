@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 import tzlocal
 
 from relay import loading
-from relay.assistant import Event, Prose
+from relay.assistant import Event
 from relay.cli import terminal
 from relay.conversation import Conversation, Turn
 from relay.core.assets import Asset
+from relay.core.chunks import Prose
 from relay.core.errors import ConflictError, RelayError
 from relay.core.messages import Compaction, Decision, ModelMessage, Outcome, Stop, UserMessage
 from relay.core.names import clipped

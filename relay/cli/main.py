@@ -5,6 +5,7 @@ import io
 import sys
 from contextlib import suppress
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -78,6 +79,7 @@ def chat(
     base_url: options.BaseUrl = None,
     window: options.Window = None,
     opens_think: options.OpensThink = False,
+    calls: options.Calls = None,
     allow_hosts: options.AllowHosts = None,
     yes: options.Yes = False,
     attach: options.Attachments = None,
@@ -94,6 +96,7 @@ def chat(
         base_url=base_url,
         window=window,
         opens_think=opens_think,
+        calls=calls,
         allow_hosts=allow_hosts,
         yes=yes,
         database=database,
@@ -134,12 +137,14 @@ def serve(
     base_url: options.BaseUrl = None,
     window: options.Window = None,
     opens_think: options.OpensThink = False,
+    calls: options.Calls = None,
     allow_hosts: options.AllowHosts = None,
     database: options.DatabaseUrl = None,
     prompts: options.Prompts = None,
+    client_confirms: options.ClientConfirms = False,
     config_file: options.ConfigFile = None,
 ) -> None:
-    """Start the web chat and the HTTP API."""
+    """Start the web chat, the HTTP API, the OpenAI endpoint and MCP."""
     from relay.web import server
 
     config = read_config(
@@ -147,11 +152,13 @@ def serve(
         host=host,
         port=port,
         server_names=server_names,
+        client_confirms=client_confirms,
         plugins=plugins,
         model=model,
         base_url=base_url,
         window=window,
         opens_think=opens_think,
+        calls=calls,
         allow_hosts=allow_hosts,
         database=database,
         prompts=prompts,
@@ -160,6 +167,30 @@ def serve(
         asyncio.run(
             server.serve(config, terminal.ProgressLine(), lambda link: terminal.out(f"Open {link}"))
         )
+
+
+@app.command()
+def mcp(
+    plugins: options.Plugins = None,
+    allow_hosts: options.AllowHosts = None,
+    client_confirms: options.ClientConfirms = False,
+    database: options.DatabaseUrl = None,
+    config_file: options.ConfigFile = None,
+) -> None:
+    """Serve the plugins over MCP, on standard input and output."""
+    if not find_spec("mcp"):
+        raise RelayError("MCP needs the `server` extra: install bang-relay[server].")
+    from relay.protocols.mcp import serve_stdio
+
+    config = read_config(
+        config_file,
+        plugins=plugins,
+        only_these=bool(plugins),
+        allow_hosts=allow_hosts,
+        client_confirms=client_confirms,
+        database=database,
+    )
+    asyncio.run(in_workspace(config, serve_stdio))
 
 
 @app.command()

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from typer import Option
 
@@ -40,6 +40,13 @@ DatabaseUrl = Annotated[
 ]
 Attachments = Annotated[
     list[Path] | None, Option("--attach", "-a", help="A file to hand over as an asset. Repeats.")
+]
+Calls = Annotated[
+    Literal["text", "native"] | None,
+    Option("--calls", help="`!` lines, or the provider's own tool calls."),
+]
+ClientConfirms = Annotated[
+    bool, Option("--client-confirms", help="MCP clients ask the user before a write themselves.")
 ]
 
 

@@ -8,6 +8,9 @@ from prompt_toolkit.output import create_output
 from rich.console import Console
 from rich.progress_bar import ProgressBar
 
+from relay.core.calls import caution
+from relay.core.manifest.model import Effect
+
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
 
 
@@ -43,13 +46,15 @@ def line_editor() -> "PromptSession[str] | None":
 
 
 async def confirm(
-    request: str, effect: str, concern: str | None, *, offers_always: bool = False
+    request: str, effect: Effect, concern: str | None, *, offers_always: bool = False
 ) -> tuple[bool, str, bool] | None:
     """Yes or no, any reason for a no, and whether it is for good. None if nobody is there."""
     note("\n".join(f"  {line}".rstrip() for line in request.split("\n")), "yellow")
-    warnings = filter(None, ("It cannot be undone." * (effect == "destructive"), concern))
     choices = "y/N, a for always, or say why not" if offers_always else "y/N, or say why not"
-    question, editor = " ".join(["Send this?", *warnings, f"[{choices}] "]), line_editor()
+    question, editor = (
+        " ".join(filter(None, ["Send this?", caution(effect, concern), f"[{choices}] "])),
+        line_editor(),
+    )
     if not editor:
         note(question)
     try:

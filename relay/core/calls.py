@@ -18,6 +18,22 @@ UNKNOWN_ADVICE = "It may or may not have taken effect. Do not repeat it; check, 
 
 
 @dataclass(frozen=True)
+class ToolCall:
+    """A call in a provider's own format, as it was received."""
+
+    id: str
+    name: str
+    arguments: str
+    extra: Any = None
+    """Gemini signs its calls, and needs the signature back."""
+
+    def for_openai(self) -> dict[str, Any]:
+        function = {"name": self.name, "arguments": self.arguments}
+        extra = {"extra_content": self.extra} if self.extra else {}
+        return {"id": self.id, "type": "function", "function": function, **extra}
+
+
+@dataclass(frozen=True)
 class Call:
     """`str(call)` is the one form that the prompt teaches."""
 
@@ -28,6 +44,7 @@ class Call:
     """Why the line could not be read. Such a call sends nothing."""
     text: str = field(default="", compare=False)
     """The call as it was written."""
+    native: ToolCall | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         pairs = (f"{name}={compact_json(value)}" for name, value in self.arguments.items())
@@ -97,6 +114,7 @@ class Request:
     headers: Mapping[str, str]
     body: bytes = b""
     question: Question | None = None
+    user: str = OWNER
 
     def __str__(self) -> str:
         lines = [f"{self.method} {self.url}", *(f"{k}: {v}" for k, v in self.headers.items())]
@@ -119,6 +137,11 @@ class Result:
     """What was kept of the reply."""
     sources: tuple[Provenance, ...] = ()
     """The plugins whose data may be in `text`."""
+
+
+def caution(effect: Effect, concern: str | None) -> str:
+    """What a person should know before they approve. Empty for an ordinary write."""
+    return " ".join(filter(None, ("It cannot be undone." * (effect == "destructive"), concern)))
 
 
 def _legible(body: bytes) -> str:

@@ -14,6 +14,10 @@ class Listing:
     by_name: list[str]
     unnamed: int
 
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.by_name or self.unnamed)
+
 
 def listing(catalog: Catalog, budget: int) -> Listing:
     manifests = list(catalog.manifests.values())

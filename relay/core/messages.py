@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from relay.core.assets import Label, Provenance
-from relay.core.calls import Call, Permission, Result, Status
+from relay.core.calls import Call, Permission, Result, Status, ToolCall
 from relay.core.manifest.model import Effect
 
 StopReason = Literal[
@@ -26,6 +26,8 @@ class UserMessage(Message):
     offered: str = ""
     """Commands that suit it and are not in the prompt. Stored, so that the prefix holds."""
     attachments: tuple[Label, ...] = ()
+    parts: tuple[dict[str, Any], ...] = ()
+    """Images and the like from an OpenAI client, passed on as they came."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,18 @@ class ModelMessage(Message):
     cut_off: bool = False
     direct: bool = False
     """The user typed these calls, and no model took part."""
+    handed: tuple[ToolCall, ...] = ()
+    """Calls to a client's own tools. The turn ends with them, once `calls` have run."""
+    sources: tuple[Provenance, ...] = ()
+    """Plugins whose results lay behind it, where those results are no longer at hand."""
+
+
+@dataclass(frozen=True)
+class Returned(Message):
+    """The result of a client's own tool."""
+
+    id: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -116,6 +130,7 @@ class Resume(Message):
 KINDS: dict[str, type[Message]] = {
     "user": UserMessage,
     "model": ModelMessage,
+    "returned": Returned,
     "approval": Approval,
     "decision": Decision,
     "started": Started,

@@ -23,6 +23,8 @@ class Plugin:
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     own: bool = True
     """The operator wrote or shipped the manifest. A pasted one is a stranger's."""
+    vouches: bool = True
+    """False if its address rests on settings from someone who is not the operator."""
 
     def base_url(self, command: Command) -> str:
         return self._base(command.api_url or self.manifest.api_url)[0]
@@ -63,7 +65,7 @@ class Plugin:
 
     def vouched_for(self, origin: Origin) -> bool:
         """Whether the operator wrote this origin down, so that it may be a private one."""
-        return origin in self._vouched
+        return self.vouches and origin in self._vouched
 
     def missing_secret(self) -> str | None:
         auth = self.manifest.auth

@@ -25,6 +25,7 @@ def trail_of(messages: Sequence[Message]) -> Trail:
                 typed += [message.text, *(SCHEME + file.id for file in message.attachments)]
                 addresses |= web.addresses_in(message.text)
             case ModelMessage():
+                sources.update(message.sources)
                 own |= web.addresses_in(" ".join(compact_json(c.arguments) for c in message.calls))
                 if message.direct:
                     typed += [text for call in message.calls for text in _values(call.arguments)]

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from itertools import zip_longest
-from typing import Any, Literal, TypedDict, TypeVar
+from itertools import islice, zip_longest
+from typing import Any, Literal, NotRequired, TypedDict, TypeVar
 
 import jinja2
 
@@ -16,7 +16,7 @@ from relay.core.manifest.model import Example
 from relay.core.names import clipped
 from relay.core.records import fence_for
 from relay.core.times import EXAMPLE_TIME
-from relay.core.usage import one_line, usage
+from relay.core.usage import made_up_example, one_line, usage
 
 T = TypeVar("T")
 
@@ -27,8 +27,12 @@ _CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?think>|(?:start|end)_of_turn>)")
 
 
 class ChatMessage(TypedDict):
-    role: Literal["system", "user", "assistant"]
-    content: str
+    """As in Chat Completions. Without native tool calls or images, `content` is always text."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    content: Any
+    tool_calls: NotRequired[list[dict[str, Any]]]
+    tool_call_id: NotRequired[str]
 
 
 class Prompts:
@@ -61,6 +65,9 @@ class Prompts:
         shown = self.listing(budget)
         messages = [ChatMessage(role="system", content=self._system(shown, []))]
         calling = [(example.ask, example.call) for example in self._examples(shown, budget)]
+        if dated and not calling:
+            entries = (entry for m in shown.in_full for entry in self._catalog.commands(m.name))
+            calling = list(islice(filter(None, map(made_up_example, entries)), 2))
         # Shown only calls, a small model calls on small talk too. It copies the last turn most,
         # so that one is a call.
         for ask, reply in _in_turn([self._no_call(shown)[: len(calling)], calling]):
@@ -68,6 +75,14 @@ class Prompts:
             messages.append(ChatMessage(role="user", content=text))
             messages.append(ChatMessage(role="assistant", content=reply))
         return messages
+
+    def native(self) -> str:
+        """The system prompt for native tool calls, whose definitions travel beside it."""
+        plugins = [
+            {"name": m.name, "instructions": m.instructions}
+            for m in self._catalog.manifests.values()
+        ]
+        return self._render("native", plugins=plugins)
 
     def user(self, text: str, now: datetime, zone: str, offered: str = "") -> str:
         weekday = _WEEKDAYS[now.weekday()]
@@ -78,7 +93,7 @@ class Prompts:
             {
                 "name": re.sub(r"[^\w .-]", "", f"{r.call.plugin} {r.call.command}").strip(),
                 "status": r.status,
-                "text": _CONTROL_TOKEN.sub("&lt;", r.text.removesuffix("\n")),
+                "text": inert(r.text.removesuffix("\n")),
                 "fence": fence_for(r.text),
             }
             for r in results
@@ -145,6 +160,10 @@ class Prompts:
         except (jinja2.TemplateError, UnicodeDecodeError) as error:
             advice = f"It must be UTF-8, and may use: {', '.join(values)}."
             raise RelayError(f"The template {name}.jinja failed: {error}. {advice}") from None
+
+
+def inert(text: str) -> str:
+    return _CONTROL_TOKEN.sub("&lt;", text)
 
 
 def _in_turn(groups: Sequence[Sequence[T]]) -> list[T]:

@@ -65,6 +65,10 @@ class Shape:
         named = (part.get("type", ()) for part in self.parts)
         return frozenset(t for one in named for t in ([one] if isinstance(one, str) else one))
 
+    @property
+    def admits_null(self) -> bool:
+        return not self.types or "null" in self.types
+
     @cached_property
     def choices(self) -> list[Any]:
         return [choice for part in self.parts for choice in part.get("enum", ())]

@@ -13,6 +13,7 @@ from relay.core.messages import (
     ModelMessage,
     Outcome,
     Resume,
+    Returned,
     Started,
     Stop,
     UserMessage,
@@ -95,14 +96,16 @@ def next_action(messages: Sequence[Message], catalog: Catalog, most_steps: int) 
     steps = steps_of(turn)
     if steps and steps[-1].unfinished:
         return _next_calls(steps[-1], turn, catalog)
-    recent = steps_of(since(messages, UserMessage, Resume))
+    recent = steps_of(since(messages, UserMessage, Resume, Returned))
     if not recent:
         return AskModel()
     last = recent[-1].reply
-    if last.cut_off and not last.calls:
+    if last.cut_off and not last.calls and not last.handed:
         return Record(Stop("cut_off", "The reply reached the model's token limit."))
     if last.direct or not last.calls:
         return Finish()
+    if last.handed:
+        return Record(ModelMessage("", handed=last.handed))
     if sum(all(outcome.repeat for outcome in step.outcomes.values()) for step in recent) > 1:
         return Record(Stop("repeating", "The model kept repeating a call, so it was stopped."))
     if len(recent) >= most_steps:

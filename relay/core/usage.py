@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from relay.core.calls import compact_json
+from relay.core.calls import Call, compact_json
 from relay.core.catalog import Entry, Parameter
 from relay.core.names import clipped
 from relay.core.schemas import Shape
@@ -51,6 +51,19 @@ def placeholder(parameter: Parameter) -> str:
     if kind == "text" and description:
         return f"<{description}>"
     return f"<{kind}: {description}>" if description else f"<{kind}>"
+
+
+def made_up_example(entry: Entry) -> tuple[str, str] | None:
+    """An ask and its call. With no example at all, a small model never calls."""
+    values = {}
+    for parameter in (p for p in entry.parameters.values() if p.required):
+        samples = (*parameter.shape.choices, "abc", 3, True)
+        if (value := next(filter(parameter.shape.validator.is_valid, samples), None)) is None:
+            return None
+        values[parameter.name] = value
+    ask = one_line(entry.command.description or entry.name).rstrip(".")
+    given = ", ".join(map(_literal, values.values()))
+    return f"{ask}: {given}" if given else ask, str(Call(entry.plugin, entry.name, values))
 
 
 def one_line(text: str) -> str:

@@ -1,1 +1,1 @@
-"""Chat models: any OpenAI-compatible server, and one that runs in this process."""
+"""Chat models: any OpenAI-compatible server, and one that runs on this machine."""

@@ -1,19 +1,19 @@
-"""A GGUF model that runs in this process, on llama.cpp."""
+"""A GGUF model that runs on this machine, on llama.cpp."""
 
 import asyncio
 import importlib.util
-import os
 import secrets
 import sys
 import threading
+from asyncio.subprocess import PIPE
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
-from pathlib import Path
 from typing import Any, Self
 
+from relay.core.chunks import Chunk
 from relay.core.errors import ModelError
 from relay.core.prompt import ChatMessage
-from relay.models.model import CutOff, Profile
+from relay.models.model import Profile
 from relay.models.remote import RemoteModel
 
 DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -38,7 +38,7 @@ class LocalModel:
         self.name, self.profile = name, profile
         self._progress = progress
         self._lock = asyncio.Lock()
-        self._server: Any = None
+        self._runtime: asyncio.subprocess.Process | None = None
         self._remote: RemoteModel | None = None
 
     async def __aenter__(self) -> Self:
@@ -47,12 +47,19 @@ class LocalModel:
     async def __aexit__(self, *_: object) -> None:
         if self._remote:
             await self._remote.__aexit__()
-        self._server = self._remote = None
+        if self._runtime and self._runtime.returncode is None:
+            self._runtime.kill()
+            await self._runtime.wait()
+        self._runtime = self._remote = None
 
-    async def stream(self, messages: Sequence[ChatMessage]) -> AsyncGenerator[str | CutOff]:
+    async def stream(
+        self, messages: Sequence[ChatMessage], **options: Any
+    ) -> AsyncGenerator[Chunk]:
         async with self._lock:
-            self._remote = self._remote or await self._start()
-        async with aclosing(self._remote.stream(messages)) as pieces:
+            if not self._remote or not self._runtime or self._runtime.returncode is not None:
+                await self.__aexit__()
+                self._remote = await self._start()
+        async with aclosing(self._remote.stream(messages, **options)) as pieces:
             async for piece in pieces:
                 yield piece
 
@@ -75,35 +82,20 @@ class LocalModel:
         key = secrets.token_urlsafe()
         try:
             path = await asyncio.to_thread(gguf_file, self.name, progress)
-            self._server = await asyncio.to_thread(_serve, path, key, self.profile.window)
         finally:
             abandoned.set()
+        command = sys.executable, "-P", "-m", "relay.models.runtime", path, str(self.profile.window)
+        runtime = self._runtime = await asyncio.create_subprocess_exec(
+            *command, stdin=PIPE, stdout=PIPE
+        )
+        assert runtime.stdin and runtime.stdout
+        runtime.stdin.write(f"{key}\n".encode())
+        if not (address := (await runtime.stdout.readline()).decode().strip()):
+            advice = "It may be damaged, of a newer kind, or too large for this machine's memory."
+            raise ModelError(f"{path} could not be loaded as a chat model. {advice}")
         return RemoteModel(
             self.name,
-            base_url=f"{self._server.listening_address}/v1",
+            base_url=f"{address}/v1",
             api_key=key,
             options={"temperature": 0, "max_tokens": self.profile.reply_tokens},
         )
-
-
-def _serve(path: Path, key: str, window: int) -> Any:
-    import xllamacpp
-
-    params = xllamacpp.CommonParams()
-    params.model.path = str(path)
-    params.n_ctx, params.n_parallel = window, 1
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
-    # The runtime always opens a port, so it is a loopback one behind a random key.
-    params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
-    params.ui, params.offline, params.verbosity = False, True, 0
-    # Small batches let a stopped reply end soon, even while the prompt is being read.
-    params.n_batch = params.n_ubatch = 128
-    try:
-        return xllamacpp.Server(params)
-    except RuntimeError as error:
-        raise ModelError(f"{path} could not be loaded as a GGUF chat model: {error}") from None
-
-
-def _threads() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 8)

@@ -2,14 +2,10 @@
 
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
+from relay.core.chunks import Chunk
 from relay.core.prompt import ChatMessage
-
-
-@dataclass(frozen=True)
-class CutOff:
-    """The last thing that a model yields when its reply ran into the token limit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,5 +30,8 @@ class Profile:
 
 
 class Model(Protocol):
-    def stream(self, messages: Sequence[ChatMessage]) -> AsyncGenerator[str | CutOff]:
-        """Yield the reply in pieces, stop generating when closed, and fail with `ModelError`."""
+    def stream(self, messages: Sequence[ChatMessage], **options: Any) -> AsyncGenerator[Chunk]:
+        """Yield the reply in pieces, stop generating when closed, and fail with `ModelError`.
+
+        `options` are fields of a Chat Completions request, such as `tools` and `temperature`.
+        """

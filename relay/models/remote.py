@@ -3,15 +3,17 @@
 import json
 import os
 import re
-from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from relay.core.address import AddressError, Origin, Reach, origin_of, reach_of
+from relay.core.chunks import Chunk
 from relay.core.errors import ModelError, WindowExceededError
 from relay.core.names import clipped
 from relay.core.prompt import ChatMessage
-from relay.models.model import CutOff, Profile
+from relay.models.deltas import Deltas
+from relay.models.model import Profile
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -56,7 +58,9 @@ class RemoteModel:
         if client := self.__dict__.pop("_client", None):
             await client.close()
 
-    async def stream(self, messages: Sequence[ChatMessage]) -> AsyncGenerator[str | CutOff]:
+    async def stream(
+        self, messages: Sequence[ChatMessage], **options: Any
+    ) -> AsyncGenerator[Chunk]:
         import httpx2
         import openai
 
@@ -64,23 +68,19 @@ class RemoteModel:
             raise ModelError("No key: set OPENAI_API_KEY, or name another server with --base-url.")
         create = self._client.chat.completions.with_streaming_response.create
         # In `extra_body` the messages skip the SDK's type-driven copy of each one.
-        body = {**self._options, "messages": messages}
+        body = {**self._options, **options, "messages": messages}
         try:
             async with create(model=self.name, messages=[], stream=True, extra_body=body) as reply:
-                if "json" in reply.headers.get("content-type", ""):
-                    for piece in self._pieces(await reply.text()):
-                        yield piece
-                    return
+                deltas, answered = Deltas(), False
                 # Raw lines: the SDK's typed chunks would double the CPU of a turn.
-                finished = answered = False
-                async for line in reply.iter_lines():
-                    if line.startswith("data:") and (data := line[5:].strip()):
-                        answered = True
-                        finished = finished or data == "[DONE]" or bool(_FINISHED.search(data))
-                        for piece in self._pieces(data) if data != "[DONE]" else ():
-                            yield piece
-                if not finished:
+                async for data in _events(reply):
+                    answered = True
+                    for piece in self._pieces(data, deltas):
+                        yield piece
+                if not deltas.finished:
                     raise ModelError(self._broke_off() if answered else self._not_a_model())
+                for call in deltas.tool_calls():
+                    yield call
         except openai.APIStatusError as error:
             raise self._refusal(error.status_code, error.body) from None
         except openai.APIConnectionError:
@@ -103,20 +103,14 @@ class RemoteModel:
             http_client=openai.DefaultAsyncHttpxClient(trust_env=public),
         )
 
-    def _pieces(self, data: str) -> Iterator[str | CutOff]:
+    def _pieces(self, data: str, deltas: Deltas) -> Iterator[Chunk]:
         try:
-            event = json.loads(data)
-            if event.get("error"):
+            if data == "[DONE]":
+                deltas.finished = True
+            elif (event := json.loads(data)).get("error"):
                 raise self._refusal(500, event)
-            for choice in (event.get("choices") or ())[:1]:
-                # Reasoning comes in fields of its own, which are never read.
-                content = (choice.get("delta") or choice.get("message") or {}).get("content")
-                if isinstance(content, list):
-                    content = "".join(part["text"] for part in content if part["type"] == "text")
-                if content:
-                    yield content
-                if choice.get("finish_reason") in ("length", "content_filter"):
-                    yield CutOff()
+            else:
+                yield from deltas.read(event)
         except (ValueError, AttributeError, TypeError, KeyError):
             raise ModelError(self._not_a_model()) from None
 
@@ -144,7 +138,13 @@ class RemoteModel:
         return f"{self._url} did not answer as a chat model. Check --base-url; most end in /v1."
 
 
-_FINISHED = re.compile(r'"finish_reason":\s*"\w')
+async def _events(reply: Any) -> AsyncIterator[str]:
+    if "json" in reply.headers.get("content-type", ""):
+        yield await reply.text()  # The server does not stream.
+        return
+    async for line in reply.iter_lines():
+        if line.startswith("data:") and (data := line[5:].strip()):
+            yield data
 
 
 def _message_in(body: object) -> str:

@@ -1,8 +1,10 @@
-"""Services that run in this process and are spoken to in HTTP, without a socket."""
+"""ASGI apps that run in this process and are spoken to in HTTP, without a socket."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from relay.core.address import AllowedHosts
@@ -12,29 +14,38 @@ from relay.net.client import Client, adapted
 from relay.plugins.http import HttpRunner
 from relay.plugins.job import Job, Output
 
+App = Callable[[Any, Any, Any], Awaitable[None]]
+
 
 @dataclass(frozen=True)
-class TaskService:
-    home: Path
+class AppService:
+    app: Callable[[], App]
+    """Called on first use."""
     limits: Limits
     mask: Mask
 
     async def run(self, job: Job) -> Output:
-        # Only a service in this process is told who is calling.
-        headers = {**job.request.headers, "Relay-User": quote(job.caller.user)}
+        # Only a service in this process is told who is calling, and no argument can say otherwise.
+        headers = {
+            k: v for k, v in job.request.headers.items() if not k.lower().startswith("relay-")
+        }
+        headers["Relay-User"] = quote(job.caller.user)
         if zone := getattr(job.caller.now and job.caller.now.tzinfo, "key", None):
             headers["Relay-Time-Zone"] = zone
         return await self._http.run(replace(job, request=replace(job.request, headers=headers)))
 
     @cached_property
     def _http(self) -> HttpRunner:
-        # Imported on first use, so that `import relay` loads no web framework.
         import httpx
 
-        from relay.plugins.tasks.app import create_app
-
-        transport = httpx.ASGITransport(
-            create_app(self.home / "tasks.db"), raise_app_exceptions=False
+        transport = adapted(httpx.ASGITransport(self.app(), raise_app_exceptions=False))
+        return HttpRunner(
+            Client(transport, AllowedHosts(), self.limits, self.mask), self.limits, self.mask
         )
-        client = Client(adapted(transport), AllowedHosts(), self.limits, self.mask)
-        return HttpRunner(client, self.limits, self.mask)
+
+
+def task_app(home: Path) -> App:
+    # Imported on first use, so that `import relay` loads no web framework.
+    from relay.plugins.tasks.app import create_app
+
+    return create_app(home / "tasks.db")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from relay.core.assets import Asset, Provenance
+from relay.core.assets import Asset, Label, Provenance
 from relay.store.database import Database
 from relay.store.tables import assets
 
@@ -43,6 +43,16 @@ class StoredAssets:
             connection.execute(assets.insert(), row)
 
         await self.database.write(put)
+
+    async def newest(self, user: str, limit: int = 200) -> list[Label]:
+        columns = assets.c.id, assets.c.name, assets.c.content_type, sa.func.length(assets.c.data)
+        query = (
+            sa.select(*columns)
+            .where(assets.c.user == user)
+            .order_by(assets.c.kept.desc())
+            .limit(limit)
+        )
+        return await self.database.read(lambda c: [Label(*row) for row in c.execute(query)])
 
     async def get(self, user: str, id: str) -> Asset | None:
         query = assets.select().where(assets.c.user == user, assets.c.id == id)

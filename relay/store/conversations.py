@@ -163,9 +163,10 @@ class Conversations:
         )
         return await self.database.read(lambda c: [Summary(*row) for row in c.execute(query)])
 
-    async def unfinished(self) -> list[str]:
-        query = sa.select(conversations.c.id).where(self._own, conversations.c.running)
-        return await self.database.read(lambda connection: list(connection.scalars(query)))
+    async def unfinished(self) -> list[tuple[str, str]]:
+        """The user and id of each turn that a server left running, whoever's it is."""
+        query = sa.select(conversations.c.user, conversations.c.id).where(conversations.c.running)
+        return await self.database.read(lambda c: [(row.user, row.id) for row in c.execute(query)])
 
     async def update(self, key: str, **values: Any) -> None:
         update = conversations.update().where(self._is(key)).values(id=key, **values)

@@ -105,3 +105,16 @@ tickets = Table(
     Column("now", Text, nullable=False),
     Column("expires", Double, nullable=False),
 )
+
+exchanges = Table(
+    "exchanges",
+    metadata,
+    Column("user", Text, nullable=False),
+    Column("answer", Text, nullable=False),
+    Column("question", Text, nullable=False),
+    Column("conversation", Text, ForeignKey("conversations.id", ondelete="CASCADE"), index=True),
+    Column("approval", Text),
+    Column("made", Double, nullable=False, index=True),
+    Column("messages", JSON, nullable=False),
+    Index("exchanges_by_answer", "user", "answer"),
+)

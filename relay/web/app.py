@@ -1,32 +1,42 @@
 """Puts the server together."""
 
 import os
-import secrets
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from secrets import token_urlsafe
+from typing import TYPE_CHECKING, Any, Literal
 
-from fastapi import Depends, FastAPI, Request
+from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from relay import loading
 from relay.config import Config, choose_model
-from relay.core.errors import ConflictError, NotFoundError, RelayError
+from relay.core.errors import RelayError
+from relay.dispatch import Approve
+from relay.loading import ByPlugin
 from relay.models.local import Progress
 from relay.models.model import Model
+from relay.net.client import adapted
+from relay.plugins.services import App
 from relay.store.keys import kept_key
-from relay.web import account, assets, conversations, drafts, plugins
-from relay.web.door import Door, Lock
-from relay.web.shared import Problem
-from relay.workspace.turns import Turns
+from relay.web import account, assets, conversations, drafts, openai, plugins, refusals
+from relay.web.door import Authenticate, Door, Lock
+from relay.web.shared import Problem, tenant_of
+from relay.workspace.host import Host
+from relay.workspace.tenants import Tenants
 from relay.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    import httpx
 
 _STATIC = Path(__file__).parent / "static"
 
@@ -38,41 +48,59 @@ def create_app(
     database: str | None = None,
     allow_hosts: Iterable[str] = (),
     server_names: Iterable[str] = (),
-) -> ASGIApp:
-    """The web chat as an ASGI app. Its lifespan finishes cut-off turns and closes connections."""
+    calls: Literal["text", "native"] = "text",
+    settings: ByPlugin | None = None,
+    secrets: ByPlugin | None = None,
+    authenticate: Authenticate | None = None,
+    approve: Approve = None,
+    transport: "httpx.AsyncBaseTransport | None" = None,
+    apps: Mapping[str, App] | None = None,
+) -> Starlette:
+    """The server as an ASGI app. Its lifespan finishes cut-off turns and closes connections."""
     config = Config(
         plugins=[os.fspath(plugin) for plugin in plugins] or ["tasks"],
         database=database,
         allow_hosts=list(allow_hosts),
         server_names=list(server_names),
+        calls=calls,
+        settings={name: dict(values) for name, values in (settings or {}).items()},
     )
-    return build_app(config, api_key or owner_key(), model)
+    host = Host(secrets or {}, approve, adapted(transport) if transport else None, apps or {})
+    key = token_urlsafe() if authenticate else api_key or owner_key()
+    return build_app(config, key, model, host=host, authenticate=authenticate)
 
 
 def owner_key() -> str:
     path = loading.home_folder(os.environ) / "owner.key"
-    return os.environ.get("RELAY_API_KEY", "").strip() or kept_key(path, secrets.token_urlsafe)
+    return os.environ.get("RELAY_API_KEY", "").strip() or kept_key(path, token_urlsafe)
 
 
 def build_app(
-    config: Config, key: str, model: Model | None = None, progress: Progress | None = None
+    config: Config,
+    key: str,
+    model: Model | None = None,
+    progress: Progress | None = None,
+    *,
+    host: Host | None = None,
+    authenticate: Authenticate | None = None,
 ) -> FastAPI:
     def report(text: str, done: float | None) -> None:
-        turns.report(text, done)
+        tenants.report(text, done)
         if progress:
             progress(text, done)
 
-    workspace, lock = Workspace(config), Lock(key)
-    turns = Turns(workspace, model or choose_model(config, report))
+    lock = Lock(key)
+    tenants = Tenants(Workspace(config, host=host), model or choose_model(config, report))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            await stack.enter_async_context(workspace)
-            if model is None and isinstance(turns.model, AbstractAsyncContextManager):
-                await stack.enter_async_context(turns.model)
-            stack.push_async_callback(turns.close)
-            await turns.recover()
+            await stack.enter_async_context(tenants.owner)
+            if model is None and isinstance(tenants.model, AbstractAsyncContextManager):
+                await stack.enter_async_context(tenants.model)
+            stack.push_async_callback(tenants.close)
+            await tenants.recover()
+            app.state.started = True
             yield
 
     problems: dict[int | str, dict[str, Any]] = {
@@ -87,19 +115,23 @@ def build_app(
         lifespan=lifespan,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(
-            (RelayError, HTTPException, RequestValidationError), _refused
+            (RelayError, HTTPException, RequestValidationError), refusals.handle
         ),
     )
-    app.state.workspace, app.state.turns, app.state.lock = workspace, turns, lock
+    app.state.tenants, app.state.lock, app.state.started = tenants, lock, False
     # The door checks the key. This only makes the OpenAPI document say so.
     described = [Depends(HTTPBearer(auto_error=False))]
     for module in (conversations, plugins, drafts, assets, account):
         app.include_router(module.router, prefix="/api", responses=problems, dependencies=described)
+    app.include_router(openai.router, prefix="/v1", dependencies=described)
+    app.router.routes.append(Route("/mcp", _Mcp(), methods=["POST"]))
     app.get("/healthz")(health)
     app.get("/", include_in_schema=False)(page)
     app.mount("/static", StaticFiles(directory=_STATIC))
     names = [name.lower() for name in (config.host, *config.server_names)]
-    app.add_middleware(Door, lock=lock, hosts=names, limits=config.limits)
+    app.add_middleware(
+        Door, lock=lock, hosts=names, limits=config.limits, authenticate=authenticate
+    )
     return app
 
 
@@ -111,16 +143,9 @@ async def page() -> FileResponse:
     return FileResponse(_STATIC / "index.html")
 
 
-async def _refused(request: Request, error: Exception) -> JSONResponse:
-    status, text, headers = 400, str(error), None
-    if isinstance(error, HTTPException):
-        status, text, headers = error.status_code, error.detail, error.headers
-    elif isinstance(error, RequestValidationError):
-        # Without the values, which may be secrets.
-        lines = [f"{'.'.join(map(str, e['loc']))[:200]}: {e['msg']}." for e in error.errors()[:10]]
-        if request.method != "GET" and "json" not in request.headers.get("content-type", ""):
-            lines.append("Send JSON, with `Content-Type: application/json`.")
-        status, text = 422, "\n".join(lines)
-    elif isinstance(error, NotFoundError | ConflictError):
-        status = 404 if isinstance(error, NotFoundError) else 409
-    return JSONResponse({"error": text.encode(errors="replace").decode()}, status, headers)
+class _Mcp:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Imported late: it is slow to load, and many servers never speak it.
+        from relay.protocols import mcp
+
+        await mcp.serve_request(tenant_of(scope).workspace, scope, receive, send)

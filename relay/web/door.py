@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import ipaddress
 import time
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -14,9 +14,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from relay.core.calls import OWNER
 from relay.core.limits import Limits, size_text
+from relay.web.refusals import own_path, refusal
 
 SESSION_SECONDS = 30 * 86_400
+
+Authenticate = Callable[[Request], Awaitable[str | None]]
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -59,13 +63,15 @@ class Door:
     lock: Lock
     hosts: Collection[str]
     limits: Limits
+    authenticate: Authenticate | None
+    """The host's own, in place of the key. The host then also answers for its names."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
         request = Request(scope)
-        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        path = own_path(scope)
         # The page's own files hold no data, and it needs them to show the sign-in.
         is_open = path in ("/", "/healthz") or path.startswith("/static/")
 
@@ -81,28 +87,42 @@ class Door:
 
         limit, name = self._body_limit(path)
         length = request.headers.get("content-length", "")
-        if refusal := self._refusal(request, is_open=is_open):
-            app: ASGIApp = refusal
+        if refused := await self._refusal(request, is_open=is_open):
+            app: ASGIApp = refused
         elif length.isdecimal() and int(length[:18]) > limit:
-            app = _error(413, f"The request is larger than {size_text(limit)} (limit `{name}`).")
+            app = refusal(
+                request.scope,
+                413,
+                f"The request is larger than {size_text(limit)} (limit `{name}`).",
+            )
         else:
             app = RequestBodyLimitMiddleware(self.app, limit)
         await app(scope, receive, send_with_headers)
 
-    def _refusal(self, request: Request, *, is_open: bool) -> JSONResponse | None:
+    async def _refusal(self, request: Request, *, is_open: bool) -> JSONResponse | None:
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
-        if not self._is_own(host):
-            return _error(400, "This server does not go by that name; add it with --server-name.")
+        if not self.authenticate and not self._is_own(host):
+            return refusal(
+                request.scope,
+                400,
+                "This server does not go by that name; add it with --server-name.",
+            )
         # Another port on this host is the same site to a cookie, but not the same origin.
         foreign = origin is not None and origin.lower().partition("://")[2] != host
         elsewhere = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if foreign or (elsewhere and not is_open):
-            return _error(403, "Requests from other sites are refused.")
-        if is_open or self.lock.opens_for(request):
+            return refusal(request.scope, 403, "Requests from other sites are refused.")
+        if is_open:
             return None
-        response = _error(401, "Sign in, or send the key as `Authorization: Bearer KEY`.")
-        response.headers["WWW-Authenticate"] = "Bearer"
-        return response
+        if self.authenticate:
+            user, advice = await self.authenticate(request), "Sign in first."
+        else:
+            user = OWNER if self.lock.opens_for(request) else None
+            advice = "Sign in, or send the key as `Authorization: Bearer KEY`."
+        if not isinstance(user, str) or not user:
+            return refusal(request.scope, 401, advice, {"WWW-Authenticate": "Bearer"})
+        request.scope["relay.user"] = user
+        return None
 
     def _is_own(self, host: str) -> bool:
         """A hostile page can point its own name at this server, but it cannot be an IP address."""
@@ -114,7 +134,7 @@ class Door:
 
     def _body_limit(self, path: str) -> tuple[int, str]:
         name = "call_chars"
-        if path == "/api/assets":
+        if path in ("/api/assets", "/mcp", "/v1/chat/completions"):
             name = "reply_bytes"
         elif path.startswith(("/api/plugins", "/api/drafts")):
             name = "file_bytes"
@@ -128,7 +148,3 @@ def cookie_name(request: Request) -> str:
 
 def _same(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), expected.encode(errors="replace"))
-
-
-def _error(status: int, message: str) -> JSONResponse:
-    return JSONResponse({"error": message}, status)

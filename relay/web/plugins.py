@@ -1,6 +1,5 @@
 """Routes for plugins, and for drafts of them."""
 
-
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 

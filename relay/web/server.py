@@ -17,7 +17,7 @@ class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # uvicorn waits for open requests, and an event stream would never end by itself.
         app: FastAPI = self.config.app  # type: ignore[assignment]
-        await app.state.turns.close()
+        await app.state.tenants.close()
         await super().shutdown(sockets)
 
 
@@ -26,8 +26,8 @@ async def serve(config: Config, progress: Progress, announce: Callable[[str], No
     key = owner_key()
     app = build_app(config, key, progress=progress)
     # What is wrong with a manifest or the database is said now, not at the first request.
-    await app.state.workspace.relay()
-    await app.state.workspace.conversations.unfinished()
+    await app.state.tenants.owner.relay()
+    await app.state.tenants.owner.conversations.unfinished()
     is_v6 = ":" in config.host
     try:
         family = socket.AF_INET6 if is_v6 else socket.AF_INET

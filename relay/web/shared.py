@@ -1,22 +1,38 @@
 """What the routes have in common."""
 
+import logging
 from typing import Annotated
 
 from fastapi import Depends, Request
 from pydantic import BaseModel, ConfigDict, StringConstraints
+from starlette.types import Scope
 
+from relay.workspace.tenants import Tenant
 from relay.workspace.turns import Turns
 from relay.workspace.workspace import Workspace
 
+_NO_LIFESPAN = (
+    "Starlette runs no lifespan for a mounted app, so the relay will not finish cut-off turns or "
+    "close its connections. Enter `app.router.lifespan_context(app)` in the host's own lifespan."
+)
+
+
+def tenant_of(scope: Scope) -> Tenant:
+    """The door has put the user there."""
+    state = scope["app"].state
+    if not state.started:
+        state.started = True
+        logging.getLogger("relay").warning(_NO_LIFESPAN)
+    tenant: Tenant = state.tenants[scope["relay.user"]]
+    return tenant
+
 
 async def _workspace(request: Request) -> Workspace:
-    workspace: Workspace = request.app.state.workspace
-    return workspace
+    return tenant_of(request.scope).workspace
 
 
 async def _turns(request: Request) -> Turns:
-    turns: Turns = request.app.state.turns
-    return turns
+    return tenant_of(request.scope).turns
 
 
 Space = Annotated[Workspace, Depends(_workspace)]

@@ -1,6 +1,6 @@
 """The operator's manifests, read again whenever they change on disk."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,8 +21,8 @@ class Watched:
 
 
 class WatchedFiles:
-    def __init__(self, sources: Sequence[str], limits: Limits) -> None:
-        self._sources, self._limits = sources, limits
+    def __init__(self, sources: Sequence[str], limits: Limits, apps: Collection[str]) -> None:
+        self._sources, self._limits, self._apps = sources, limits, apps
         self._known: dict[str, list[Watched]] = {}
 
     def current(self) -> list[Watched]:
@@ -52,7 +52,7 @@ class WatchedFiles:
         if stamp == before.stamp:
             return before
         try:
-            [loaded] = loading.load_manifests([before.path], self._limits)
+            [loaded] = loading.load_manifests([before.path], self._limits, self._apps)
         except RelayError as error:
             return replace(before, stamp=stamp, problem=str(error))
         return Watched(before.path, stamp, loaded.manifest)

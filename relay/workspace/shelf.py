@@ -9,6 +9,7 @@ from typing import Literal
 
 from relay import loading
 from relay.config import Config
+from relay.core.calls import OWNER
 from relay.core.errors import ConflictError, NotFoundError, RelayError
 from relay.core.manifest.model import Manifest
 from relay.core.manifest.source import decode
@@ -16,6 +17,7 @@ from relay.core.names import fold, suggestion
 from relay.core.plugin import Plugin
 from relay.store.plugins import StoredPlugins, Values
 from relay.workspace.files import WatchedFiles
+from relay.workspace.host import Host
 
 Kind = Literal["configured", "bundled", "added"]
 
@@ -48,8 +50,8 @@ class Stock:
 
 
 class Shelf:
-    def __init__(self, config: Config, stored: StoredPlugins) -> None:
-        self._config, self._stored = config, stored
+    def __init__(self, config: Config, stored: StoredPlugins, host: Host) -> None:
+        self._config, self._stored, self._host = config, stored, host
         self._files: WatchedFiles | None = None
         self._added: dict[str, tuple[Manifest | str, bool]] = {}
         self._latest: tuple[object, Stock] | None = None
@@ -61,7 +63,7 @@ class Shelf:
             versions, values = await self._stored.versions(), await self._stored.values()
             if self._files is None:
                 sources = [source for source in config.plugins if source not in versions]
-                self._files = WatchedFiles(sources, config.limits)
+                self._files = WatchedFiles(sources, config.limits, self._host.apps)
             files = await asyncio.to_thread(self._files.current)
             state = [(one.path, one.stamp) for one in files], versions, values
             if self._latest and self._latest[0] == state:
@@ -179,7 +181,7 @@ class Shelf:
         own, values = kind != "added", stored.get(manifest.name, Values())
         # The operator's variables never serve a pasted manifest, whatever it calls itself.
         given = (
-            loading.configured(manifest, os.environ, self._config.settings, {})
+            loading.configured(manifest, os.environ, self._config.settings, self._host.secrets)
             if own
             else Plugin(manifest)
         )
@@ -194,5 +196,7 @@ class Shelf:
         }
         if values.unreadable:
             problem = problem or "Its stored secret was encrypted with another key; enter it again."
-        plugin = replace(plugin, secrets=fixed or entered)
+        # Only the owner's word opens a private address.
+        vouches = self._stored.user == OWNER or (own and plugin.site == given.site)
+        plugin = replace(plugin, secrets=fixed or entered, vouches=vouches)
         return Shelved(plugin, kind, frozenset({*given.settings, *fixed}), path, problem)

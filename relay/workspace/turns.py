@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 
-from relay.assistant import Input, Prose
+from relay.assistant import Assistant, Event, Input
 from relay.conversation import Turn
 from relay.core.assets import Asset
+from relay.core.chunks import Prose
 from relay.core.errors import ConflictError, RelayError
 from relay.core.messages import Message, ModelMessage, Stop
 from relay.core.turn import abandoned
@@ -22,9 +23,18 @@ _LOOK_SECONDS = 2
 _log = logging.getLogger("relay")
 
 
+@dataclass(frozen=True)
+class Listening:
+    """For a caller that brings its own assistant, and wants each event."""
+
+    assistant: Assistant
+    tell: Callable[[Event], None]
+
+
 @dataclass
 class Running:
     conversation: StoredConversation
+    listening: Listening | None
     task: "asyncio.Task[None]" = field(init=False)
     accepted: asyncio.Event = field(default_factory=asyncio.Event)
     """Set once the input is committed, or the task has ended."""
@@ -65,7 +75,13 @@ class Turns:
     def is_running(self, key: str) -> bool:
         return key in self._running
 
-    async def start(self, key: str, message: Input, attachments: Sequence[Asset] = ()) -> Running:
+    async def start(
+        self,
+        key: str,
+        message: Input,
+        attachments: Sequence[Asset] = (),
+        listening: Listening | None = None,
+    ) -> Running:
         """Returns once the input is committed."""
         conversation = await self._workspace.conversations.get(key)
         # A turn that has just paused may still be clearing up.
@@ -73,7 +89,7 @@ class Turns:
             await asyncio.wait([before.task], timeout=1)
         if key in self._running:
             raise ConflictError("A reply is still being written; wait for it, or stop it.")
-        running = self._running[key] = Running(conversation)
+        running = self._running[key] = Running(conversation, listening)
         running.task = asyncio.create_task(self._run(running, message, attachments))
         running.task.add_done_callback(lambda _: self._ended(running))
         await running.accepted.wait()
@@ -87,15 +103,18 @@ class Turns:
                 running.task.cancel()
             await asyncio.wait([running.task])
 
-    async def recover(self) -> None:
-        """Finish the turns that a crash cut short."""
-        for key in await self._workspace.conversations.unfinished():
-            messages = (await self._workspace.conversations.get(key)).messages
-            if messages and not isinstance(messages[-1], Stop):
-                with suppress(RelayError):
-                    await self.start(key, None)
-            else:
-                await self._workspace.conversations.update(key, running=False)
+    async def settled(self, key: str) -> None:
+        if running := self._running.get(key):
+            await asyncio.wait([running.task])
+
+    async def recover(self, key: str) -> None:
+        """Finish a turn that a crash cut short."""
+        messages = (await self._workspace.conversations.get(key)).messages
+        if messages and not isinstance(messages[-1], Stop):
+            with suppress(RelayError):
+                await self.start(key, None)
+        else:
+            await self._workspace.conversations.update(key, running=False)
 
     def end_streams(self) -> None:
         self._closing = True
@@ -139,13 +158,20 @@ class Turns:
 
     async def _answer(self, running: Running, message: Input, attachments: Sequence[Asset]) -> None:
         conversation, store = running.conversation, self._workspace.conversations
-        assistant = await self._workspace.assistant(self.model, conversation.plugins_off)
+        listening, approve = running.listening, self._workspace.host.approve
+        assistant = (
+            listening.assistant
+            if listening
+            else await self._workspace.assistant(self.model, conversation.plugins_off)
+        )
         # Marked before the input is stored, so that no crash can fall between the two.
         await store.update(conversation.id, running=True)
         try:
             if message is None:
                 running.accepted.set()  # There is no input to lose.
-            stream = assistant.stream(message, conversation, attachments=attachments)
+            stream = assistant.stream(
+                message, conversation, approve=approve, attachments=attachments
+            )
             async with aclosing(stream) as events:
                 async for event in events:
                     if isinstance(event, Prose):
@@ -156,6 +182,8 @@ class Turns:
                             running.draft.append(event.text)
                     if isinstance(event, Prose | ModelMessage):
                         self._progress = None
+                    if listening and not isinstance(event, Turn):
+                        listening.tell(event)
                     running.accepted.set()
                     self._wake(conversation.id)
         except Exception as error:

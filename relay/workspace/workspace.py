@@ -1,8 +1,8 @@
 """What the terminal and the server share: the database, the plugins, and one connection pool."""
 
 import os
-from collections.abc import Iterable, Sequence
-from typing import Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
 
 from relay import loading
 from relay.assistant import Assistant
@@ -12,30 +12,45 @@ from relay.core.names import fold
 from relay.core.plugin import Plugin
 from relay.dispatch import Relay
 from relay.models.model import Model
+from relay.net.exchange import Transport
 from relay.net.transport import PooledTransport
 from relay.store.assets import StoredAssets
 from relay.store.conversations import Conversations
 from relay.store.database import Database
+from relay.store.exchanges import Exchanges
 from relay.store.permissions import Permissions
 from relay.store.plugins import StoredPlugins
 from relay.store.tickets import Tickets
 from relay.workspace.confirming import Confirming
+from relay.workspace.host import Host
 from relay.workspace.shelf import Shelf, Stock
 
 _MOST_RELAYS = 16
 
 
 class Workspace:
-    def __init__(self, config: Config, user: str = OWNER) -> None:
-        self.config, self.user = config, user
+    def __init__(
+        self,
+        config: Config,
+        user: str = OWNER,
+        host: Host | None = None,
+        beside: "Workspace | None" = None,
+    ) -> None:
+        """One that is opened `beside` another shares its database and connections."""
+        self.config, self.user, self.host = config, user, host or Host()
         self.home = loading.home_folder(os.environ)
-        self._database = Database(config.database or self.home / "relay.db")
+        self._database: Database = (
+            beside._database if beside else Database(config.database or self.home / "relay.db")
+        )
+        self._transport: Transport = (
+            beside._transport if beside else self.host.transport or PooledTransport()
+        )
+        self.exchanges = Exchanges(self._database, user)
         self.conversations = Conversations(self._database, user)
         self.permissions = Permissions(self._database, user)
         self.tickets = Tickets(self._database, user)
         self.assets = StoredAssets(self._database)
-        self.shelf = Shelf(config, StoredPlugins(self._database, user, self.home))
-        self._transport = PooledTransport()
+        self.shelf = Shelf(config, StoredPlugins(self._database, user, self.home), self.host)
         self._relays: dict[tuple[Stock, frozenset[str]], Relay] = {}
 
     async def __aenter__(self) -> Self:
@@ -63,6 +78,7 @@ class Workspace:
             allow_hosts=[*self.config.allow_hosts, *allow_hosts],
             transport=self._transport,
             assets=self.assets,
+            apps=self.host.apps,
             home=self.home,
         )
 
@@ -70,14 +86,26 @@ class Workspace:
         """A draft may reach what the operator already lets the plugin of its name reach."""
         plugin = await self.shelf.draft(await self.shelf.parsed(text))
         known = (await self.shelf.stock()).plugins.get(fold(plugin.manifest.name))
-        if known and known.plugin.site and known.plugin.vouched_for(known.plugin.home):
+        if (
+            self.user == OWNER
+            and known
+            and known.plugin.site
+            and known.plugin.vouched_for(known.plugin.home)
+        ):
             return self.relay_of([plugin], [known.plugin.home.authority])
         return self.relay_of([plugin])
 
     def confirming(self, relay: Relay) -> Confirming:
-        return Confirming(relay, self.tickets)
+        return Confirming(relay, self.tickets, self.host.approve)
 
-    async def assistant(self, model: Model, plugins_off: Iterable[str] = ()) -> Assistant:
-        return Assistant(
-            model, await self.relay(plugins_off), instructions=self.config.instructions
-        )
+    async def assistant(
+        self,
+        model: Model,
+        plugins_off: Iterable[str] = (),
+        *,
+        instructions: Iterable[str] = (),
+        options: Mapping[str, Any] | None = None,
+    ) -> Assistant:
+        relay, config = await self.relay(plugins_off), self.config
+        text = "\n\n".join(filter(None, (config.instructions, *instructions)))
+        return Assistant(model, relay, instructions=text, calls=config.calls, options=options)

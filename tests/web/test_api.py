@@ -7,8 +7,7 @@ import os
 import pytest
 from aiohttp import web
 
-from tests.support import manifest
-from tests.web.conftest import OWNER
+from tests.support import OWNER, manifest
 
 ADD = "!tasks add-task name=Tea"
 
@@ -93,7 +92,7 @@ async def test_every_route_is_behind_the_key(connect):
     del client.headers["Authorization"]
     assert (await client.get("http://localhost/healthz")).status_code == 200
     routes = [(m, p) for p, methods in paths.items() for m in methods if p != "/healthz"]
-    for method, path in [*routes, ("get", "/api/openapi.json")]:
+    for method, path in [*routes, ("get", "/api/openapi.json"), ("post", "/mcp")]:
         for headers in (
             {},
             {"Authorization": "Bearer wrong"},

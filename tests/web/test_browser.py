@@ -9,8 +9,7 @@ from aiohttp import web
 from playwright.async_api import async_playwright, expect
 
 from tests.real.services import program
-from tests.support import chat_server, manifest
-from tests.web.conftest import KEY
+from tests.support import KEY, chat_server, manifest
 
 PIXEL = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
 expect.set_options(timeout=20_000)

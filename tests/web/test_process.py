@@ -9,8 +9,7 @@ import httpx
 import pytest
 from aiohttp import web
 
-from tests.support import chat_server, manifest
-from tests.web.conftest import KEY, OWNER
+from tests.support import KEY, OWNER, chat_server, manifest
 
 
 def client_of(server):

@@ -227,7 +227,7 @@ class ArgumentReader:
         shape = self._shape(name)
         value = coerce(written, shape)
         # Models write null for "not given".
-        if value is not None or not parameter or not shape.types or "null" in shape.types:
+        if value is not None or not parameter or shape.admits_null:
             self.values[name] = value
 
     def _note(self, problem: str) -> None:

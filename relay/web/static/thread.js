@@ -54,6 +54,8 @@ export class Thread {
     const draft = this.#draft;
     if (message.kind !== "model") draft?.element.remove();
     this.#draft = null;
+    // An OpenAI client's history may open with the assistant.
+    if (!this.#turn && message.kind !== "user") return;
     switch (message.kind) {
       case "user":
         this.#begin(message);
@@ -92,7 +94,7 @@ export class Thread {
   /** @param {any} message */
   #begin(message) {
     if (this.#turn) this.#finishTurn(false);
-    const said = h("div.said", { title: new Date(message.time).toLocaleString() }, message.text);
+    const said = h("div.said", { title: message.time ? new Date(message.time).toLocaleString() : "" }, message.text);
     const element = h("article.answer");
     const attached = message.attachments.length > 0 && files(message.attachments);
     $("thread").append(h("article.question", {}, attached, message.text && said), element);

@@ -1,0 +1,1 @@
+"""Other people's protocols: OpenAI's Chat Completions, and MCP."""

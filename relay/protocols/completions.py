@@ -1,0 +1,188 @@
+"""Answers one Chat Completions request."""
+
+import asyncio
+import re
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from typing import Any
+
+from relay.assistant import Assistant, Event
+from relay.conversation import Conversation, Turn
+from relay.core.calls import Request, ToolCall, caution
+from relay.core.chunks import Prose, Usage
+from relay.core.errors import ConflictError
+from relay.core.messages import (
+    Approval,
+    Decision,
+    Message,
+    ModelMessage,
+    Outcome,
+    Resume,
+    UserMessage,
+)
+from relay.core.records import fence_for
+from relay.dispatch import Approve
+from relay.protocols.history import ClientMessage, digest, rebuilt
+from relay.store.exchanges import Exchange
+from relay.workspace.turns import Listening, Turns
+from relay.workspace.workspace import Workspace
+
+# The whole message, so that "yes, but…" or a client's own prompt approves nothing.
+_YES = re.compile(r"(?i)[\s*`]*(?:y|yes|approve|allow)[\s*`.!]*")
+_NO = re.compile(r"(?is)[\s*`]*(?:n|no|decline|deny)\b[\s*`.,:!]*(.*)")
+
+
+@dataclass
+class Completion:
+    """`text` yields the answer. The other fields are set by the time that it ends."""
+
+    workspace: Workspace
+    turns: Turns
+    said: Sequence[ClientMessage]
+    options: dict[str, Any]
+    page: str
+    usage: Usage = field(default_factory=lambda: Usage(0, 0))
+    tool_calls: Sequence[ToolCall] = ()
+    turn: Turn | None = None
+    failure: Turn | None = None
+    """The turn, if it should be reported as an error."""
+
+    async def text(self) -> AsyncGenerator[str]:
+        instructions = [m.text for m in self.said if m.role in ("system", "developer")]
+        *earlier, last = [m for m in self.said if m.role not in ("system", "developer")]
+        options = {**self.options, "stream_options": {"include_usage": True}}
+        assistant = await self.workspace.assistant(
+            self.turns.model, instructions=instructions, options=options
+        )
+        history = await rebuilt(earlier, self.workspace)
+        asked = history.last
+        if (
+            asked
+            and asked.conversation
+            and asked.approval
+            and (decision := _decision(last, asked.approval))
+        ):
+            stored, events = (
+                asked.conversation,
+                self._decided(assistant, asked.conversation, decision),
+            )
+        else:
+            stored, events = None, self._answered(assistant, history.messages, last)
+
+        pieces: list[str] = []
+        made: list[Message] = []
+        gap = ""
+        async with aclosing(events):
+            async for event in events:
+                if isinstance(event, Prose):
+                    pieces.append(gap + event.text)
+                    gap = ""
+                    yield pieces[-1]
+                elif isinstance(event, Usage):
+                    self.usage = Usage(
+                        self.usage.prompt + event.prompt, self.usage.completion + event.completion
+                    )
+                elif isinstance(event, Turn):
+                    self.turn = event
+                elif not isinstance(event, UserMessage):
+                    made.append(event)
+                    gap = "\n\n" if pieces and isinstance(event, Outcome) else gap
+        assert self.turn
+        turn, messages = self.turn, self.turn.conversation.messages
+        self.tool_calls = messages[-1].handed if isinstance(messages[-1], ModelMessage) else ()
+        if turn.status in ("model_error", "context_full") and not stored:
+            self.failure = turn
+            return
+        if turn.approval and not stored:
+            stored = await self._store(turn.conversation)
+        ending = self._ending(turn, stored)
+        ending = f"\n\n{ending}" if pieces and ending else ending
+        # Recorded before the client has the whole answer, as it may reply at once.
+        if stored or any(isinstance(message, Outcome) for message in made):
+            answer = digest("".join(pieces) + ending, [call.id for call in self.tool_calls])
+            approval = turn.approval.id if turn.approval else None
+            await self.workspace.exchanges.record(
+                Exchange(last.digest, answer, made, stored, approval)
+            )
+        if ending:
+            yield ending
+
+    def _answered(
+        self, assistant: Assistant, earlier: list[Message], last: ClientMessage
+    ) -> AsyncGenerator[Event]:
+        """In memory, and so with no standing permission: a retry or a title can cause no write."""
+        conversation, message = (
+            Conversation(user=self.workspace.user, messages=earlier),
+            last.as_message(),
+        )
+        approve = _only_refusals(self.workspace.host.approve)
+        if isinstance(message, UserMessage):
+            return assistant.stream(message, conversation, approve=approve)
+        conversation.messages.append(message)
+        return assistant.stream(
+            Resume() if last.role == "assistant" else None, conversation, approve=approve
+        )
+
+    async def _decided(
+        self, assistant: Assistant, key: str, decision: Decision
+    ) -> AsyncGenerator[Event]:
+        """In the background, so that hanging up cannot cut a write short."""
+        events: asyncio.Queue[Event | None] = asyncio.Queue()
+        try:
+            running = await self.turns.start(
+                key, decision, listening=Listening(assistant, events.put_nowait)
+            )
+        except ConflictError:
+            # It was decided already, so this is a retry: tell what came of it.
+            await self.turns.settled(key)
+            conversation = await self.workspace.conversations.get(key)
+            after = False
+            for message in conversation.messages:
+                if after and isinstance(message, ModelMessage) and message.text:
+                    yield Prose(message.text)
+                if after:
+                    yield message
+                after = after or (isinstance(message, Approval) and message.id == decision.approval)
+            yield Turn.last_of(conversation)
+            return
+        running.task.add_done_callback(lambda _: events.put_nowait(None))
+        while event := await events.get():
+            yield event
+        yield await running.turn()
+
+    async def _store(self, conversation: Conversation) -> str:
+        stored = await self.workspace.conversations.create(conversation.zone)
+        await stored.append(*conversation.messages)
+        return stored.id
+
+    def _ending(self, turn: Turn, stored: str | None) -> str:
+        if not (approval := turn.approval):
+            return f"*{turn.reason}*" if turn.reason and turn.status != "cut_off" else ""
+        warning = caution(approval.effect, approval.concern)
+        head = f"This request needs your approval. {warning}".strip()
+        fence = fence_for(approval.request)
+        return (
+            f"{head}\n\n{fence}\n{approval.request}\n{fence}\n\n"
+            f"Reply **yes** to send it, or **no** and why not. "
+            f"You can also decide at {self.page}#{stored} (approval {approval.id})."
+        )
+
+
+def _only_refusals(policy: Approve) -> Approve:
+    """A host's yes would be given again to a client's retry, so here the user is asked instead."""
+
+    async def approve(request: Request) -> bool | None:
+        verdict = await policy(request) if callable(policy) else policy
+        return None if verdict and request.effect != "read" else verdict
+
+    return approve
+
+
+def _decision(message: ClientMessage, approval: str) -> Decision | None:
+    if message.role != "user":
+        return None
+    if _YES.fullmatch(message.text):
+        return Decision(approval, approve=True)
+    no = _NO.fullmatch(message.text)
+    return Decision(approval, approve=False, reason=no[1]) if no else None
