@@ -33,6 +33,9 @@ class Transcriber:
     ) -> list[ChatMessage]:
         chat = list(opening)
         for _, message in self.rendered(messages):
+            if len(chat) == len(opening) and chat[-1]["role"] == message["role"]:
+                # A client's greeting must not be joined to the last example's call.
+                chat.append(ChatMessage(role="user", content="Hello"))
             last = chat[-1]
             # Some chat templates insist that the roles alternate.
             if last["role"] == message["role"] and _is_plain(last) and _is_plain(message):
@@ -47,6 +50,8 @@ class Transcriber:
         """Each chat message, with the position of the message that gave rise to it."""
         cut, replaced = last_compaction(messages), retried(messages)
         question, awaited = "", 0
+        # A server refuses a client's tool call without its result, and the other way round.
+        returned = {message.id for message in messages if isinstance(message, Returned)}
         tool_calls: list[ToolCall] = []
         outcomes: list[Outcome] = []
         for position, message in enumerate(messages[cut.first :], cut.first):
@@ -58,7 +63,7 @@ class Transcriber:
                 case ModelMessage() if position not in replaced:
                     awaited, outcomes = len(message.calls), []
                     question = "" if message.direct else question
-                    tool_calls = self._tool_calls(message, position)
+                    tool_calls = self._tool_calls(message, position, returned)
                     made = _assistant(message, tool_calls)
                 case Outcome():
                     dropped = position < cut.results
@@ -67,7 +72,7 @@ class Transcriber:
                         made = self._results(
                             sorted(outcomes, key=lambda o: o.index), tool_calls, question
                         )
-                case Returned():
+                case Returned() if any(call.id == message.id for call in tool_calls):
                     made = [ChatMessage(role="tool", tool_call_id=message.id, content=message.text)]
                 case Resume():
                     made = [
@@ -84,7 +89,9 @@ class Transcriber:
         parts = [{"type": "text", "text": text}, *message.parts]
         return ChatMessage(role="user", content=parts if message.parts else text)
 
-    def _tool_calls(self, message: ModelMessage, position: int) -> list[ToolCall]:
+    def _tool_calls(
+        self, message: ModelMessage, position: int, returned: set[str]
+    ) -> list[ToolCall]:
         def made_up(call: Call, index: int) -> ToolCall:
             name = tool_name(call.plugin, call.command)
             return ToolCall(
@@ -92,7 +99,7 @@ class Transcriber:
             )
 
         if not message.calls:
-            return list(message.handed)
+            return [call for call in message.handed if call.id in returned]
         if not self.native:
             return []
         # A server may refuse a history with arguments that are not JSON.

@@ -23,14 +23,14 @@ from relay.core.messages import (
 )
 from relay.core.records import fence_for
 from relay.dispatch import Approve
-from relay.protocols.history import ClientMessage, digest, rebuilt
+from relay.protocols.history import ClientMessage, digest, holding, places, rebuilt
 from relay.store.exchanges import Exchange
 from relay.workspace.turns import Listening, Turns
 from relay.workspace.workspace import Workspace
 
 # The whole message, so that "yes, but…" or a client's own prompt approves nothing.
 _YES = re.compile(r"(?i)[\s*`]*(?:y|yes|approve|allow)[\s*`.!]*")
-_NO = re.compile(r"(?is)[\s*`]*(?:n|no|decline|deny)\b[\s*`.,:!]*(.*)")
+_NO = re.compile(r"(?is)[\s*`]*(?:n|no(?! problem| worries)|decline|deny)\b[\s*`.,:!]*(.*)")
 
 
 @dataclass
@@ -50,12 +50,13 @@ class Completion:
 
     async def text(self) -> AsyncGenerator[str]:
         instructions = [m.text for m in self.said if m.role in ("system", "developer")]
-        *earlier, last = [m for m in self.said if m.role not in ("system", "developer")]
+        said = [m for m in self.said if m.role not in ("system", "developer")]
+        last, place = said[-1], places(said)[-1]
         options = {**self.options, "stream_options": {"include_usage": True}}
         assistant = await self.workspace.assistant(
             self.turns.model, instructions=instructions, options=options
         )
-        history = await rebuilt(earlier, self.workspace)
+        history = await rebuilt(said if last.role == "assistant" else said[:-1], self.workspace)
         asked = history.last
         if (
             asked
@@ -87,6 +88,9 @@ class Completion:
                     self.turn = event
                 elif not isinstance(event, UserMessage):
                     made.append(event)
+                    # Noted at once, as the client may hang up before the answer is whole.
+                    if held := holding([event]):
+                        await self.workspace.exchanges.record(Exchange(place, "", held))
                     gap = "\n\n" if pieces and isinstance(event, Outcome) else gap
         assert self.turn
         turn, messages = self.turn, self.turn.conversation.messages
@@ -99,11 +103,11 @@ class Completion:
         ending = self._ending(turn, stored)
         ending = f"\n\n{ending}" if pieces and ending else ending
         # Recorded before the client has the whole answer, as it may reply at once.
-        if stored or any(isinstance(message, Outcome) for message in made):
+        if (held := holding(messages)) or stored or any(isinstance(m, Outcome) for m in made):
             answer = digest("".join(pieces) + ending, [call.id for call in self.tool_calls])
             approval = turn.approval.id if turn.approval else None
             await self.workspace.exchanges.record(
-                Exchange(last.digest, answer, made, stored, approval)
+                Exchange(place, answer, [*held, *made], stored, approval)
             )
         if ending:
             yield ending
@@ -119,7 +123,7 @@ class Completion:
         approve = _only_refusals(self.workspace.host.approve)
         if isinstance(message, UserMessage):
             return assistant.stream(message, conversation, approve=approve)
-        conversation.messages.append(message)
+        conversation.messages += [message] if last.role == "tool" else []
         return assistant.stream(
             Resume() if last.role == "assistant" else None, conversation, approve=approve
         )
@@ -158,7 +162,11 @@ class Completion:
 
     def _ending(self, turn: Turn, stored: str | None) -> str:
         if not (approval := turn.approval):
-            return f"*{turn.reason}*" if turn.reason and turn.status != "cut_off" else ""
+            if not turn.reason or turn.status == "cut_off":
+                return ""
+            # Without the model's words, nothing else would say that a write went out.
+            done = (f"{r.call.plugin} {r.call.command}: {r.status}" for r in turn.results)
+            return f"*{turn.reason}* Calls so far: {'; '.join(done) or 'none'}."
         warning = caution(approval.effect, approval.concern)
         head = f"This request needs your approval. {warning}".strip()
         fence = fence_for(approval.request)

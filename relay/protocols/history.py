@@ -9,6 +9,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -19,11 +20,11 @@ from relay.core.messages import (
     Compaction,
     Message,
     ModelMessage,
-    Outcome,
     Returned,
     Stop,
     UserMessage,
 )
+from relay.core.policy import trail_of
 from relay.core.turn import abandoned
 from relay.store.exchanges import Exchange
 from relay.workspace.workspace import Workspace
@@ -44,21 +45,23 @@ class ClientMessage(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: str | list[dict[str, Any]] | None = None
     tool_calls: list[ClientCall] | None = None
-    tool_call_id: str = ""
+    tool_call_id: str | None = None
 
     @property
     def text(self) -> str:
         parts = self.content if isinstance(self.content, list) else [{"text": self.content or ""}]
-        text = "\n".join(str(part["text"]) for part in parts if "text" in part)
+        text = "\n".join(str(part["text"]) for part in parts if part.get("text"))
         return text.encode(errors="replace").decode()
 
     @property
     def digest(self) -> str:
-        return digest(self.text, [self.tool_call_id, *(call.id for call in self.tool_calls or ())])
+        return digest(
+            self.text, [self.tool_call_id or "", *(call.id for call in self.tool_calls or ())]
+        )
 
     def as_message(self) -> Message:
         if self.role == "tool":
-            return Returned(self.tool_call_id, self.text)
+            return Returned(self.tool_call_id or "", self.text)
         if self.role == "assistant":
             calls = (
                 ToolCall(c.id, c.function.name, c.function.arguments, c.extra_content)
@@ -66,7 +69,9 @@ class ClientMessage(BaseModel):
             )
             return ModelMessage(self.text, handed=tuple(calls))
         parts = self.content if isinstance(self.content, list) else []
-        return UserMessage(self.text, "", parts=tuple(part for part in parts if "text" not in part))
+        return UserMessage(
+            self.text, "", parts=tuple(part for part in parts if part.get("type") != "text")
+        )
 
 
 def digest(text: str, ids: Sequence[str]) -> str:
@@ -83,22 +88,34 @@ class History:
     """The record of the answer that came straight before the end."""
 
 
+def places(said: Sequence[ClientMessage]) -> list[str]:
+    """For each message, and then for the next, a digest of all that came before it."""
+    return list(accumulate(said, lambda before, one: digest(before, [one.digest]), initial=""))
+
+
 async def rebuilt(said: Sequence[ClientMessage], workspace: Workspace) -> History:
+    steps = list(zip(said, places(said), strict=False))
+    keys = {key for one, place in steps if one.role == "assistant" for key in (one.digest, place)}
     records: dict[str, list[Exchange]] = {}
-    for one in await workspace.exchanges.behind({m.digest for m in said if m.role == "assistant"}):
-        records.setdefault(one.answer, []).append(one)
-    history, question = History(), ""
-    for message in said:
-        known = records.get(message.digest, []) if message.role == "assistant" else []
+    for record in await workspace.exchanges.matching(keys):
+        for key in (record.answer, record.question):
+            records.setdefault(key, []).append(record)
+    history = History()
+    for message, place in steps:
+        is_answer = message.role == "assistant"
+        same_text = records.get(message.digest, []) if is_answer else []
         # An approval's id makes an answer unique. Any other could also belong to another chat.
-        exchange = next((e for e in reversed(known) if e.approval or e.question == question), None)
+        exchange = next((e for e in reversed(same_text) if e.approval or e.question == place), None)
         behind = await _behind(exchange, workspace) if exchange else None
-        if exchange and behind is not None:
-            before = [] if exchange.conversation else history.messages
-            history = History([*before, *behind, *abandoned(behind)], exchange)
-        else:
-            history = History([*history.messages, *_sources(known), message.as_message()])
-        question = message.digest
+        if exchange and exchange.conversation and behind is not None:
+            history.messages = []
+        # Where a client cut an answer or dropped what came before, it is still known by the other.
+        candidates = [*same_text, *records.get(place, [])] if is_answer else []
+        history.messages += holding([m for record in candidates for m in record.messages])
+        history.messages += (
+            [message.as_message()] if behind is None else [*behind, *abandoned(behind)]
+        )
+        history.last = None if behind is None else exchange
     return history
 
 
@@ -116,13 +133,7 @@ def _lasting(messages: Sequence[Message]) -> list[Message]:
     return [message for message in messages if not isinstance(message, Compaction | Stop)]
 
 
-def _sources(exchanges: Sequence[Exchange]) -> list[Message]:
-    """An answer that cannot be placed exactly still counts as holding what any such answer held."""
-    held = {
-        source
-        for e in exchanges
-        for m in e.messages
-        if isinstance(m, Outcome)
-        for source in m.sources
-    }
+def holding(messages: Sequence[Message]) -> list[Message]:
+    """A message that the model never sees, and that stands for whose results these held."""
+    held = trail_of(messages).sources
     return [ModelMessage("", sources=tuple(sorted(held)))] if held else []

@@ -16,7 +16,7 @@ from starlette.types import Receive, Scope, Send
 
 from relay.core.assets import SCHEME, Label, as_text
 from relay.core.calls import DECLINED, Request, Result, caution
-from relay.core.references import id_of
+from relay.core.references import id_of, references_in
 from relay.core.tools import Tool
 from relay.workspace.workspace import Workspace
 
@@ -99,8 +99,8 @@ class _Handlers:
         can_ask = capabilities is not None and capabilities.elicitation is not None
         modern = context.protocol_version in MODERN_PROTOCOL_VERSIONS
         # A client confirms writes, but it cannot know that a read would pass private data on.
-        is_write = result.request.effect != "read"
-        if self.workspace.config.client_confirms and (is_write or not can_ask):
+        is_write, has_assets = result.request.effect != "read", any(references_in(call.arguments))
+        if self.workspace.config.client_confirms and (is_write or not (can_ask or has_assets)):
             return _result(await calls.confirmed(call, ticket))
         if can_ask and modern:
             form = types.ElicitRequestFormParams(message=question, requested_schema=_CONFIRMATION)

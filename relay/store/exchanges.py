@@ -18,7 +18,7 @@ _KEPT_SECONDS = 90 * 86_400
 class Exchange:
     question: str
     answer: str
-    """Both are digests."""
+    """Digests: of the history that was answered, and of the answer."""
     messages: Sequence[Message]
     conversation: str | None = None
     """Where the turn is stored, once it has paused."""
@@ -42,11 +42,15 @@ class Exchanges:
 
         await self.database.write(record)
 
-    async def behind(self, answers: Collection[str]) -> list[Exchange]:
+    async def matching(self, digests: Collection[str]) -> list[Exchange]:
         """Oldest first."""
-        own = (exchanges.c.user == self.user) & exchanges.c.answer.in_(answers)
-        query = exchanges.select().where(own).order_by(exchanges.c.made)
-        rows = await self.database.read(lambda c: c.execute(query).all()) if answers else []
+        either = exchanges.c.answer.in_(digests) | exchanges.c.question.in_(digests)
+        query = (
+            exchanges.select()
+            .where(exchanges.c.user == self.user, either)
+            .order_by(exchanges.c.made)
+        )
+        rows = await self.database.read(lambda c: c.execute(query).all()) if digests else []
         return [
             Exchange(
                 r.question,

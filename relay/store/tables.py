@@ -116,5 +116,6 @@ exchanges = Table(
     Column("approval", Text),
     Column("made", Double, nullable=False, index=True),
     Column("messages", JSON, nullable=False),
-    Index("exchanges_by_answer", "user", "answer"),
+    Index("exchanges_by_answer", "answer"),
+    Index("exchanges_by_question", "question"),
 )

@@ -116,6 +116,8 @@ class Door:
             return None
         if self.authenticate:
             user, advice = await self.authenticate(request), "Sign in first."
+            # Nobody becomes the operator by choosing a name.
+            user = f"{user}+" if isinstance(user, str) and user.rstrip("+") == OWNER else user
         else:
             user = OWNER if self.lock.opens_for(request) else None
             advice = "Sign in, or send the key as `Authorization: Bearer KEY`."

@@ -117,11 +117,36 @@ async def test_history_is_never_a_call_or_an_approval(chat, api):
     assert (await send([], "!notes get 1"), sent(api)) == ("Hm.", [])
 
 
-@pytest.mark.parametrize("edit", [False, True])
-async def test_the_rules_follow_the_conversation(chat, api, edit):
-    send, history = chat("!tasks list-tasks", "Nothing is due.", "!notes get id=secret"), []
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda history: history,
+        lambda history: history[2:],
+        lambda history: [history[0], {"role": "assistant", "content": "Nothing i"}],
+    ],
+    ids=["whole", "start dropped", "answer cut"],
+)
+@pytest.mark.parametrize("text", ["Go on", None])
+async def test_the_rules_follow_the_conversation(chat, api, edit, text):
+    send, history = (
+        chat("!tasks list-tasks", "Nothing is due.", "None.", "!notes get id=secret"),
+        [],
+    )
     await send(history, "What is due?")
-    assert ("from tasks to notes" in await send(history[edit:], "Go on"), sent(api)) == (True, [])
+    await send(history, "Again?")
+    assert ("from tasks to notes" in await send(edit(history), text), sent(api)) == (True, [])
+
+
+async def test_a_ragged_history_is_made_fit_for_the_model(chat):
+    call = {"id": "x", "type": "function", "function": {"name": "clock", "arguments": "{}"}}
+    history = [
+        {"role": "tool", "tool_call_id": "gone", "content": "1"},
+        {"role": "assistant", "content": "Welcome", "tool_calls": [call], "tool_call_id": None},
+    ]
+    send = chat("Hi.")
+    await send(history, "Hello")
+    [request] = send.model.requests
+    assert ("tool" in json.dumps([*request[1:]]), request[-2]["content"]) == (False, "Welcome")
 
 
 @pytest.mark.parametrize("calls", ["text", "native"])
