@@ -40,11 +40,11 @@ def candidates(shape: Shape, depth: int = 0) -> Any:
     if pattern := shape.get("pattern"):
         if (pattern, length) not in PATTERNS:
             strategy = st.from_regex(
-                pattern, alphabet=st.characters(min_codepoint=45, max_codepoint=122)
+                pattern, alphabet=st.characters(min_codepoint=32, max_codepoint=122)
             )
             PATTERNS[pattern, length] = find(
                 strategy,
-                lambda s: len(s) >= length and s.strip("./"),
+                lambda s: len(s) >= length and s.strip("./ "),
                 settings=settings(database=None),
             )
         yield PATTERNS[pattern, length]

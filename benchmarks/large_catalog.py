@@ -19,7 +19,13 @@ server = FastMCP.from_openapi(json.load(open(sys.argv[1])), httpx2.AsyncClient()
 tools = [tool.to_mcp_tool() for tool in asyncio.run(server.list_tools())]
 print(json.dumps([[t.name, t.description, t.input_schema] for t in tools], separators=(",", ":")))
 """
-LOAD = "import sys; from relay import Relay; print(Relay.load(sys.argv[1]).prompt())"
+LOAD = """
+import sys, time
+from relay import Relay
+began = time.perf_counter()
+prompt = Relay.load(sys.argv[1]).prompt()
+print(f"{time.perf_counter() - began:.2f} s", prompt, sep="\\n", end="")
+"""
 
 
 def measured(*arguments: str) -> tuple[str, str]:
@@ -45,13 +51,14 @@ def main(spec: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         manifest = str(Path(folder) / "big.json")
         importing, _ = measured("-m", "relay", "import", spec, "-o", manifest, "--force")
-        loading, prompt = measured("-c", LOAD, manifest)
+        loading, printed = measured("-c", LOAD, manifest)
+    itself, _, prompt = printed.partition("\n")
     peer, tools = measured("-c", FASTMCP, spec)
     # Only now, or the tokenizer's memory would count towards each child's peak.
     from counting import count
 
     print(f"relay import: {importing}")
-    print(f"relay load and prompt: {loading}, {count(prompt):,} tokens")
+    print(f"relay load and prompt: {loading} ({itself} after start-up), {count(prompt):,} tokens")
     print(f"fastmcp: {peer}, {count(tools):,} tokens")
 
 

@@ -94,7 +94,7 @@ class Shape:
 
     def _any_of(self, schemas: list[Any]) -> "Shape":
         found = [schema for schema in schemas if isinstance(schema, dict)]
-        return Shape(found[0] if len(found) == 1 else {"anyOf": found}, self.defs)
+        return Shape({"anyOf": found} if len(found) > 1 else next(iter(found), {}), self.defs)
 
 
 ANYTHING = Shape({}, {})
