@@ -215,6 +215,7 @@ async def test_names_effects_and_selection():
         "/auth.revoke": {"get": {}},
         "/a": {"get": {"operationId": f"{long}Today"}},
         "/b": {"get": {"operationId": f"{long}Before"}},
+        "/d": {"get": {"parameters": [{"name": [], "in": "nowhere"}]}},
         "/c": {"get": {"parameters": [{"$ref": "other.yaml#/p"}]}},
     }
     result = await imported(spec(paths))
@@ -229,7 +230,7 @@ async def test_names_effects_and_selection():
         "retrieve-the-complete-list-ever-signed-in-today": "read",
         "retrieve-the-complete-list-ever-signed-in-before": "read",
     }
-    assert result.skipped == [("GET /c", "`other.yaml#/p` is in another file; bundle it first")]
+    assert result.skipped[1:] == [("GET /c", "`other.yaml#/p` is in another file; bundle it first")]
     for only, count in [("pets", 1), ("/pets", 5), ("pets/remove,/a", 2), ("retrieve-*", 2)]:
         assert len((await imported(spec(paths), only=[only])).manifest["commands"]) == count
     with pytest.raises(RelayError, match="did you mean `Pets`"):
@@ -272,7 +273,7 @@ async def test_a_plugin_file_at_an_address(serve, tmp_path):
     assert "Imported 1 of 1" in (await cli("import", address, "-o", "todo.json")).err
     assert (await cli("call", "-p", "todo.json", "!to-do go")).out == "fine\n"
     assert "Be brief." in (tmp_path / "todo.json").read_text()
-    assert "--force" in (await cli("import", address, "-o", "todo.json")).err
+    assert "--force" in (await cli("import", address, "--name", "other", "-o", "todo.json")).err
 
 
 async def test_a_new_manifest_passes_until_it_is_broken(tmp_path):

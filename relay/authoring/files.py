@@ -42,13 +42,15 @@ def starter(name: str, api_url: str) -> dict[str, Any]:
 
 
 def write_manifest(manifest: dict[str, Any], path: Path, *, force: bool) -> None:
-    if path.exists() and not force:
-        raise RelayError(f"{path} exists; choose another name with -o, or pass --force.")
     schema = (bundled.folder("schemas") / "manifest.schema.json").resolve().as_uri()
-    partial = path.with_name(f".{path.name}.partial")
+    content = (dumps({"$schema": schema, **manifest}) + "\n").encode(errors="replace")
+    partial = path.parent / f".{path.name}.partial"
     try:
+        # What is there may have been edited by hand.
+        if not force and path.exists() and path.read_bytes() not in (b"", content):
+            raise RelayError(f"{path} exists; choose another name with -o, or pass --force.")
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_text(dumps({"$schema": schema, **manifest}) + "\n", "utf-8", "replace")
+        partial.write_bytes(content)
         os.replace(partial, path)
     except OSError as error:
         raise RelayError(f"{path} cannot be written: {error.strerror}.") from None

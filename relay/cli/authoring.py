@@ -112,14 +112,14 @@ def test(
     paths: Paths,
     live: Annotated[bool, Option("--live", help="Send the reads to the real API.")] = False,
     allow_hosts: options.AllowHosts = None,
+    database: options.DatabaseUrl = None,
     config_file: options.ConfigFile = None,
 ) -> None:
     """Run manifests' examples against their expected requests and sample replies."""
-    counts = asyncio.run(
-        _test(
-            read_config(config_file, plugins=paths, only_these=True, allow_hosts=allow_hosts), live
-        )
+    config = read_config(
+        config_file, plugins=paths, only_these=True, allow_hosts=allow_hosts, database=database
     )
+    counts = asyncio.run(_test(config, live))
     if not counts:
         raise RelayError("There is nothing to test; add `examples` to a command.")
     terminal.out(", ".join(f"{counts[word]} {word}" for word in ("passed", "failed", "skipped")))

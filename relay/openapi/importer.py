@@ -132,7 +132,9 @@ def _command(
     named = {str(parameter.get("name")): parameter for parameter in parameters}
     endpoint, in_query = _endpoint(operation.path, named)
     fixed = dict(parse_qsl(endpoint.partition("?")[2], keep_blank_values=True))
-    parameters = [p for p in parameters if p.get("in") != "query" or p.get("name") not in fixed]
+    parameters = [
+        p for p in parameters if p.get("in") != "query" or str(p.get("name")) not in fixed
+    ]
     for wire, placeholder in in_query.items():
         declared = named.get(placeholder, {})
         parameters = [p for p in parameters if p is not declared]
