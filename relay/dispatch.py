@@ -11,7 +11,6 @@ from collections.abc import (
     Sequence,
 )
 from dataclasses import replace
-from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -19,26 +18,22 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import jinja2
 
 from relay import loading
-from relay.core import policy, web
-from relay.core.address import AddressError, AllowedHosts
-from relay.core.assets import Asset, AssetStore, MemoryAssets, Provenance, file_name
+from relay.core.address import AllowedHosts
+from relay.core.assets import Asset, AssetStore, MemoryAssets, file_name
 from relay.core.calls import DECLINED, OWNER, Call, Caller, Request, Result
 from relay.core.catalog import Catalog, Entry
 from relay.core.chunks import CutOff, Prose
 from relay.core.errors import RelayError
 from relay.core.limits import Limits, size_text
 from relay.core.manifest.model import RESERVED_NAMES
-from relay.core.plugin import Plugin, UnconfiguredError
+from relay.core.plugin import Plugin
 from relay.core.prompt import ChatMessage, Prompts
-from relay.core.references import id_of, references_in
-from relay.core.request import build_request
+from relay.core.references import id_of
 from relay.core.secrets import Mask
 from relay.core.shaping.content import file_asset
-from relay.core.syntax.scanner import Scanner, parse, parse_one
-from relay.core.syntax.target import unknown_command
+from relay.core.syntax.scanner import Scanner, parse
 from relay.core.tools import Tool, Toolbox
-from relay.core.usage import described, usage
-from relay.core.values import final_values
+from relay.core.usage import described
 from relay.loading import ByPlugin, Source
 from relay.net.client import Client, adapted
 from relay.net.exchange import Transport
@@ -46,6 +41,7 @@ from relay.plugins.fitting import fitted
 from relay.plugins.helpers import AssetReader, CommandSearch
 from relay.plugins.http import HttpRunner
 from relay.plugins.job import Job, Runner
+from relay.plugins.preparing import Preparer
 from relay.plugins.services import App, AppService, task_app
 
 if TYPE_CHECKING:
@@ -77,17 +73,11 @@ class Relay:
         self._catalog = Catalog((plugin.manifest for plugin in plugins), helpers)
         self._toolbox = Toolbox(self._catalog, limits)
         self._prompts = Prompts(self._catalog, templates or loading.templates(None))
-        self._plugins = {
-            plugin.manifest.name: plugin for plugin in (*map(Plugin, helpers), *plugins)
-        }
         self._mask = Mask(plugins)
         self._assets = assets or MemoryAssets()
-        self._client = Client(
-            transport,
-            AllowedHosts.parse(allow_hosts),
-            limits,
-            self._mask,
-        )
+        by_name = {one.manifest.name: one for one in (*map(Plugin, helpers), *plugins)}
+        self._preparer = Preparer(self._catalog, by_name, self._assets, limits, self._mask)
+        self._client = Client(transport, AllowedHosts.parse(allow_hosts), limits, self._mask)
         outside = HttpRunner(self._client, limits, self._mask)
         self._runners: dict[str | None, Runner] = {
             None: outside,
@@ -210,14 +200,14 @@ class Relay:
 
     async def preview(self, call: Call | str, *, caller: Caller | None = None) -> Result:
         """Validate and send nothing. A valid call is `pending`, and has its `request`."""
-        job = await self._prepare(call, caller or Caller())
+        job = await self._preparer.prepare(call, caller or Caller())
         return job if isinstance(job, Result) else _pending(job)
 
     async def execute(
         self, call: Call | str, *, approve: Approve = None, caller: Caller | None = None
     ) -> Result:
         """Validate, approve, send, and turn the reply into text. Every call comes through here."""
-        job = await self._prepare(call, caller or Caller())
+        job = await self._preparer.prepare(call, caller or Caller())
         if isinstance(job, Result):
             return job
         call, request = job.call, job.request
@@ -239,57 +229,6 @@ class Relay:
         return Result(
             call, output.status, text, request, tuple(kept), tuple(sorted(filter(None, sources)))
         )
-
-    async def _prepare(self, written: Call | str, caller: Caller) -> Job | Result:
-        call = (
-            parse_one(written, self._catalog, self.limits) if isinstance(written, str) else written
-        )
-        budget = min(self.limits.budget, caller.budget or self.limits.budget)
-        entry = self._catalog.get(call.plugin, call.command)
-
-        carried: tuple[Provenance, ...] = ()
-
-        def invalid(*problems: str) -> Result:
-            hint = [f"Usage: {usage(entry, max(budget // 2, 500))}"] if entry else []
-            text = self._mask("\n".join([*problems, *hint])).encode(errors="replace").decode()
-            return Result(call, "invalid", text, sources=carried)
-
-        if call.error or entry is None:
-            return invalid(call.error or unknown_command(call.plugin, call.command, self._catalog))
-        # To `assets` itself, a handle is the asset's name and not its content.
-        assets = None if entry.plugin == "assets" else await self._named_assets(call, caller.user)
-        if isinstance(assets, str):
-            return invalid(assets)
-        carried = tuple({asset.source for asset in (assets or {}).values() if asset.source})
-        now = caller.now or datetime.now().astimezone()
-        values, problems = final_values(entry, call.arguments, assets, now)
-        if problems:
-            return invalid(*problems)
-        plugin = self._plugins[entry.plugin]
-        try:
-            if entry.manifest.service == "web":
-                request = web.page_request(entry, values["url"])
-            else:
-                request = build_request(plugin, entry.command, values)
-        except AddressError as error:
-            return invalid(f"`url` {error}.")
-        except UnconfiguredError as error:
-            return Result(call, "failed", str(error))
-        if question := policy.question(plugin, entry, call, caller.trail, carried):
-            request = replace(request, question=question, user=caller.user)
-        return Job(plugin, entry, call, values, request, caller, budget, carried)
-
-    async def _named_assets(self, call: Call, user: str) -> dict[str, Asset] | str:
-        """Or else the problem. Each mention counts, as a short line could expand to gigabytes."""
-        assets: dict[str, Asset] = {}
-        room = self.limits.asset_bytes
-        for key in map(id_of, references_in(call.arguments)):
-            if asset := assets.get(key) or await self._assets.get(user, key):
-                assets[key], room = asset, room - len(asset.data)
-            if room < 0:
-                limit = f"{size_text(self.limits.asset_bytes)} (limit `asset_bytes`)"
-                return f"The assets in this call come to more than {limit}."
-        return assets
 
     def _tools(self, budget: int) -> list[Tool]:
         return self._toolbox.tools(self._prompts.listing(budget))
