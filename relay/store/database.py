@@ -71,7 +71,9 @@ class Database:
                     hide_parameters=True,
                 )
                 sa.event.listen(engine, "connect", _configure)
-                self._migrate(engine)
+                # One process at a time: SQLite does not wait its turn to change the journal mode.
+                with self.lock("opening").acquire(blocking=True):
+                    self._migrate(engine)
                 self._engine = engine
             return self._engine
 
@@ -88,7 +90,6 @@ class Database:
             # Imported late: it is slow to load, and needed once for each upgrade.
             from alembic import command, config
 
-            # The lock makes processes that start together migrate one after the other.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             settings = config.Config(attributes={"connection": connection})
             settings.set_main_option("script_location", "relay.store:migrations")

@@ -101,3 +101,17 @@ async def test_llm_and_node(run, clients):
         == "You have to: Buy tea"
     )
     assert await run("node", "--input-type=module", "-e", NODE) == "You have to: Buy tea"
+
+
+async def test_schemathesis_finds_no_server_error(launch, serve, clients):
+    """Two routes are left out: one never ends, and one would fetch made-up addresses."""
+    server = await launch("--model", "m", "--base-url", await serve(chat_server(*["Hi."] * 2000)))
+    command = [
+        *(clients / "bin/schemathesis", "run"),
+        *(f"{server.url}/api/openapi.json", "-H", f"Authorization: Bearer {KEY}"),
+        *("--checks", "not_a_server_error", "--max-examples", "12", "--seed", "1"),
+        *("--exclude-path-regex", "/events|/drafts/review", "--no-color"),
+    ]
+    run = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
+    output = (await run.communicate())[0].decode()
+    assert run.returncode == 0, output

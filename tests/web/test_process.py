@@ -3,13 +3,12 @@
 import asyncio
 import json
 import signal
-import sys
 
 import httpx
 import pytest
 from aiohttp import web
 
-from tests.support import KEY, OWNER, chat_server, manifest
+from tests.support import OWNER, chat_server, manifest
 
 
 def client_of(server):
@@ -112,17 +111,3 @@ async def test_the_first_start_makes_a_key_and_keeps_it(launch, home):
     key = (home / "owner.key").read_text().strip()
     assert first.link == (await launch(RELAY_API_KEY="")).link == f"{first.url}/#key={key}"
     assert (home / "owner.key").stat().st_mode & 0o077 == 0
-
-
-async def test_schemathesis_finds_no_server_error(launch, serve):
-    """Two routes are left out: one never ends, and one would fetch made-up addresses."""
-    server = await launch("--model", "m", "--base-url", await serve(chat_server(*["Hi."] * 2000)))
-    command = [
-        *(sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run"),
-        *(f"{server.url}/api/openapi.json", "-H", f"Authorization: Bearer {KEY}"),
-        *("--checks", "not_a_server_error", "--max-examples", "12", "--seed", "1"),
-        *("--exclude-path-regex", "/events|/drafts/review", "--no-color"),
-    ]
-    run = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
-    output = (await run.communicate())[0].decode()
-    assert run.returncode == 0, output
