@@ -29,6 +29,7 @@ from relay.core.messages import (
 )
 from relay.core.prompt import ChatMessage
 from relay.core.syntax.scanner import Scanner
+from relay.core.text import encodable
 from relay.core.transcript import Transcriber
 from relay.dispatch import Approve, Relay
 from relay.models.model import Model, Profile
@@ -155,7 +156,7 @@ class Assistant:
     async def _hear(
         self, text: str, conversation: Conversation, attachments: Sequence[Asset]
     ) -> None:
-        text = text.encode(errors="replace").decode()
+        text = encodable(text)
         calls = self.relay.parse(text) if text.lstrip().startswith("!") else []
         said = UserMessage(text, "", attachments=tuple(asset.label for asset in attachments))
         await self._take(said, conversation, calls)

@@ -14,7 +14,8 @@ from relay.core.errors import RelayError
 from relay.core.limits import Limits
 from relay.core.names import suggestion
 from relay.models import local
-from relay.models.local import LocalModel, Progress
+from relay.models.local import LocalModel
+from relay.models.model import Progress
 from relay.models.remote import RemoteModel
 
 FILE = "relay.toml"

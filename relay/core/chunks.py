@@ -7,6 +7,7 @@ from relay.core.calls import ToolCall
 from relay.core.limits import Limits
 from relay.core.messages import ModelMessage
 from relay.core.syntax.scanner import Scanner
+from relay.core.text import encodable
 from relay.core.tools import Toolbox
 
 
@@ -49,7 +50,7 @@ class ReplyBuilder:
         """Returns the prose that can now be shown."""
         match chunk:
             case str():
-                self.prose.append(self.scanner.feed(chunk.encode(errors="replace").decode()))
+                self.prose.append(self.scanner.feed(encodable(chunk)))
                 return self.prose[-1]
             case ToolCall():
                 self._tool_calls.append(chunk)

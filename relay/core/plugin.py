@@ -8,8 +8,7 @@ from functools import cached_property
 from relay.core.address import AddressError, Origin, Reach, origin_of, reach_of
 from relay.core.assets import Provenance
 from relay.core.manifest.model import PLACEHOLDER, Command, Manifest
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+from relay.core.text import CONTROL
 
 
 class UnconfiguredError(Exception):
@@ -121,7 +120,7 @@ class Plugin:
             if not (setting := declared.get(match[1])):
                 return match[0]
             text = self.settings.get(setting.name, setting.default)
-            if text is None or _CONTROL.search(str(text)):
+            if text is None or CONTROL.search(str(text)):
                 about = f" ({setting.description})" if setting.description else ""
                 name = variable(self.manifest.name, setting.name)
                 raise UnconfiguredError(

@@ -8,9 +8,8 @@ from relay.core.calls import compact_json
 from relay.core.catalog import Entry, Parameter
 from relay.core.names import clipped, fold, listed, suggestion
 from relay.core.schemas import broken_rule
+from relay.core.text import CONTROL
 from relay.core.usage import placeholder
-
-_NOT_FOR_HEADERS = re.compile(r"[\x00-\x1f\x7f]")
 
 
 def with_defaults(entry: Entry, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -57,7 +56,7 @@ def value_problems(entry: Entry, parameter: Parameter, value: Any) -> Iterator[s
     place = entry.command.place_of(parameter.argument)
     if place == "path" and (rule := _path_rule(value, slashes=parameter.argument.slashes)):
         yield f"`{name}` is part of the address and {rule}."
-    if place == "header" and any(map(_NOT_FOR_HEADERS.search, _texts(value))):
+    if place == "header" and any(map(CONTROL.search, _texts(value))):
         yield f"`{name}` is sent as a header and cannot hold a line break or control character."
 
 

@@ -6,22 +6,19 @@ import secrets
 import sys
 import threading
 from asyncio.subprocess import PIPE
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from typing import Any, Self
 
 from relay.core.chunks import Chunk
 from relay.core.errors import ModelError
 from relay.core.prompt import ChatMessage
-from relay.models.model import Profile
+from relay.models.model import Profile, Progress
 from relay.models.remote import RemoteModel
 
 DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # On two cores it reads some 35 tokens a second, so every character of input is felt.
 PROFILE = Profile(window=8192, prompt_budget=4000, result_budget=1500)
-
-Progress = Callable[[str, float | None], None]
-"""Told what is happening, and how much of it is done if that is known."""
 
 
 def _announce(text: str, done: float | None) -> None:

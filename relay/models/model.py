@@ -1,11 +1,14 @@
 """What an assistant needs of a model."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from relay.core.chunks import Chunk
 from relay.core.prompt import ChatMessage
+
+Progress = Callable[[str, float | None], None]
+"""Told what is happening, and how much of it is done if that is known."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,6 @@ import io
 import os
 import re
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +18,7 @@ from relay.core.errors import ModelError
 from relay.core.limits import size_text
 from relay.core.names import listed
 from relay.models import conversion
-
-Progress = Callable[[str, float | None], None]
+from relay.models.model import Progress
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")
 _PREFERRED = ("q4_k_m", "q4_0", "q8_0")

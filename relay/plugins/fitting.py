@@ -6,6 +6,7 @@ from relay.core.assets import Asset, excerpt
 from relay.core.limits import size_text
 from relay.core.names import clipped
 from relay.core.secrets import Mask
+from relay.core.text import encodable
 from relay.plugins.job import Job, Output
 
 
@@ -30,5 +31,4 @@ def fitted(output: Output, job: Job, mask: Mask, most_bytes: int) -> tuple[str, 
 
 
 def _clean(text: str, mask: Mask) -> str:
-    """JSON can carry half a surrogate pair, which nothing after this could encode."""
-    return mask(text).encode(errors="replace").decode()
+    return encodable(mask(text))

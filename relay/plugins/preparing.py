@@ -16,6 +16,7 @@ from relay.core.request import build_request
 from relay.core.secrets import Mask
 from relay.core.syntax.scanner import parse_one
 from relay.core.syntax.target import unknown_command
+from relay.core.text import encodable
 from relay.core.usage import usage
 from relay.core.values import final_values
 from relay.plugins.job import Job
@@ -40,7 +41,7 @@ class Preparer:
 
         def invalid(*problems: str) -> Result:
             hint = [f"Usage: {usage(entry, max(budget // 2, 500))}"] if entry else []
-            text = self.mask("\n".join([*problems, *hint])).encode(errors="replace").decode()
+            text = encodable(self.mask("\n".join([*problems, *hint])))
             return Result(call, "invalid", text, sources=carried)
 
         if call.error or entry is None:

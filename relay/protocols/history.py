@@ -25,6 +25,7 @@ from relay.core.messages import (
     UserMessage,
 )
 from relay.core.policy import trail_of
+from relay.core.text import encodable
 from relay.core.turn import abandoned
 from relay.store.exchanges import Exchange
 from relay.workspace.workspace import Workspace
@@ -51,7 +52,7 @@ class ClientMessage(BaseModel):
     def text(self) -> str:
         parts = self.content if isinstance(self.content, list) else [{"text": self.content or ""}]
         text = "\n".join(str(part["text"]) for part in parts if part.get("text"))
-        return text.encode(errors="replace").decode()
+        return encodable(text)
 
     @property
     def digest(self) -> str:

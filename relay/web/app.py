@@ -23,8 +23,7 @@ from relay.config import Config, choose_model
 from relay.core.errors import RelayError
 from relay.dispatch import Approve
 from relay.loading import ByPlugin
-from relay.models.local import Progress
-from relay.models.model import Model
+from relay.models.model import Model, Progress
 from relay.net.client import adapted
 from relay.plugins.services import App
 from relay.store.keys import kept_key

@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import Scope
 
 from relay.core.errors import ConflictError, NotFoundError
+from relay.core.text import encodable
 
 _CODES = {401: "invalid_api_key", 404: "model_not_found"}
 
@@ -23,7 +24,7 @@ def own_path(scope: Scope) -> str:
 def refusal(
     scope: Scope, status: int, text: str, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
-    text = text.encode(errors="replace").decode()
+    text = encodable(text)
     if not own_path(scope).startswith("/v1/"):
         return JSONResponse({"error": text}, status, headers)
     status = 400 if status == 422 else status

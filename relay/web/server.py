@@ -9,7 +9,7 @@ from fastapi import FastAPI
 
 from relay.config import Config
 from relay.core.errors import RelayError
-from relay.models.local import Progress
+from relay.models.model import Progress
 from relay.web.app import build_app, owner_key
 
 

@@ -23,12 +23,12 @@ from relay.core.names import clipped, closest, fold
 from relay.core.request import pointer_of
 from relay.core.schemas import DEFS, Shape, broken_rule, compile_schema, references
 from relay.core.syntax.scanner import parse
+from relay.core.text import CONTROL
 from relay.core.times import EXAMPLE_TIME, with_times
 from relay.core.validation import value_problems
 from relay.core.values import problems_in_example
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "upgrade")
 _STYLES = {
     "path": ("simple", "label", "matrix"),
@@ -94,7 +94,7 @@ def _connection(manifest: Manifest) -> Iterator[Finding]:
         at = ("headers", name)
         yield from _header_name(at, name)
         yield from _settings_used(at, value, manifest)
-        if _CONTROL.search(value):
+        if CONTROL.search(value):
             yield at, f"The header `{name}` holds a line break or control character; remove it."
         if name.lower() == "authorization":
             yield at, "A manifest never holds a secret; remove this header and declare `auth`."
