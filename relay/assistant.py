@@ -33,6 +33,7 @@ from relay.core.text import encodable
 from relay.core.transcript import Transcriber
 from relay.dispatch import Approve, Relay
 from relay.models.model import Model, Profile
+from relay.telemetry import Observed
 
 Event = Prose | Usage | Message | Turn
 Input = str | UserMessage | Decision | Resume | None
@@ -108,27 +109,31 @@ class Assistant:
         conversation = conversation or Conversation()
         messages, told = conversation.messages, len(conversation.messages)
         await self._receive(message, conversation, attachments)
-        try:
-            while True:
-                while told < len(messages):
-                    told += 1
-                    yield messages[told - 1]
-                match self._next_action(conversation):
-                    case turn.Finish():
-                        break
-                    case turn.Record(record):
-                        await self._append(conversation, record)
-                    case turn.Run() as run:
-                        await self._run(conversation, run, approve)
-                    case turn.AskModel():
-                        async with aclosing(self._ask_model(conversation)) as pieces:
-                            async for piece in pieces:
-                                yield piece
-        except (asyncio.CancelledError, GeneratorExit):
-            if not isinstance(self._next_action(conversation), turn.Finish):
-                await self._append(conversation, *turn.abandoned(messages), _INTERRUPTED)
-            raise
-        yield Turn.last_of(conversation)
+        with Observed("turn", user=conversation.user, conversation=conversation.id) as seen:
+            try:
+                while True:
+                    while told < len(messages):
+                        told += 1
+                        yield messages[told - 1]
+                    match self._next_action(conversation):
+                        case turn.Finish():
+                            break
+                        case turn.Record(record):
+                            await self._append(conversation, record)
+                        case turn.Run() as run:
+                            with seen.current():
+                                await self._run(conversation, run, approve)
+                        case turn.AskModel():
+                            async with aclosing(self._ask_model(conversation, seen)) as pieces:
+                                async for piece in pieces:
+                                    yield piece
+            except (asyncio.CancelledError, GeneratorExit):
+                if not isinstance(self._next_action(conversation), turn.Finish):
+                    await self._append(conversation, *turn.abandoned(messages), _INTERRUPTED)
+                raise
+            ended = Turn.last_of(conversation)
+            seen.facts["status"] = ended.status
+        yield ended
 
     def _next_action(self, conversation: Conversation) -> turn.Action:
         return turn.next_action(conversation.messages, self.relay._catalog, self.relay.limits.steps)
@@ -175,7 +180,9 @@ class Assistant:
             *([ModelMessage("", tuple(calls), direct=True)] if calls else []),
         )
 
-    async def _ask_model(self, conversation: Conversation) -> AsyncGenerator[Prose | Usage]:
+    async def _ask_model(
+        self, conversation: Conversation, within: Observed
+    ) -> AsyncGenerator[Prose | Usage]:
         chat, relay = self._transcriber.chat(self._opening, conversation.messages), self.relay
         if not window.fits(chat, self._room):
             await self._make_room(conversation, self._room)
@@ -185,12 +192,16 @@ class Assistant:
         scanner = Scanner(catalog, relay.limits, thinking=self._profile.opens_think)
         builder = ReplyBuilder(scanner, relay._toolbox, relay.limits, self._client_tools)
         try:
-            async with aclosing(self.model.stream(chat, **self._options)) as chunks:
-                async for chunk in chunks:
-                    if text := builder.feed(chunk):
-                        yield Prose(text)
-                    if scanner.stopped:
-                        break
+            with Observed("model", within, model=getattr(self.model, "name", None)) as seen:
+                async with aclosing(self.model.stream(chat, **self._options)) as chunks:
+                    async for chunk in chunks:
+                        if text := builder.feed(chunk):
+                            yield Prose(text)
+                        if scanner.stopped:
+                            break
+                seen.facts["status"] = "ok"
+                if usage := builder.usage:
+                    seen.facts |= {"prompt_tokens": usage.prompt, "reply_tokens": usage.completion}
         except WindowExceededError:
             await self._make_room(conversation, window.tokens(chat))
         except ModelError as error:
@@ -232,6 +243,7 @@ class Assistant:
             now=run.reply.time.astimezone(conversation.zone),
             budget=None if run.reply.direct else budget,
             trail=policy.trail_of(conversation.messages),
+            conversation=conversation.id,
         )
         append = partial(self._append, conversation)
         attempts = (

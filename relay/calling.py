@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from relay.conversation import Conversation
-from relay.core.calls import Call, Caller, Request
+from relay.core.calls import Call, Caller, Consent, Request
 from relay.core.messages import Approval, Message, Outcome, Started
 from relay.dispatch import Approve, Relay
 
@@ -37,7 +37,7 @@ class Attempt:
             sources=result.sources,
         )
 
-    async def _gate(self, request: Request) -> bool:
+    async def _gate(self, request: Request) -> Consent | bool:
         allowed = await self._decide(request)
         if allowed and request.effect != "read":
             # Only the process whose append succeeds goes on to send.
@@ -45,10 +45,10 @@ class Attempt:
         self._began = time.monotonic()
         return allowed
 
-    async def _decide(self, request: Request) -> bool:
+    async def _decide(self, request: Request) -> Consent | bool:
         # A request that changed after it was approved is asked about again.
         if self.approved and self.approved.digest == request.digest:
-            return True
+            return Consent.PERSON
         verdict = await self.approve(request) if callable(self.approve) else self.approve
         if verdict is not None:
             return verdict
@@ -57,7 +57,7 @@ class Attempt:
         held = await self.conversation.permissions()
         lacking = tuple(grant for grant in question.grants if grant not in held)
         if question.coverable and not lacking:
-            return True
+            return Consent.PERMISSION
         self._question = Approval(
             uuid.uuid4().hex,
             self.index,

@@ -1,15 +1,17 @@
 """`relay.toml` and command-line options, and the objects that they stand for."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from relay import loading
+from relay.core.address import origin_of
 from relay.core.errors import RelayError
 from relay.core.limits import Limits
 from relay.core.names import suggestion
@@ -25,9 +27,55 @@ _PLURALS = {"plugin": "plugins", "allow_host": "allow_hosts", "server_name": "se
 Names = Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
 
 
-class Config(BaseModel):
+def _rate(text: str) -> str:
+    if not re.fullmatch(
+        r"(?i)\s*[1-9]\d*\s*(/|per)\s*([1-9]\d*\s*)?(second|minute|hour|day)s?\s*", text
+    ):
+        raise ValueError("write a rate such as `60/minute` or `5 per 10 seconds`")
+    return text
+
+
+def _address(url: str) -> str:
+    origin_of(url)
+    return url.rstrip("/")
+
+
+Rate = Annotated[str, AfterValidator(_rate)]
+Address = Annotated[str, AfterValidator(_address)]
+Days = Annotated[float, Field(gt=0)]
+
+
+class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
+
+class Users(Section):
+    """What accounts other than the owner's may do."""
+
+    plugins: Names | None = None
+    own_plugins: bool = False
+    shared_secrets: Names = []
+
+
+class Oidc(Section):
+    issuer: Address
+    client_id: str
+    admit: Names = Field(min_length=1)
+    scopes: Names = ["openid", "profile", "email"]
+
+
+class Rates(Section):
+    user: Rate | None = None
+    plugins: dict[str, Rate] = {}
+
+
+class Retention(Section):
+    conversations: Days | None = None
+    assets: Days | None = None
+    approvals: Days | None = None
+
+
+class Config(Section):
     plugins: Names = ["tasks"]
     allow_hosts: Names = []
     model: str | None = None
@@ -47,6 +95,19 @@ class Config(BaseModel):
     """Plugins that were added in the web chat are left out, unless `plugins` names them."""
     limits: Limits = Limits()
     settings: dict[str, dict[str, str]] = {}
+    public_url: Address | None = None
+    redis: str | None = None
+    log_level: Literal["info", "warning", "error"] = "warning"
+    users: Users = Users()
+    oidc: Oidc | None = None
+    rates: Rates = Rates()
+    retention: Retention = Retention()
+
+
+_SECTIONS: dict[str, list[str]] = {
+    "limits": [field.name for field in fields(Limits)],
+    **{one.__name__.lower(): list(one.model_fields) for one in (Users, Oidc, Rates, Retention)},
+}
 
 
 def read_config(path: Path | None, **options: Any) -> Config:
@@ -57,7 +118,11 @@ def read_config(path: Path | None, **options: Any) -> Config:
     given = {
         name: value for name, value in options.items() if value is not None and value is not False
     }
-    return config.model_copy(update=given)
+    try:
+        checked = Config.model_validate(given)
+    except ValidationError as error:
+        raise RelayError("\n".join(map(_explain, error.errors()))) from None
+    return config.model_copy(update={name: getattr(checked, name) for name in given})
 
 
 def choose_model(config: Config, progress: Progress) -> LocalModel | RemoteModel:
@@ -84,8 +149,9 @@ def _from_file(path: Path) -> Config:
         advice = "Text needs straight quotes, and a Windows path single ones."
         raise RelayError(f"{path} is not valid TOML: {error}. {advice}") from None
     table = {_PLURALS.get(key, key): value for key, value in _underscored(table).items()}
-    if isinstance(table.get("limits"), dict):
-        table["limits"] = _underscored(table["limits"])
+    for name in _SECTIONS:
+        if isinstance(table.get(name), dict):
+            table[name] = _underscored(table[name])
     try:
         config = Config.model_validate(table)
     except ValidationError as error:
@@ -108,6 +174,6 @@ def _beside(file: Path, path: str) -> str:
 def _explain(error: Any) -> str:
     name = ".".join(map(str, error["loc"]))
     if error["type"] not in ("extra_forbidden", "unexpected_keyword_argument"):
-        return f"`{name}`: {error['msg']}."
-    known = [f.name for f in fields(Limits)] if len(error["loc"]) > 1 else list(Config.model_fields)
+        return f"`{name}`: {error['msg'].removeprefix('Value error, ')}."
+    known = _SECTIONS.get(error["loc"][0], []) if error["loc"][1:] else list(Config.model_fields)
     return f"`{name}` is not an option; {suggestion(str(error['loc'][-1]), known)}"

@@ -20,7 +20,7 @@ import jinja2
 from relay import loading
 from relay.core.address import AllowedHosts
 from relay.core.assets import Asset, AssetStore, MemoryAssets, file_name
-from relay.core.calls import DECLINED, OWNER, Call, Caller, Request, Result
+from relay.core.calls import DECLINED, OWNER, Call, Caller, Consent, Request, Result
 from relay.core.catalog import Catalog, Entry
 from relay.core.chunks import CutOff, Prose
 from relay.core.errors import RelayError
@@ -37,19 +37,22 @@ from relay.core.usage import described
 from relay.loading import ByPlugin, Source
 from relay.net.client import Client, adapted
 from relay.net.exchange import Transport
+from relay.net.tokens import Grants, MemoryGrants, Tokens
 from relay.plugins.fitting import fitted
 from relay.plugins.helpers import AssetReader, CommandSearch
 from relay.plugins.http import HttpRunner
-from relay.plugins.job import Job, Runner
+from relay.plugins.job import Job, Oversight, Runner
 from relay.plugins.preparing import Preparer
 from relay.plugins.services import App, AppService, task_app
+from relay.telemetry import Observed
 
 if TYPE_CHECKING:
     import httpx
 
     from relay.core.search import Index
+    from relay.db.database import Database
 
-Approve = bool | Callable[[Request], Awaitable[bool | None]] | None
+Approve = bool | Callable[[Request], Awaitable[Consent | bool | None]] | None
 _OFFERED = 5
 
 
@@ -67,6 +70,9 @@ class Relay:
         assets: AssetStore | None = None,
         apps: Mapping[str, App] | None = None,
         home: Path | None = None,
+        database: "Database | str | None" = None,
+        grants: Grants | None = None,
+        oversight: Oversight | None = None,
     ) -> None:
         helpers = loading.helper_manifests()
         self.limits = limits
@@ -78,13 +84,13 @@ class Relay:
         by_name = {one.manifest.name: one for one in (*map(Plugin, helpers), *plugins)}
         self._preparer = Preparer(self._catalog, by_name, self._assets, limits, self._mask)
         self._client = Client(transport, AllowedHosts.parse(allow_hosts), limits, self._mask)
-        outside = HttpRunner(self._client, limits, self._mask)
+        self._tokens = Tokens(self._client, grants or MemoryGrants(), self._mask)
+        self._home, self._given_database, self._oversight = home, database, oversight
+        outside = HttpRunner(self._tokens, limits, self._mask)
         self._runners: dict[str | None, Runner] = {
             None: outside,
             "web": outside,
-            "tasks": AppService(
-                partial(task_app, home or loading.home_folder(os.environ)), limits, self._mask
-            ),
+            "tasks": AppService(lambda: task_app(self._database), limits, self._mask),
             "assets": AssetReader(self._assets),
             "commands": CommandSearch(self.find),
         }
@@ -107,6 +113,7 @@ class Relay:
         transport: "httpx.AsyncBaseTransport | None" = None,
         assets: AssetStore | None = None,
         apps: Mapping[str, App] | None = None,
+        database: str | None = None,
     ) -> Self:
         """Each source is a file, a folder, a bundled plugin's name, or a manifest as a dict."""
         limits = limits or Limits()
@@ -124,6 +131,7 @@ class Relay:
             assets=assets,
             apps=apps,
             home=loading.home_folder(environ),
+            database=database,
         )
 
     async def __aenter__(self) -> Self:
@@ -131,6 +139,8 @@ class Relay:
 
     async def __aexit__(self, *_: object) -> None:
         await self._client.aclose()
+        if (opened := self.__dict__.pop("_database", None)) and opened is not self._given_database:
+            opened.close()
 
     def prompt(self) -> str:
         """The system prompt: the same bytes for the same plugins."""
@@ -207,11 +217,23 @@ class Relay:
         self, call: Call | str, *, approve: Approve = None, caller: Caller | None = None
     ) -> Result:
         """Validate, approve, send, and turn the reply into text. Every call comes through here."""
-        job = await self._preparer.prepare(call, caller or Caller())
-        if isinstance(job, Result):
-            return job
-        call, request = job.call, job.request
-        if missing := job.plugin.required_secret(job.entry.command):
+        caller = caller or Caller()
+        with Observed("call", user=caller.user, conversation=caller.conversation) as seen:
+            job = await self._preparer.prepare(call, caller)
+            if isinstance(job, Job):
+                seen.facts |= {"plugin": job.entry.plugin, "command": job.entry.name}
+                result = await self._refusal(job, approve) or await self._run(job)
+            else:
+                result = job
+            seen.facts["status"] = result.status
+            return result
+
+    async def _refusal(self, job: Job, approve: Approve) -> Result | None:
+        call, request, consent = job.call, job.request, None
+        if job.plugin.manifest.auth and (
+            missing := job.plugin.required_secret(job.entry.command)
+            or await self._tokens.missing(job.plugin, request)
+        ):
             return Result(call, "failed", missing)
         if request.question:
             verdict = await approve(request) if callable(approve) else approve
@@ -219,6 +241,13 @@ class Relay:
                 return _pending(job)
             if not verdict:
                 return Result(call, "denied", DECLINED, request)
+            consent = verdict if isinstance(verdict, Consent) else Consent.POLICY
+        if self._oversight and (reason := await self._oversight.admit(job, consent)):
+            return Result(call, "failed", reason)
+        return None
+
+    async def _run(self, job: Job) -> Result:
+        call, request = job.call, job.request
         output = await self._runners[job.entry.manifest.service].run(job)
         text, kept = fitted(output, job, self._mask, self.limits.asset_bytes)
         for asset in kept:
@@ -240,6 +269,14 @@ class Relay:
         listed = {manifest.name for manifest in shown.in_full}
         entries = (entry for entry in self.find(message, _OFFERED) if entry.plugin not in listed)
         return described(entries, min(budget // 4, self.limits.budget // 2))
+
+    @cached_property
+    def _database(self) -> "Database":
+        # Imported late: only the bundled services need one.
+        from relay.db.database import Database
+
+        given, home = self._given_database, self._home or loading.home_folder(os.environ)
+        return given if isinstance(given, Database) else Database(given or home / "relay.db", home)
 
     @cached_property
     def _index(self) -> "Index":

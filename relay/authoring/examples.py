@@ -76,7 +76,7 @@ async def live(manifest: Manifest, relay: Relay) -> AsyncIterator[Verdict]:
 
 
 def _with_stand_ins(manifest: Manifest) -> Plugin:
-    urls = [manifest.api_url, *(command.api_url or "" for command in manifest.commands)]
+    urls = [*manifest.addresses, manifest.sign_in_url or ""]
     settings = {
         setting.name: "https://api.example"
         if any(url.startswith(f"{{{setting.name}}}") for url in urls)

@@ -17,7 +17,7 @@ from relay.config import Config, read_config
 from relay.core.errors import RelayError
 from relay.core.manifest.advice import warnings
 from relay.core.manifest.model import Manifest
-from relay.core.plugin import Plugin, variable
+from relay.core.plugin import Plugin, variables
 from relay.core.window import tokens_in
 from relay.dispatch import Relay
 from relay.openapi.layout import dumps
@@ -102,9 +102,9 @@ def import_(
     terminal.note(
         f"Imported {count} of {total} operations as `{manifest['name']}`, at {manifest['apiURL']}"
     )
-    if auth := Manifest.model_validate({"auth": manifest.get("auth")}).auth:
-        names = " and ".join(variable(manifest["name"], name) for name in auth.secret_names)
-        terminal.note(f"It reads its credentials from {names}.")
+    if "auth" in manifest:
+        head = Manifest.model_validate({"name": manifest["name"], "auth": manifest["auth"]})
+        terminal.note(f"It reads its credentials from {variables(head)}.")
 
 
 @app.command()

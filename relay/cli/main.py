@@ -7,19 +7,19 @@ from contextlib import suppress
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 from relay import loading
-from relay.cli import authoring, options, stored, terminal
+from relay.cli import authoring, connect, options, stored, team, terminal
 from relay.cli.chat import Chat
 from relay.cli.options import in_workspace, opened
 from relay.config import Config, choose_model, read_config
 from relay.core import policy
 from relay.core.assets import with_handles
-from relay.core.calls import Caller, Request, Result
+from relay.core.calls import Caller, Consent, Request, Result
 from relay.core.errors import RelayError
 from relay.core.messages import UserMessage
 from relay.models import local
@@ -34,6 +34,8 @@ app = typer.Typer(
 )
 app.add_typer(authoring.app)
 app.add_typer(stored.app)
+app.add_typer(connect.app)
+app.add_typer(team.app)
 
 _SMALL_MODEL = (
     "Using SmolLM2-1.7B, a small model that runs on this machine and makes mistakes. "
@@ -132,6 +134,15 @@ def serve(
     server_names: Annotated[
         list[str] | None, Option("--server-name", help="A name that browsers reach it by. Repeats.")
     ] = None,
+    public_url: Annotated[
+        str | None, Option("--public-url", help="Its address for browsers, behind a proxy.")
+    ] = None,
+    redis: Annotated[
+        str | None, Option("--redis", metavar="URL", help="Where replicas share rate limits.")
+    ] = None,
+    log_level: Annotated[
+        Literal["info", "warning", "error"] | None, Option("--log-level", help="Default: warning.")
+    ] = None,
     plugins: options.Plugins = None,
     model: options.ModelName = None,
     base_url: options.BaseUrl = None,
@@ -152,6 +163,9 @@ def serve(
         host=host,
         port=port,
         server_names=server_names,
+        public_url=public_url,
+        redis=redis,
+        log_level=log_level,
         client_confirms=client_confirms,
         plugins=plugins,
         model=model,
@@ -240,10 +254,10 @@ def call(
 
 
 async def _call(config: Config, line: str, files: list[Path], *, dry_run: bool) -> Result:
-    async def ask(request: Request) -> bool:
+    async def ask(request: Request) -> Consent | bool:
         concern = request.question.concern if request.question else None
         answer = await terminal.confirm(str(request), request.effect, concern)
-        return answer is not None and answer[0]
+        return Consent.PERSON if answer and answer[0] else False
 
     async with opened(config) as workspace:
         relay = await workspace.relay()

@@ -97,6 +97,11 @@ def refusal(origin: Origin, needed: Reach) -> str:
     return f"{origin.authority} is {kind} address, so it was not contacted. `{flag}` allows it."
 
 
+def refusal_to_user(origin: Origin) -> str:
+    advice = "Only a manifest or setting from the server's owner can reach it."
+    return f"{origin.authority} is not a public address, so it was not contacted. {advice}"
+
+
 def _literal(host: str) -> IP | None:
     try:
         # Resolvers also take spellings such as 127.1 and 0x7f000001.

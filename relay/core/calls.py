@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import Enum
 from typing import Any, Literal
 
 from relay.core.assets import Asset, Provenance, as_text
@@ -71,6 +72,15 @@ class Caller:
     budget: int | None = None
     """Lowers the relay's budget for a result, in characters."""
     trail: Trail = Trail()
+    conversation: str | None = None
+
+
+class Consent(Enum):
+    """On whose word a request that needs approval is sent."""
+
+    PERSON = "person"
+    PERMISSION = "standing permission"
+    POLICY = "policy"
 
 
 @dataclass(frozen=True)

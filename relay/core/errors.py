@@ -40,3 +40,11 @@ class ConflictError(RelayError):
 
 class NotFoundError(RelayError):
     """It does not exist, or it is another user's."""
+
+
+class ForbiddenError(RelayError):
+    """The owner has not allowed it."""
+
+
+class UnavailableError(RelayError):
+    """Nothing is wrong with the request; it may work later, or on another replica."""

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from relay.core.address import AddressError, Origin, Reach, origin_of, reach_of
+from relay.core.address import AddressError, AllowedHosts, Origin, Reach, origin_of, reach_of
 from relay.core.assets import Provenance
+from relay.core.calls import OWNER
 from relay.core.manifest.model import PLACEHOLDER, Command, Manifest
 from relay.core.text import CONTROL
 
@@ -23,13 +24,21 @@ class Plugin:
     own: bool = True
     """The operator wrote or shipped the manifest. A pasted one is a stranger's."""
     vouches: bool = True
-    """False if its address rests on settings from someone who is not the operator."""
+    """False if an address in it came from an ordinary user. It then reaches only public ones."""
+    holder: str = OWNER
+    """Whose OAuth2 grant it uses."""
+
+    def address(self, template: str) -> str:
+        return self._filled(template, url=True)
 
     def base_url(self, command: Command) -> str:
         return self._base(command.api_url or self.manifest.api_url)[0]
 
     def origin(self, command: Command) -> Origin:
-        return self._base(command.api_url or self.manifest.api_url)[1]
+        return self.origin_at(command.api_url or self.manifest.api_url)
+
+    def origin_at(self, template: str) -> Origin:
+        return self._base(template)[1]
 
     @cached_property
     def home(self) -> Origin:
@@ -45,22 +54,41 @@ class Plugin:
         """`home` as text, or None while a setting that it needs is missing."""
         return None if self.unconfigured() else f"{self.home.scheme}://{self.home.authority}"
 
+    @cached_property
+    def custody(self) -> str | None:
+        """Every origin that is given a secret. Stored secrets are bound to this."""
+        token_url = self.manifest.token_url
+        if not self.site or not token_url or (issuer := self.origin_at(token_url)) == self.home:
+            return self.site
+        return f"{self.site} {issuer.scheme}://{issuer.authority}"
+
+    @cached_property
+    def uses_oauth(self) -> bool:
+        """A token that was supplied as it is needs no grant."""
+        return "client_id" in self.secrets and "token" not in self.secrets
+
     def unconfigured(self) -> str | None:
         """What keeps it from having an address."""
         try:
-            for template in self._templates:
+            for template in filter(None, (*self._templates, self.manifest.sign_in_url)):
                 self._base(template)
         except UnconfiguredError as error:
             return str(error)
         return None
 
     @cached_property
-    def _templates(self) -> set[str]:
-        return {self.manifest.api_url, *(c.api_url for c in self.manifest.commands if c.api_url)}
+    def _templates(self) -> list[str]:
+        return self.manifest.addresses
 
     @cached_property
     def headers(self) -> dict[str, str]:
         return {name: self._filled(value) for name, value in self.manifest.headers.items()}
+
+    def reach(self, origin: Origin, allowed: AllowedHosts) -> Reach:
+        """How far a request to this origin may go."""
+        if self.vouches and origin in allowed:
+            return Reach.LINK_LOCAL
+        return Reach.PRIVATE if self.vouched_for(origin) else Reach.PUBLIC
 
     def vouched_for(self, origin: Origin) -> bool:
         """Whether the operator wrote this origin down, so that it may be a private one."""
@@ -68,10 +96,9 @@ class Plugin:
 
     def missing_secret(self) -> str | None:
         auth = self.manifest.auth
-        if not auth or any(self.secrets.values()):
+        if not auth or any(v for name, v in self.secrets.items() if name != "client_secret"):
             return None
-        names = " and ".join(variable(self.manifest.name, name) for name in auth.secret_names)
-        ways = f"set {names}, or use the web chat's Plugins page"
+        ways = f"set {variables(self.manifest)}, or use the web chat's Plugins page"
         return f"{self.manifest.name} has no credentials; the user must {ways}."
 
     def required_secret(self, command: Command) -> str | None:
@@ -142,3 +169,12 @@ def _is_at(url: str, origin: Origin) -> bool:
 def variable(plugin: str, name: str) -> str:
     """The environment variable for a secret or setting. A plugin's name never holds `__`."""
     return re.sub(r"[-.]", "_", f"RELAY_{plugin}__{name}").upper()
+
+
+def variables(manifest: Manifest) -> str:
+    """Those that supply its credentials, in words."""
+    names = manifest.auth.secret_names if manifest.auth else ()
+    first, *rest = (variable(manifest.name, name) for name in names)
+    if "client_id" in names:
+        return f"{first} (or, for OAuth2, {' and '.join(rest)})"
+    return " and ".join([first, *rest])

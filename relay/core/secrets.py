@@ -49,7 +49,9 @@ def credential(auth: Auth, secrets: Mapping[str, str] | None) -> Credential:
             "header", "Authorization", f"Basic {_basic(secrets) if secrets else MASK}"
         )
     token = secrets.get("token", "") if secrets else MASK
-    if auth.type == "bearer":
+    if auth.type == "bearer" or (
+        auth.type == "oauth2" and not auth.model_fields_set & {"place", "name", "prefix"}
+    ):
         return Credential("header", "Authorization", f"Bearer {token}")
     # `token` means `token `, as a scheme is always followed by a space.
     gap = " " if auth.name.lower() == "authorization" and auth.prefix[-1:].isalnum() else ""
@@ -63,10 +65,19 @@ class Mask:
     """Hides secrets in text, also where an API echoes them escaped for a URL, JSON or HTML."""
 
     def __init__(self, plugins: Iterable[Plugin]) -> None:
-        secrets = {form for plugin in plugins for form in _forms(plugin.secrets) if form}
-        spellings = ("".join(map(_spellings, s)) for s in sorted(secrets, key=len, reverse=True))
-        self._pattern = re.compile("|".join(spellings)) if secrets else None
-        self._raw = [secret.encode() for secret in secrets]
+        self._fixed = {form for plugin in plugins for form in _forms(plugin.secrets) if form}
+        self._learnt: dict[str, list[str]] = {}
+        self._compile()
+
+    def learn(self, plugin: str, *tokens: str | None) -> None:
+        """A plugin's latest OAuth2 tokens. Those before them are hidden for a while longer."""
+        known = self._learnt.get(plugin, [])
+        if any(token and token not in known for token in tokens):
+            self._learnt[plugin] = [
+                *(t for t in known[-6:] if t not in tokens),
+                *filter(None, tokens),
+            ]
+            self._compile()
 
     def __call__(self, text: str) -> str:
         return self._pattern.sub(MASK, text) if self._pattern else text
@@ -76,6 +87,12 @@ class Mask:
             data = data.replace(secret, MASK.encode())
         return data
 
+    def _compile(self) -> None:
+        secrets = sorted(self._fixed.union(*self._learnt.values()), key=len, reverse=True)
+        spellings = ("".join(map(_spellings, secret)) for secret in secrets)
+        self._pattern = re.compile("|".join(spellings)) if secrets else None
+        self._raw = [secret.encode() for secret in secrets]
+
 
 def _basic(secrets: Mapping[str, str]) -> str:
     pair = f"{secrets.get('username', '')}:{secrets.get('password', '')}"
@@ -84,7 +101,7 @@ def _basic(secrets: Mapping[str, str]) -> str:
 
 def _forms(secrets: Mapping[str, str]) -> list[str]:
     if "username" not in secrets and "password" not in secrets:
-        return list(secrets.values())
+        return [value for name, value in secrets.items() if name != "client_id"]
     # Some APIs take their key as the user name, with no password.
     return [secrets.get("password") or secrets.get("username", ""), _basic(secrets).rstrip("=")]
 

@@ -8,7 +8,7 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import TYPE_CHECKING
 from urllib.parse import urldefrag, urljoin
 
-from relay.core.address import AddressError, AllowedHosts, Origin, Reach, origin_of
+from relay.core.address import AddressError, AllowedHosts, origin_of, refusal_to_user
 from relay.core.calls import Request
 from relay.core.limits import Limits
 from relay.core.names import clipped
@@ -38,14 +38,29 @@ class Client:
         self._transport = transport
         self._allowed, self._limits, self._mask = allowed, limits, mask
 
-    async def send(self, plugin: Plugin, request: Request, deadline: Deadline) -> Reply | Failure:
+    async def send(
+        self,
+        plugin: Plugin,
+        request: Request,
+        deadline: Deadline,
+        secrets: Mapping[str, str] | None = None,
+    ) -> Reply | Failure:
+        """`secrets` stand in for the plugin's own."""
+        secrets = plugin.secrets if secrets is None else secrets
         read = request.effect == "read"
         named = {name.lower() for name in request.headers}
         headers = {k: v for k, v in _DEFAULT_HEADERS.items() if k.lower() not in named}
         headers.update(request.headers)
-        hop = Hop(request.method, request.url, origin_of(request.url), headers, request.body)
+        hop = Hop(
+            request.method,
+            request.url,
+            origin_of(request.url),
+            headers,
+            request.body,
+            request.plugin,
+        )
         auth = plugin.manifest.auth
-        key = credential(auth, plugin.secrets) if auth and plugin.secrets else None
+        key = credential(auth, secrets) if auth and secrets else None
         if key and hop.origin != plugin.home:
             key = None
         for _ in range(_REDIRECTS + 1):
@@ -67,10 +82,12 @@ class Client:
     async def _attempts(
         self, plugin: Plugin, hop: Hop, deadline: Deadline, *, retry: bool
     ) -> Reply | Failure:
-        reach, most = self._reach(plugin, hop.origin), self._limits.reply_bytes
+        reach, most = plugin.reach(hop.origin, self._allowed), self._limits.reply_bytes
         attempt = 0
         while True:
             reply = await exchange(self._open(), hop, reach, deadline, most)
+            if isinstance(reply, Failure) and reply.out_of_reach and not plugin.vouches:
+                return Failure(refusal_to_user(hop.origin))
             wait = _wait(reply, attempt) if retry and attempt < _RETRIES else None
             if wait is None or wait >= deadline.left:
                 return reply
@@ -104,11 +121,6 @@ class Client:
             kept = {k: v for k, v in kept.items() if k.lower() != "content-type"}
             hop = replace(hop, method="GET", body=b"", headers=kept)
         return hop
-
-    def _reach(self, plugin: Plugin, origin: Origin) -> Reach:
-        if origin in self._allowed:
-            return Reach.LINK_LOCAL
-        return Reach.PRIVATE if plugin.vouched_for(origin) else Reach.PUBLIC
 
     def _open(self) -> Transport:
         if self._transport is None:
@@ -150,7 +162,7 @@ def _signed(hop: Hop, key: Credential | None) -> Hop:
     if not key:
         return hop
     url, headers = key.apply(hop.url, hop.headers)
-    return Hop(hop.method, url, hop.origin, headers, hop.body)
+    return Hop(hop.method, url, hop.origin, headers, hop.body, hop.plugin)
 
 
 def _after_write(reply: Reply | Failure, hop: Hop, request: Request) -> Reply | Failure:

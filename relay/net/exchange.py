@@ -32,6 +32,7 @@ class Failure:
     status: int | None = None
     """Known if only the body was lost."""
     dropped: bool = False
+    out_of_reach: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Hop:
     origin: Origin
     headers: Mapping[str, str]
     body: bytes
+    plugin: str = ""
 
 
 Answer = tuple[int, dict[str, str], AsyncIterator[bytes]]
@@ -90,7 +92,7 @@ async def exchange(
                     return Failure(f"The reply is larger than {limit}; ask for less.", True, status)
                 chunks.append(chunk)
     except OutOfReachError as error:
-        return Failure(refusal(origin, error.needed))
+        return Failure(refusal(origin, error.needed), out_of_reach=True)
     except NotSentError as error:
         return Failure(f"Could not connect to {origin.authority}: {error}.")
     except TimeoutError:

@@ -1,9 +1,12 @@
 """The default transport. It runs on aiohttp, which needs a fraction of httpx's CPU."""
 
+import asyncio
 import socket
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
+from weakref import WeakValueDictionary
 
 import aiohttp
 from aiohttp.abc import ResolveResult
@@ -11,6 +14,8 @@ from yarl import URL
 
 from relay.core.address import Origin, Reach, reach_of
 from relay.net.exchange import Answer, BrokenError, Hop, NotSentError, OutOfReachError
+
+_AT_ONCE = 64
 
 
 class GuardedResolver(aiohttp.ThreadedResolver):
@@ -35,9 +40,13 @@ class PooledTransport:
         # A pool for each reach, so that no request borrows a connection that it could not open.
         self._sessions: dict[Reach, aiohttp.ClientSession] = {}
         self._proxies = getproxies_environment()
+        # Each plugin has its own places, so a slow API holds up no other, even on its host.
+        self._places = WeakValueDictionary[tuple[str, Origin], asyncio.Semaphore]()
 
     @asynccontextmanager
     async def open(self, hop: Hop, reach: Reach, connect_seconds: float) -> AsyncIterator[Answer]:
+        places = self._places.setdefault((hop.plugin, hop.origin), asyncio.Semaphore(_AT_ONCE))
+        connect_seconds -= await _take_one(places, connect_seconds)
         proxy = self._proxy_for(hop.origin)
         # The proxy is the operator's own, wherever it is.
         session = self._session(Reach.LINK_LOCAL if proxy else reach)
@@ -49,7 +58,7 @@ class PooledTransport:
                 data=hop.body or None,
                 allow_redirects=False,
                 proxy=proxy,
-                timeout=aiohttp.ClientTimeout(connect=connect_seconds),
+                timeout=aiohttp.ClientTimeout(connect=max(connect_seconds, 0.001)),
             ) as response:
                 headers: dict[str, str] = {}
                 for name, value in response.headers.items():
@@ -64,6 +73,8 @@ class PooledTransport:
             raise NotSentError("the address, a header or the proxy was refused") from error
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
             raise BrokenError("the reply broke off or was not valid HTTP") from error
+        finally:
+            places.release()
 
     async def aclose(self) -> None:
         while self._sessions:
@@ -74,7 +85,7 @@ class PooledTransport:
             self._sessions[reach] = aiohttp.ClientSession(
                 # Servers often drop an idle connection after 5 s; a write must not race that.
                 connector=aiohttp.TCPConnector(
-                    resolver=GuardedResolver(reach), keepalive_timeout=4, limit=0, limit_per_host=64
+                    resolver=GuardedResolver(reach), keepalive_timeout=4, limit=0
                 ),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 skip_auto_headers=["Content-Type"],
@@ -90,6 +101,20 @@ class PooledTransport:
         if proxy_bypass_environment(origin.authority, self._proxies):
             return None
         return proxy if "://" in proxy else f"http://{proxy}"
+
+
+async def _take_one(places: asyncio.Semaphore, seconds: float) -> float:
+    """Returns how long that took."""
+    if not places.locked():
+        await places.acquire()
+        return 0
+    began = time.monotonic()
+    try:
+        async with asyncio.timeout(seconds):
+            await places.acquire()
+    except TimeoutError:
+        raise NotSentError(f"{_AT_ONCE} other calls are still waiting for it") from None
+    return time.monotonic() - began
 
 
 def _exactly(url: str) -> URL:

@@ -19,6 +19,7 @@ from relay.core.shaping import paging
 from relay.core.shaping.selection import SelectionError, holds, select
 from relay.net.client import Client, retry_after
 from relay.net.exchange import Deadline, Failure
+from relay.net.tokens import Tokens
 from relay.plugins.job import Job, Output
 from relay.plugins.reading import Reader
 
@@ -29,7 +30,7 @@ _ROOM_FOR_NOTES = 200
 
 @dataclass(frozen=True)
 class HttpRunner:
-    client: Client
+    client: Client | Tokens
     limits: Limits
     mask: Mask
 

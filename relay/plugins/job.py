@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from relay.core.assets import Asset, Provenance
-from relay.core.calls import Call, Caller, Request, Status
+from relay.core.calls import Call, Caller, Consent, Request, Status
 from relay.core.catalog import Entry
 from relay.core.plugin import Plugin
 
@@ -39,3 +39,8 @@ class Output:
 
 class Runner(Protocol):
     async def run(self, job: Job) -> Output: ...
+
+
+class Oversight(Protocol):
+    async def admit(self, job: Job, consent: Consent | None) -> str | None:
+        """The last word before a job runs: None, or why it may not."""

@@ -3,8 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from relay.core.address import AllowedHosts
@@ -13,6 +12,9 @@ from relay.core.secrets import Mask
 from relay.net.client import Client, adapted
 from relay.plugins.http import HttpRunner
 from relay.plugins.job import Job, Output
+
+if TYPE_CHECKING:
+    from relay.db.database import Database
 
 App = Callable[[Any, Any, Any], Awaitable[None]]
 
@@ -44,8 +46,8 @@ class AppService:
         )
 
 
-def task_app(home: Path) -> App:
+def task_app(database: "Database") -> App:
     # Imported on first use, so that `import relay` loads no web framework.
     from relay.plugins.tasks.app import create_app
 
-    return create_app(home / "tasks.db")
+    return create_app(database)

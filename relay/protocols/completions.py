@@ -9,7 +9,7 @@ from typing import Any
 
 from relay.assistant import Assistant, Event
 from relay.conversation import Conversation, Turn
-from relay.core.calls import Request, ToolCall, caution
+from relay.core.calls import Consent, Request, ToolCall, caution
 from relay.core.chunks import Prose, Usage
 from relay.core.errors import ConflictError
 from relay.core.messages import (
@@ -25,7 +25,8 @@ from relay.core.records import fence_for
 from relay.dispatch import Approve
 from relay.protocols.history import ClientMessage, digest, holding, places, rebuilt
 from relay.store.exchanges import Exchange
-from relay.workspace.turns import Listening, Turns
+from relay.workspace.running import Listening
+from relay.workspace.turns import Turns
 from relay.workspace.workspace import Workspace
 
 # The whole message, so that "yes, but…" or a client's own prompt approves nothing.
@@ -180,7 +181,7 @@ class Completion:
 def _only_refusals(policy: Approve) -> Approve:
     """A host's yes would be given again to a client's retry, so here the user is asked instead."""
 
-    async def approve(request: Request) -> bool | None:
+    async def approve(request: Request) -> Consent | bool | None:
         verdict = await policy(request) if callable(policy) else policy
         return None if verdict and request.effect != "read" else verdict
 

@@ -1,1 +1,1 @@
-"""What outlives a process, in a SQL database."""
+"""What outlives a process: the queries of each thing that is stored."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from relay.core.assets import Asset, Label, Provenance
-from relay.store.database import Database
-from relay.store.tables import assets
+from relay.db.database import Database
+from relay.db.tables import assets
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class StoredAssets:
             connection.execute(assets.delete().where(own, assets.c.id.in_(excess)))
             connection.execute(assets.insert(), row)
 
-        await self.database.write(put)
+        await self.database.write(put, user)
 
     async def newest(self, user: str, limit: int = 200) -> list[Label]:
         columns = assets.c.id, assets.c.name, assets.c.content_type, sa.func.length(assets.c.data)

@@ -13,7 +13,6 @@ from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import sqlalchemy as sa
-from filelock import Timeout
 from sqlalchemy.exc import IntegrityError
 
 from relay.conversation import Conversation
@@ -22,9 +21,9 @@ from relay.core.errors import ConflictError, NotFoundError, RelayError
 from relay.core.messages import Approval, Message, ModelMessage, UserMessage
 from relay.core.names import clipped
 from relay.core.records import from_record, to_record
-from relay.store.database import Database
+from relay.db.database import Database
+from relay.db.tables import assets, conversations, messages
 from relay.store.permissions import Permissions
-from relay.store.tables import assets, conversations, messages
 
 
 @dataclass(frozen=True)
@@ -41,9 +40,13 @@ class StoredConversation(Conversation):
     database: Database = field(repr=False)
     title: str = ""
     plugins_off: Sequence[str] = ()
+    given_up: bool = False
+    """Another process is to go on with it, so this one stores nothing more."""
     _appending: asyncio.Lock = field(default_factory=asyncio.Lock, init=False, repr=False)
 
     async def append(self, *new: Message) -> None:
+        if self.given_up:
+            return
         # A commit cannot be called back, so a cancelled turn must wait to learn of it.
         committing = asyncio.ensure_future(self._commit(new))
         try:
@@ -53,18 +56,13 @@ class StoredConversation(Conversation):
             raise
 
     @asynccontextmanager
-    async def claimed(self) -> AsyncIterator[None]:
+    async def claimed(self, wait: float = 0) -> AsyncIterator[None]:
         """Held through a turn, or another process would take a write in flight for a lost one."""
-        lock = self.database.lock(self.id)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise ConflictError("Another process is answering in this conversation.") from None
-        try:
+        async with self.database.locked(self.id, wait) as is_held:
+            if not is_held:
+                raise ConflictError("A reply is still being written; wait for it, or stop it.")
             await self.refresh()
             yield
-        finally:
-            lock.release()
 
     async def refresh(self) -> None:
         """Take in what other processes have appended."""
@@ -86,7 +84,8 @@ class StoredConversation(Conversation):
             said = next((one.text for one in new if isinstance(one, UserMessage)), "")
             title = clipped(" ".join(said[:500].split()), 60)
             touch = conversations.update().where(conversations.c.id == self.id)
-            first = sa.case((conversations.c.title == "", title), else_=conversations.c.title)
+            stored = conversations.c.title
+            first = sa.case((stored == "", sa.literal(title, stored.type)), else_=stored)
 
             def commit(connection: sa.Connection) -> None:
                 connection.execute(messages.insert(), rows)
@@ -122,10 +121,10 @@ class Conversations:
             running=False,
             updated=time.time(),
         )
-        await self.database.write(lambda connection: connection.execute(insert))
+        await self.database.change(insert)
         return await self.get(key)
 
-    async def get(self, key: str) -> StoredConversation:
+    async def get(self, key: str, *, with_messages: bool = True) -> StoredConversation:
         row = await self._one(conversations.select().where(self._is(key)), "conversation")
         conversation = StoredConversation(
             id=key,
@@ -135,7 +134,8 @@ class Conversations:
             plugins_off=row.plugins_off,
             database=self.database,
         )
-        await conversation.refresh()
+        if with_messages:
+            await conversation.refresh()
         return conversation
 
     async def holding(self, approval: str) -> str:
@@ -163,14 +163,9 @@ class Conversations:
         )
         return await self.database.read(lambda c: [Summary(*row) for row in c.execute(query)])
 
-    async def unfinished(self) -> list[tuple[str, str]]:
-        """The user and id of each turn that a server left running, whoever's it is."""
-        query = sa.select(conversations.c.user, conversations.c.id).where(conversations.c.running)
-        return await self.database.read(lambda c: [(row.user, row.id) for row in c.execute(query)])
-
     async def update(self, key: str, **values: Any) -> None:
         update = conversations.update().where(self._is(key)).values(id=key, **values)
-        if not await self.database.write(lambda connection: connection.execute(update).rowcount):
+        if not await self.database.change(update):
             raise NotFoundError("There is no such conversation.")
 
     async def delete(self, key: str) -> None:
@@ -194,7 +189,7 @@ class Conversations:
             )
             return count
 
-        if not await self.database.write(delete):
+        if not await self.database.write(delete, self.user):
             raise NotFoundError("There is no such conversation.")
 
     @property

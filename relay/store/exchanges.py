@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from relay.core.messages import Message
 from relay.core.records import from_record, to_record
-from relay.store.database import Database
-from relay.store.tables import exchanges
+from relay.db.database import Database
+from relay.db.tables import exchanges
 
 _KEPT_SECONDS = 90 * 86_400
 

@@ -27,3 +27,14 @@ def kept_key(path: Path, make: Callable[[], str]) -> str:
     if not key:
         raise RelayError(f"{path} is empty; restore it, or delete it to have a new key made.")
     return key
+
+
+def replace_key(path: Path, text: str) -> None:
+    try:
+        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
+            draft.write(text + "\n")
+            draft.flush()
+            os.fsync(draft.fileno())
+        os.replace(draft.name, path)
+    except OSError as error:
+        raise RelayError(f"{path} cannot be written: {error.strerror}.") from None

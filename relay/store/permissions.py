@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from relay.core.calls import Permission
 from relay.core.errors import NotFoundError
-from relay.store.database import Database
-from relay.store.tables import permissions
+from relay.db.database import Database
+from relay.db.tables import permissions
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Permissions:
                 permissions.insert().values(id=key, user=self.user, **asdict(permission))
             )
 
-        await self.database.write(add)
+        await self.database.write(add, self.user)
 
     async def withdraw(self, key: str) -> None:
         if not await self.database.write(lambda c: c.execute(self._removal(key)).rowcount):

@@ -1,21 +1,15 @@
 """The plugins that a user added, and the settings and secrets that they entered."""
 
-import json
-import os
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
-from cryptography.fernet import Fernet, InvalidToken
 
-from relay.core.errors import NotFoundError, RelayError
-from relay.store.database import Database
-from relay.store.keys import kept_key
-from relay.store.tables import permissions, plugin_values, plugins
+from relay.core.errors import NotFoundError
+from relay.db.database import Database
+from relay.db.tables import grants, permissions, plugin_values, plugins
+from relay.store.vault import Vault
 
 
 @dataclass(frozen=True)
@@ -25,22 +19,40 @@ class Values:
     site: str | None = None
     """The origin that they were entered for."""
     unreadable: bool = False
+    granted: str | None = None
+    """The origins for which there is an OAuth2 grant."""
 
 
 @dataclass(frozen=True)
 class StoredPlugins:
     database: Database
     user: str
-    home: Path
+    vault: Vault
 
-    async def versions(self) -> dict[str, str]:
-        """By name. A version changes with each save, so a manifest is only read when it is new."""
-        query = sa.select(plugins.c.name, plugins.c.version).where(plugins.c.user == self.user)
-        return {row.name: row.version for row in await self._rows(query)}
+    async def current(self) -> tuple[dict[str, str], dict[str, Values]]:
+        """Versions and values, by name. A version changes with each save of a manifest."""
+        if not self.database.exists:
+            return {}, {}
+        queries = (
+            sa.select(*plugins.c["name", "version"]),
+            plugin_values.select(),
+            grants.select(),
+        )
+        added, entered, granted = await self.database.read(
+            lambda c: [c.execute(query.filter_by(user=self.user)).all() for query in queries]
+        )
+        values = {}
+        for row in entered:
+            purpose = self.user, row.plugin, row.site
+            secrets = self.vault.unseal(row.secrets, *purpose) if row.secrets else {}
+            values[row.plugin] = Values(row.settings, secrets or {}, row.site, secrets is None)
+        for row in granted:
+            values[row.plugin] = replace(values.get(row.plugin, Values()), granted=row.site)
+        return {row.name: row.version for row in added}, values
 
     async def manifest(self, name: str) -> str | None:
         """None for a bundled plugin."""
-        rows = await self._rows(sa.select(plugins.c.manifest).where(self._named(name)))
+        rows = await self.database.rows(sa.select(plugins.c.manifest).where(self._named(name)))
         return rows[0].manifest if rows else None
 
     async def save(self, name: str, manifest: str | None) -> None:
@@ -50,7 +62,7 @@ class StoredPlugins:
             connection.execute(plugins.delete().where(self._named(name)))
             connection.execute(plugins.insert(), row)
 
-        await self.database.write(save)
+        await self.database.write(save, self.user)
 
     async def remove(self, name: str) -> None:
         """Nothing stays behind for a later plugin of the same name to inherit."""
@@ -60,30 +72,16 @@ class StoredPlugins:
             if not connection.execute(plugins.delete().where(self._named(name))).rowcount:
                 raise NotFoundError("No plugin of that name was added.")
             connection.execute(plugin_values.delete().where(self._values_of(name)))
+            connection.execute(grants.delete().filter_by(user=self.user, plugin=name))
             connection.execute(
                 permissions.delete().where(permissions.c.user == self.user, involved)
             )
 
-        await self.database.write(remove)
-
-    async def values(self) -> dict[str, Values]:
-        found = {}
-        for row in await self._rows(
-            plugin_values.select().where(plugin_values.c.user == self.user)
-        ):
-            try:
-                sealed = json.loads(self._cipher.decrypt(row.secrets)) if row.secrets else {}
-            except InvalidToken:
-                found[row.plugin] = Values(row.settings, site=row.site, unreadable=True)
-                continue
-            # A row that was copied under another name holds nothing.
-            is_own = sealed and sealed["for"] == [self.user, row.plugin, row.site]
-            found[row.plugin] = Values(row.settings, sealed["secrets"] if is_own else {}, row.site)
-        return found
+        await self.database.write(remove, self.user)
 
     async def set_values(self, name: str, values: Values) -> None:
-        sealed = {"for": [self.user, name, values.site], "secrets": dict(values.secrets)}
-        secrets = self._cipher.encrypt(json.dumps(sealed).encode()) if values.secrets else None
+        purpose = self.user, name, values.site
+        secrets = self.vault.seal(dict(values.secrets), *purpose) if values.secrets else None
         row = {
             "user": self.user,
             "plugin": name,
@@ -96,26 +94,7 @@ class StoredPlugins:
             connection.execute(plugin_values.delete().where(self._values_of(name)))
             connection.execute(plugin_values.insert(), row)
 
-        await self.database.write(save)
-
-    @cached_property
-    def _cipher(self) -> Fernet:
-        path = self.home / "secrets.key"
-        key = os.environ.get("RELAY_SECRETS_KEY") or kept_key(
-            path, lambda: Fernet.generate_key().decode()
-        )
-        try:
-            return Fernet(key)
-        except ValueError:
-            raise RelayError(
-                f"RELAY_SECRETS_KEY or {path} must be 32 bytes in URL-safe base64."
-            ) from None
-
-    async def _rows(self, query: sa.Executable) -> list[Any]:
-        # Merely looking must not create a database.
-        if not self.database.exists:
-            return []
-        return await self.database.read(lambda connection: list(connection.execute(query)))
+        await self.database.write(save, self.user)
 
     def _named(self, name: str) -> sa.ColumnElement[bool]:
         return (plugins.c.user == self.user) & (plugins.c.name == name)

@@ -7,8 +7,8 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from relay.store.database import Database
-from relay.store.tables import tickets
+from relay.db.database import Database
+from relay.db.tables import tickets
 
 _SECONDS = 600
 

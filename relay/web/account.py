@@ -1,11 +1,15 @@
-"""Routes for signing in, and for standing permissions."""
+"""Routes for a user's session, keys, standing permissions and record of approvals."""
 
-from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel
+from typing import Annotated
 
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field
+
+from relay.core.errors import ForbiddenError
 from relay.models import local
-from relay.web.door import SESSION_SECONDS, cookie_name
-from relay.web.shared import Runner, Space
+from relay.store.accounts import Key
+from relay.store.approvals import Approved
+from relay.web.shared import Body, Runner, Space
 
 router = APIRouter(tags=["account"])
 
@@ -13,6 +17,8 @@ router = APIRouter(tags=["account"])
 class Session(BaseModel):
     model: str
     model_is_small: bool
+    user: str
+    has_keys: bool = Field(description="False where the host application signs users in")
 
 
 class Standing(BaseModel):
@@ -21,28 +27,57 @@ class Standing(BaseModel):
     destination: str
 
 
+class KeyWanted(Body):
+    label: str = Field(default="", max_length=100)
+
+
+class NewKey(BaseModel):
+    id: str
+    key: str = Field(description="Shown this once")
+
+
 @router.post("/session", status_code=204)
 async def sign_in(request: Request, response: Response) -> None:
-    """Trade the key for a cookie that the page's scripts cannot read."""
-    response.set_cookie(
-        cookie_name(request),
-        request.app.state.lock.session(),
-        max_age=SESSION_SECONDS,
-        secure=request.url.scheme == "https",
-        httponly=True,
-        samesite="strict",
-    )
+    """Trade a key for a cookie that the page's scripts cannot read."""
+    # A session cannot prolong itself.
+    if "authorization" in request.headers and request.scope["relay.visitor"].key:
+        await request.app.state.identities.sign_in(
+            request, response, request.scope["relay.visitor"]
+        )
 
 
 @router.get("/session")
-async def get_session(turns: Runner) -> Session:
+async def get_session(workspace: Space, turns: Runner) -> Session:
     name = str(getattr(turns.model, "name", "model"))
-    return Session(model=name.rpartition("/")[2], model_is_small=name == local.DEFAULT)
+    return Session(
+        model=name.rpartition("/")[2],
+        model_is_small=name == local.DEFAULT,
+        user=workspace.user,
+        has_keys=not workspace.host.authenticates,
+    )
 
 
 @router.delete("/session", status_code=204)
 async def sign_out(request: Request, response: Response) -> None:
-    response.delete_cookie(cookie_name(request))
+    await request.app.state.identities.sign_out(request, response)
+
+
+@router.get("/keys")
+async def list_keys(workspace: Space) -> list[Key]:
+    return await workspace.installation.accounts.keys(workspace.user)
+
+
+@router.post("/keys")
+async def make_key(body: KeyWanted, workspace: Space) -> NewKey:
+    if workspace.host.authenticates:
+        raise ForbiddenError("This server takes no keys; its host signs you in.")
+    key, secret = await workspace.installation.accounts.issue(workspace.user, body.label)
+    return NewKey(id=key.id, key=secret)
+
+
+@router.delete("/keys/{id}", status_code=204)
+async def revoke_key(id: str, workspace: Space) -> None:
+    await workspace.installation.accounts.revoke(id, workspace.user)
 
 
 @router.get("/permissions")
@@ -54,3 +89,13 @@ async def list_permissions(workspace: Space) -> list[Standing]:
 @router.delete("/permissions/{id}", status_code=204)
 async def withdraw_permission(id: str, workspace: Space) -> None:
     await workspace.permissions.withdraw(id)
+
+
+@router.get("/approvals")
+async def list_approvals(
+    workspace: Space,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+) -> list[Approved]:
+    """The requests that you approved, newest first."""
+    return await workspace.installation.approvals.newest(workspace.user, limit, offset)

@@ -27,8 +27,9 @@ from relay.models.model import Model, Progress
 from relay.net.client import adapted
 from relay.plugins.services import App
 from relay.store.keys import kept_key
-from relay.web import account, assets, conversations, drafts, openai, plugins, refusals
-from relay.web.door import Authenticate, Door, Lock
+from relay.web import account, assets, conversations, drafts, openai, plugins, refusals, sign_ins
+from relay.web.door import Door
+from relay.web.identity import Authenticate, Identities
 from relay.web.shared import Problem, tenant_of
 from relay.workspace.host import Host
 from relay.workspace.tenants import Tenants
@@ -64,7 +65,8 @@ def create_app(
         calls=calls,
         settings={name: dict(values) for name, values in (settings or {}).items()},
     )
-    host = Host(secrets or {}, approve, adapted(transport) if transport else None, apps or {})
+    own_transport = adapted(transport) if transport else None
+    host = Host(secrets or {}, approve, own_transport, apps or {}, authenticate is not None)
     key = token_urlsafe() if authenticate else api_key or owner_key()
     return build_app(config, key, model, host=host, authenticate=authenticate)
 
@@ -88,7 +90,6 @@ def build_app(
         if progress:
             progress(text, done)
 
-    lock = Lock(key)
     tenants = Tenants(Workspace(config, host=host), model or choose_model(config, report))
 
     @asynccontextmanager
@@ -98,7 +99,7 @@ def build_app(
             if model is None and isinstance(tenants.model, AbstractAsyncContextManager):
                 await stack.enter_async_context(tenants.model)
             stack.push_async_callback(tenants.close)
-            await tenants.recover()
+            await tenants.open()
             app.state.started = True
             yield
 
@@ -112,25 +113,32 @@ def build_app(
         docs_url=None,
         redoc_url=None,
         lifespan=lifespan,
+        # Its own spans and logs would carry queries, and with them searches and OAuth codes.
+        telemetry={"tracing": False, "logs": False},
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(
             (RelayError, HTTPException, RequestValidationError), refusals.handle
         ),
     )
-    app.state.tenants, app.state.lock, app.state.started = tenants, lock, False
+    identities = Identities(key, tenants.installation, authenticate)
+    app.state.tenants, app.state.identities, app.state.started = tenants, identities, False
+    app.state.oidc = None
+    if config.oidc:
+        # Imported late: it is slow to load.
+        from relay.web.oidc import Provider
+
+        app.state.oidc = Provider(config.oidc)
     # The door checks the key. This only makes the OpenAPI document say so.
     described = [Depends(HTTPBearer(auto_error=False))]
-    for module in (conversations, plugins, drafts, assets, account):
+    for module in (conversations, plugins, drafts, assets, account, sign_ins):
         app.include_router(module.router, prefix="/api", responses=problems, dependencies=described)
     app.include_router(openai.router, prefix="/v1", dependencies=described)
+    app.include_router(sign_ins.returns)
     app.router.routes.append(Route("/mcp", _Mcp(), methods=["POST"]))
     app.get("/healthz")(health)
     app.get("/", include_in_schema=False)(page)
     app.mount("/static", StaticFiles(directory=_STATIC))
-    names = [name.lower() for name in (config.host, *config.server_names)]
-    app.add_middleware(
-        Door, lock=lock, hosts=names, limits=config.limits, authenticate=authenticate
-    )
+    app.add_middleware(Door, identities=identities, config=config)
     return app
 
 

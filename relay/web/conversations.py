@@ -84,7 +84,7 @@ async def list_conversations(
 
 @router.get("/conversations/{id}")
 async def get_conversation(id: str, workspace: Space, turns: Runner) -> Whole:
-    running = turns.is_running(id)
+    running = await turns.is_running(id)
     return _whole(await workspace.conversations.get(id), running=running)
 
 

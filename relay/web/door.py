@@ -1,27 +1,24 @@
-"""What every request passes before any route: Host, Origin, credentials and size."""
+"""What every request passes before any route: Host, Origin, credentials, rate and size."""
 
-import hashlib
-import hmac
 import ipaddress
 import time
-from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from relay.core.calls import OWNER
-from relay.core.limits import Limits, size_text
-from relay.web.refusals import own_path, refusal
+from relay.config import Config
+from relay.core.errors import RelayError
+from relay.core.limits import size_text
+from relay.telemetry import log
+from relay.web.identity import Identities
+from relay.web.refusals import handle, own_path, refusal
 
-SESSION_SECONDS = 30 * 86_400
-
-Authenticate = Callable[[Request], Awaitable[str | None]]
-
+_OPEN = ("/static/", "/oidc/", "/oauth/")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -36,35 +33,10 @@ _HEADERS = {
 
 
 @dataclass(frozen=True)
-class Lock:
-    """A session is its expiry, signed with the key. So a new key ends every session."""
-
-    key: str
-
-    def session(self) -> str:
-        return self._signed(str(int(time.time()) + SESSION_SECONDS))
-
-    def opens_for(self, request: Request) -> bool:
-        if authorization := request.headers.get("authorization"):
-            scheme, _, key = authorization.partition(" ")
-            return scheme.lower() == "bearer" and _same(key.strip(), self.key)
-        cookie = request.cookies.get(cookie_name(request), "")
-        expiry = cookie.partition(".")[0]
-        return _same(cookie, self._signed(expiry)) and int(expiry) > time.time()
-
-    def _signed(self, expiry: str) -> str:
-        signature = hmac.new(self.key.encode(), f"session {expiry}".encode(), hashlib.sha256)
-        return f"{expiry}.{signature.hexdigest()}"
-
-
-@dataclass(frozen=True)
 class Door:
     app: ASGIApp
-    lock: Lock
-    hosts: Collection[str]
-    limits: Limits
-    authenticate: Authenticate | None
-    """The host's own, in place of the key. The host then also answers for its names."""
+    identities: Identities
+    config: Config
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -73,7 +45,8 @@ class Door:
         request = Request(scope)
         path = own_path(scope)
         # The page's own files hold no data, and it needs them to show the sign-in.
-        is_open = path in ("/", "/healthz") or path.startswith("/static/")
+        is_open = path in ("/", "/healthz") or path.startswith(_OPEN)
+        began = time.monotonic()
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -83,11 +56,17 @@ class Door:
                     "Cache-Control": "no-cache" if is_open else "no-store",
                 }.items():
                     headers.setdefault(name, value)
+                if not is_open:
+                    _log_request(scope, message["status"], time.monotonic() - began)
             await send(message)
 
         limit, name = self._body_limit(path)
         length = request.headers.get("content-length", "")
-        if refused := await self._refusal(request, is_open=is_open):
+        try:
+            refused = await self._refusal(request, is_open=is_open)
+        except RelayError as error:
+            refused = await handle(request, error)
+        if refused:
             app: ASGIApp = refused
         elif length.isdecimal() and int(length[:18]) > limit:
             app = refusal(
@@ -99,9 +78,9 @@ class Door:
             app = RequestBodyLimitMiddleware(self.app, limit)
         await app(scope, receive, send_with_headers)
 
-    async def _refusal(self, request: Request, *, is_open: bool) -> JSONResponse | None:
+    async def _refusal(self, request: Request, *, is_open: bool) -> Response | None:
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
-        if not self.authenticate and not self._is_own(host):
+        if not self.identities.authenticate and not self._is_own(host):
             return refusal(
                 request.scope,
                 400,
@@ -114,23 +93,36 @@ class Door:
             return refusal(request.scope, 403, "Requests from other sites are refused.")
         if is_open:
             return None
-        if self.authenticate:
-            user, advice = await self.authenticate(request), "Sign in first."
-            # Nobody becomes the operator by choosing a name.
-            user = f"{user}+" if isinstance(user, str) and user.rstrip("+") == OWNER else user
-        else:
-            user = OWNER if self.lock.opens_for(request) else None
-            advice = "Sign in, or send the key as `Authorization: Bearer KEY`."
-        if not isinstance(user, str) or not user:
-            return refusal(request.scope, 401, advice, {"WWW-Authenticate": "Bearer"})
-        request.scope["relay.user"] = user
+        if not (visitor := await self.identities.visitor(request)):
+            return self._sign_in(request)
+        request.scope["relay.visitor"] = visitor
+        # Only what starts work counts, so that someone at their limit can still read and stop.
+        if request.method != "POST" or own_path(request.scope).endswith(("/stop", "/api/session")):
+            return None
+        rate = self.config.rates.user
+        if wait := await self.identities.installation.counter.wait_for(rate, "user", visitor.user):
+            text = f"You are limited to {rate} requests. Try again in {wait} s."
+            return refusal(request.scope, 429, text, {"Retry-After": str(wait)})
         return None
+
+    def _sign_in(self, request: Request) -> Response:
+        headers = {"WWW-Authenticate": "Bearer"}
+        if self.identities.authenticate:
+            return refusal(request.scope, 401, "Sign in first.", headers)
+        if self.config.oidc:
+            headers["Relay-Sign-In"] = "oidc"
+        advice = "Sign in, or send the key as `Authorization: Bearer KEY`."
+        return refusal(request.scope, 401, advice, headers)
 
     def _is_own(self, host: str) -> bool:
         """A hostile page can point its own name at this server, but it cannot be an IP address."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
-            return name in ("localhost", *self.hosts) or bool(ipaddress.ip_address(name))
+            config = self.config
+            own = config.host, *config.server_names, urlsplit(config.public_url or "").hostname
+            return name in ("localhost", *(one.lower() for one in own if one)) or bool(
+                ipaddress.ip_address(name)
+            )
         except ValueError:
             return False
 
@@ -140,13 +132,16 @@ class Door:
             name = "reply_bytes"
         elif path.startswith(("/api/plugins", "/api/drafts")):
             name = "file_bytes"
-        return getattr(self.limits, name), name
+        return getattr(self.config.limits, name), name
 
 
-def cookie_name(request: Request) -> str:
-    """Cookies ignore ports, so two servers on one host would sign each other out."""
-    return f"relay_session{request.url.port or ''}"
-
-
-def _same(given: str, expected: str) -> bool:
-    return hmac.compare_digest(given.encode(errors="replace"), expected.encode(errors="replace"))
+def _log_request(scope: Scope, status: int, seconds: float) -> None:
+    """The route's pattern, since a path or a query holds what the client chose."""
+    facts = {
+        "method": scope["method"],
+        "route": getattr(scope.get("route"), "path", None),
+        "status": status,
+        "user": getattr(scope.get("relay.visitor"), "user", None),
+        "seconds": round(seconds, 3),
+    }
+    log.info("request", extra={"facts": facts})

@@ -33,8 +33,8 @@ async def events(views: AsyncGenerator[View], last_id: str, *, follow: bool) -> 
             for message in view.messages[seq:]:
                 out.append(_event("message", entry(seq, message), str(seq)))
                 seq, offset = seq + 1, 0
-            if state is None and len(view.draft) < offset:
-                offset = 0  # The server was restarted, and the reply with it.
+            if len(view.draft) < offset:
+                offset = 0  # Another process has begun the reply again.
             if len(view.draft) > offset and seq == len(view.messages):
                 prose = {"seq": seq, "offset": offset, "text": view.draft[offset:]}
                 offset = len(view.draft)

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from relay.core.errors import RelayError
 from relay.protocols.completions import Completion
 from relay.protocols.history import ClientMessage
+from relay.web.identity import page_of
 from relay.web.refusals import openai_error
 from relay.web.shared import Runner, Space
 
@@ -77,7 +78,7 @@ async def complete(body: Asked, request: Request, workspace: Space, turns: Runne
     options = {name: value for name, value in given.items() if value not in (None, [])}
     if "tools" not in options:
         options = {name: value for name, value in options.items() if "tool" not in name}
-    page = str(request.url.replace(query="")).removesuffix("v1/chat/completions")
+    page = f"{page_of(request)}/"
     completion = Completion(workspace, turns, body.messages, options, page)
     head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": _NAME}
     pieces = completion.text()

@@ -1,5 +1,7 @@
 """Routes for plugins, and for drafts of them."""
 
+from typing import Literal
+
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
@@ -10,11 +12,12 @@ from relay.core.errors import RelayError
 from relay.core.manifest.model import Effect
 from relay.core.usage import placeholder
 from relay.web.shared import Body, Line, Space, Text
-from relay.workspace.review import Destination, destination
-from relay.workspace.shelf import Kind, Shelved
+from relay.workspace.joining import Kind, Shelved
+from relay.workspace.review import Destination, destinations
 from relay.workspace.workspace import Workspace
 
 router = APIRouter(tags=["plugins"])
+Connection = Literal["none", "connected"] | None
 
 
 class ArgumentInfo(BaseModel):
@@ -48,6 +51,7 @@ class PluginInfo(BaseModel):
     private: bool
     destinations: list[Destination]
     needs: str | None = Field(description="What must be supplied before it works")
+    connection: Connection = Field(description="Null unless it can be signed in to with OAuth2")
     problem: str | None
     values: list[ValueInfo]
     commands: list[CommandInfo]
@@ -58,6 +62,7 @@ class Plugins(BaseModel):
     plugins: list[PluginInfo]
     available: dict[str, str] = Field(description="Bundled plugins that can be added")
     problems: list[str]
+    may_add: bool
 
 
 class Addition(Body):
@@ -80,8 +85,11 @@ async def list_plugins(workspace: Space) -> Plugins:
     return Plugins(
         plugins=[_info(one, workspace) for one in stock.plugins.values()],
         available={
-            n: text for n, text in loading.bundled_descriptions().items() if n not in stock.plugins
+            n: text
+            for n, text in loading.bundled_descriptions().items()
+            if n not in stock.plugins and stock.rights.own_plugins and stock.rights.may_use(n)
         },
+        may_add=stock.rights.own_plugins,
         problems=stock.problems,
     )
 
@@ -132,15 +140,20 @@ def _info(one: Shelved, workspace: Workspace) -> PluginInfo:
         ValueInfo(name=name, secret=True, is_set=name in plugin.secrets, fixed=name in one.fixed)
         for name in (manifest.auth.secret_names if manifest.auth else ())
     ]
+    connection: Connection = None
+    has_own_token = "token" in plugin.secrets and plugin.holder == workspace.user
+    if manifest.sign_in_url and "client_id" in plugin.secrets:
+        connection = None if has_own_token else "connected" if one.connected else "none"
     return PluginInfo(
         name=manifest.name,
         description=manifest.description,
         kind=one.kind,
         private=manifest.private,
-        destinations=list(
-            dict.fromkeys(destination(plugin, c, allowed) for c in manifest.commands)
-        ),
-        needs=plugin.unconfigured() or plugin.required_secret(manifest.commands[0]),
+        destinations=destinations(plugin, allowed),
+        needs=plugin.unconfigured()
+        or plugin.required_secret(manifest.commands[0])
+        or ("A sign-in." if connection == "none" and plugin.holder == workspace.user else None),
+        connection=connection,
         problem=one.problem,
         values=settings + secrets,
         commands=[_command_info(Entry(manifest, command)) for command in manifest.commands],

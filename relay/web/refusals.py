@@ -6,13 +6,14 @@ from typing import Any
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import Scope
 
-from relay.core.errors import ConflictError, NotFoundError
+from relay.core.errors import ConflictError, ForbiddenError, NotFoundError, UnavailableError
 from relay.core.text import encodable
 
-_CODES = {401: "invalid_api_key", 404: "model_not_found"}
+_CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
+_STATUSES = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, UnavailableError: 503}
 
 
 def own_path(scope: Scope) -> str:
@@ -23,8 +24,10 @@ def own_path(scope: Scope) -> str:
 
 def refusal(
     scope: Scope, status: int, text: str, headers: Mapping[str, str] | None = None
-) -> JSONResponse:
+) -> Response:
     text = encodable(text)
+    if own_path(scope).startswith(("/oidc/", "/oauth/")):
+        return PlainTextResponse(text, status, headers)  # A person reads it, in their browser.
     if not own_path(scope).startswith("/v1/"):
         return JSONResponse({"error": text}, status, headers)
     status = 400 if status == 422 else status
@@ -36,7 +39,7 @@ def openai_error(status: int, text: str, code: str | None) -> dict[str, Any]:
     return {"error": {"message": text, "type": kind, "param": None, "code": code}}
 
 
-async def handle(request: Request, error: Exception) -> JSONResponse:
+async def handle(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return refusal(request.scope, error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
@@ -45,11 +48,5 @@ async def handle(request: Request, error: Exception) -> JSONResponse:
         if request.method != "GET" and "json" not in request.headers.get("content-type", ""):
             lines.append("Send JSON, with `Content-Type: application/json`.")
         return refusal(request.scope, 422, "\n".join(lines))
-    status = (
-        404
-        if isinstance(error, NotFoundError)
-        else 409
-        if isinstance(error, ConflictError)
-        else 400
-    )
-    return refusal(request.scope, status, str(error))
+    status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400)
+    return refusal(request.scope, status, str(error), {"Retry-After": "1"} if status == 503 else {})

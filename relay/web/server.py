@@ -1,5 +1,6 @@
 """Runs the app on uvicorn."""
 
+import asyncio
 import os
 import socket
 from collections.abc import Callable
@@ -10,24 +11,32 @@ from fastapi import FastAPI
 from relay.config import Config
 from relay.core.errors import RelayError
 from relay.models.model import Progress
+from relay.telemetry import log
+from relay.web import sight
 from relay.web.app import build_app, owner_key
 
 
 class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        # uvicorn waits for open requests, and an event stream would never end by itself.
+        # Together: uvicorn waits for open requests, and an event stream ends only with its turns.
         app: FastAPI = self.config.app  # type: ignore[assignment]
-        await app.state.tenants.close()
-        await super().shutdown(sockets)
+        await asyncio.gather(app.state.tenants.close(), super().shutdown(sockets))
+        # uvicorn now raises the signal again, which ends the process on the spot.
+        await asyncio.to_thread(app.state.flush)
 
 
 async def serve(config: Config, progress: Progress, announce: Callable[[str], None]) -> None:
     """`announce` is given the link once the port is open."""
     key = owner_key()
+    sight.log_to_stderr(config.log_level)
     app = build_app(config, key, progress=progress)
+    app.state.flush = sight.export()
     # What is wrong with a manifest or the database is said now, not at the first request.
     await app.state.tenants.owner.relay()
-    await app.state.tenants.owner.conversations.unfinished()
+    database = app.state.tenants.installation.database
+    if database.is_shared and not all(map(os.environ.get, ("RELAY_API_KEY", "RELAY_SECRETS_KEY"))):
+        log.warning("Replicas need the same RELAY_API_KEY and RELAY_SECRETS_KEY, or one RELAY_HOME")
+    await database.read(lambda _: None)
     is_v6 = ":" in config.host
     try:
         family = socket.AF_INET6 if is_v6 else socket.AF_INET
@@ -42,9 +51,14 @@ async def serve(config: Config, progress: Progress, announce: Callable[[str], No
         config.host, f"[{config.host}]" if is_v6 else config.host
     )
     link = f"http://{host}:{listener.getsockname()[1]}/"
+    link = f"{config.public_url}/" if config.public_url else link
     # A fragment is never sent to a server. A key that the operator chose is not printed at all.
     announce(link if os.environ.get("RELAY_API_KEY", "").strip() else f"{link}#key={key}")
     options = uvicorn.Config(
-        app, log_level="warning", timeout_graceful_shutdown=5, server_header=False
+        app,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=int(config.limits.timeout) + 5,
     )
     await _Server(options).serve([listener])

@@ -7,6 +7,7 @@ from fastapi import Depends, Request
 from pydantic import BaseModel, ConfigDict, StringConstraints
 from starlette.types import Scope
 
+from relay.web.identity import page_of
 from relay.workspace.tenants import Tenant
 from relay.workspace.turns import Turns
 from relay.workspace.workspace import Workspace
@@ -23,7 +24,8 @@ def tenant_of(scope: Scope) -> Tenant:
     if not state.started:
         state.started = True
         logging.getLogger("relay").warning(_NO_LIFESPAN)
-    tenant: Tenant = state.tenants[scope["relay.user"]]
+    tenant: Tenant = state.tenants[scope["relay.visitor"].user]
+    tenant.workspace.grants.page = page_of(Request(scope))
     return tenant
 
 

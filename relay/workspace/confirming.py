@@ -5,7 +5,7 @@ from datetime import datetime
 
 import tzlocal
 
-from relay.core.calls import Call, Caller, Request, Result
+from relay.core.calls import Call, Caller, Consent, Request, Result
 from relay.dispatch import Approve, Relay
 from relay.store.tickets import Ticket, Tickets
 
@@ -28,8 +28,8 @@ class Confirming:
         """Sends only the request that was shown."""
         now = ticket.now.astimezone(tzlocal.get_localzone()) if ticket else None
 
-        async def approve(request: Request) -> bool:
-            return ticket is not None and request.digest == ticket.digest
+        async def approve(request: Request) -> Consent | bool:
+            return Consent.PERSON if ticket and request.digest == ticket.digest else False
 
         caller = Caller(user=self.tickets.user, now=now)
         return await self.relay.execute(call, approve=approve, caller=caller)

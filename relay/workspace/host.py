@@ -15,3 +15,5 @@ class Host:
     approve: Approve = None
     transport: Transport | None = None
     apps: Mapping[str, App] = field(default_factory=dict)
+    authenticates: bool = False
+    """It signs users in itself, and its secrets serve them all."""

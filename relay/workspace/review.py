@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass, field
 
 from relay.authoring.importing import Importer
-from relay.core.address import AllowedHosts, Reach, reach_of
+from relay.core.address import AllowedHosts, reach_of
+from relay.core.calls import OWNER
 from relay.core.errors import Fault, ManifestError
 from relay.core.manifest.advice import warnings
-from relay.core.manifest.model import Command, Effect
+from relay.core.manifest.model import Effect
 from relay.core.manifest.source import decode
 from relay.core.names import fold
 from relay.core.plugin import Plugin, UnconfiguredError
@@ -48,7 +49,10 @@ class Review:
 
 async def review(workspace: Workspace, text: str, url: str, name: str, api_url: str) -> Review:
     config, notes, origin = workspace.config, [], None
-    importer = Importer(config.limits, config.allow_hosts, name or None, api_url or None)
+    if url or is_description(text):
+        await workspace.shelf.check_may_add()
+    hosts = config.allow_hosts if workspace.user == OWNER else []
+    importer = Importer(config.limits, hosts, name or None, api_url or None)
     try:
         if url:
             data, origin = await importer.fetch(url, None)
@@ -79,9 +83,7 @@ async def review(workspace: Workspace, text: str, url: str, name: str, api_url: 
         text,
         name=manifest.name,
         description=manifest.description,
-        destinations=list(
-            dict.fromkeys(destination(plugin, c, allowed) for c in manifest.commands)
-        ),
+        destinations=destinations(plugin, allowed),
         reads=len(manifest.commands) - len(changes),
         changes=changes,
         notes=notes,
@@ -90,23 +92,30 @@ async def review(workspace: Workspace, text: str, url: str, name: str, api_url: 
     )
 
 
-def destination(plugin: Plugin, command: Command, allowed: AllowedHosts) -> Destination:
+def destinations(plugin: Plugin, allowed: AllowedHosts) -> list[Destination]:
+    manifest = plugin.manifest
+    templates = filter(None, (*manifest.addresses, manifest.sign_in_url))
+    found = (_destination(plugin, template, allowed) for template in templates)
+    # An address that gets a secret in any role is listed as one that does.
+    ordered = sorted(found, key=lambda one: not one.gets_secret)
+    return [
+        one for i, one in enumerate(ordered) if one.address not in (o.address for o in ordered[:i])
+    ]
+
+
+def _destination(plugin: Plugin, template: str, allowed: AllowedHosts) -> Destination:
     manifest = plugin.manifest
     if manifest.service:
         return Destination(
             "any public web page" if manifest.is_outside else "this server only", False
         )
     try:
-        origin, is_home = plugin.origin(command), plugin.origin(command) == plugin.home
+        origin = plugin.origin_at(template)
+        is_home = origin == plugin.home or template == manifest.token_url
     except UnconfiguredError:
-        host = re.sub(r"(?<![:/])/.*", "", command.api_url or manifest.api_url)
+        host = re.sub(r"(?<![:/])/.*", "", template)
         return Destination(f"{host}, which you set", bool(manifest.auth))
-    needed = reach_of(origin.host)
-    reachable = (
-        needed is Reach.PUBLIC
-        or origin in allowed
-        or (needed is Reach.PRIVATE and plugin.vouched_for(origin))
-    )
+    reachable = reach_of(origin.host) <= plugin.reach(origin, allowed)
     return Destination(
         f"{origin.scheme}://{origin.authority}", bool(manifest.auth) and is_home, not reachable
     )

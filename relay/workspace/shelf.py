@@ -1,39 +1,23 @@
-"""Every plugin that a user has, each joined with the right settings and secrets."""
+"""Every plugin that a user has: the server's, and those that they added."""
 
 import asyncio
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Literal
+from dataclasses import dataclass
 
 from relay import loading
 from relay.config import Config
 from relay.core.calls import OWNER
-from relay.core.errors import ConflictError, NotFoundError, RelayError
+from relay.core.errors import ConflictError, ForbiddenError, NotFoundError, RelayError
 from relay.core.manifest.model import Manifest
 from relay.core.manifest.source import decode
 from relay.core.names import fold, suggestion
 from relay.core.plugin import Plugin
+from relay.store.accounts import Accounts
 from relay.store.plugins import StoredPlugins, Values
 from relay.workspace.files import WatchedFiles
 from relay.workspace.host import Host
-
-Kind = Literal["configured", "bundled", "added"]
-
-
-@dataclass(frozen=True)
-class Shelved:
-    plugin: Plugin
-    kind: Kind
-    fixed: frozenset[str]
-    """The settings and secrets that the operator's environment or file supplies."""
-    path: Path | None = None
-    problem: str | None = None
-
-    @property
-    def name(self) -> str:
-        return self.plugin.manifest.name
+from relay.workspace.joining import Offer, Rights, Shelved, joined
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +26,7 @@ class Stock:
 
     plugins: dict[str, Shelved]
     problems: list[str]
+    rights: Rights
 
     def get(self, name: str) -> Shelved:
         if found := self.plugins.get(fold(name)):
@@ -50,56 +35,59 @@ class Stock:
 
 
 class Shelf:
-    def __init__(self, config: Config, stored: StoredPlugins, host: Host) -> None:
-        self._config, self._stored, self._host = config, stored, host
+    def __init__(
+        self, config: Config, stored: StoredPlugins, host: Host, owners: "Shelf | None"
+    ) -> None:
+        self._config, self._stored, self._host, self._owners = config, stored, host, owners
         self._files: WatchedFiles | None = None
-        self._added: dict[str, tuple[Manifest | str, bool]] = {}
+        self._added: dict[str, Offer | str] = {}
         self._latest: tuple[object, Stock] | None = None
         self._reading = asyncio.Lock()
 
     async def stock(self) -> Stock:
         async with self._reading:
-            config = self._config
-            versions, values = await self._stored.versions(), await self._stored.values()
-            if self._files is None:
-                sources = [source for source in config.plugins if source not in versions]
-                self._files = WatchedFiles(sources, config.limits, self._host.apps)
-            files = await asyncio.to_thread(self._files.current)
-            state = [(one.path, one.stamp) for one in files], versions, values
+            rights, (versions, values) = await self._rights(), await self._stored.current()
+            stamp, offers, problems = await (
+                self._from_owner(self._owners) if self._owners else self._from_files(versions)
+            )
+            state = stamp, rights, versions, values
             if self._latest and self._latest[0] == state:
                 return self._latest[1]
 
-            shelved = [
-                self._joined(one.manifest, "configured", values, one.path, one.problem)
-                for one in files
-                if one.manifest
-            ]
-            problems = [one.problem for one in files if one.problem and not one.manifest]
             self._added = {
                 v: self._added.get(v) or await self._read(n) for n, v in versions.items()
             }
-            for name, version in versions.items():
-                manifest, bundled = self._added[version]
-                if isinstance(manifest, str):
-                    problems.append(manifest)
-                elif name in config.plugins or not config.only_these:
-                    shelved.append(
-                        self._joined(manifest, "bundled" if bundled else "added", values)
-                    )
-            # Reversed, so that the operator's file wins over an added plugin of its name.
+            for name, version in versions.items() if rights.own_plugins else ():
+                if isinstance(added := self._added[version], str):
+                    problems.append(added)
+                elif name in self._config.plugins or not self._config.only_these:
+                    offers.append(added)
+            shelved = [
+                joined(offer, values.get(offer.given.manifest.name, Values()), rights)
+                for offer in offers
+                if offer.kind == "added" or rights.may_use(offer.given.manifest.name)
+            ]
+            # Reversed, so that the server's plugin wins over an added one of its name.
             by_name = {fold(one.name): one for one in reversed(shelved)}
-            self._latest = state, Stock(dict(sorted(by_name.items())), problems)
+            self._latest = state, Stock(dict(sorted(by_name.items())), problems, rights)
             return self._latest[1]
+
+    async def check_may_add(self) -> None:
+        if not (await self._rights()).own_plugins:
+            raise ForbiddenError("Only the server's owner may add plugins; ask them.")
 
     async def add(self, text: str) -> Shelved:
         """Adds a manifest, or replaces an added one of its name."""
+        await self.check_may_add()
         manifest = await self.parsed(text)
         if manifest.service:
             return await self.add_bundled(manifest.name)
         return await self._save(manifest.name, text)
 
     async def add_bundled(self, name: str) -> Shelved:
-        if name not in (shipped := list(loading.bundled_manifests())):
+        await self.check_may_add()
+        shipped = list(filter((await self._rights()).may_use, loading.bundled_manifests()))
+        if name not in shipped:
             raise NotFoundError(f"No bundled plugin has that name; {suggestion(name, shipped)}")
         return await self._save(name, None)
 
@@ -108,26 +96,28 @@ class Shelf:
 
     async def text_of(self, name: str) -> str:
         one = (await self.stock()).get(name)
+        if one.kind == "configured" and self._owners:
+            return await self._owners.text_of(name)
         if one.kind == "added":
             return await self._stored.manifest(one.name) or ""
-        path = one.path or loading.bundled_manifests()[one.name]
+        path = one.offer.path or loading.bundled_manifests()[one.name]
         return decode(loading.read_file(path, self._config.limits), str(path))
 
     async def configure(
         self, name: str, settings: Mapping[str, str], secrets: Mapping[str, str]
     ) -> Shelved:
         """An empty value removes the stored one, and one that is not given stays."""
-        one = (await self.stock()).get(name)
-        manifest, before = (
-            one.plugin.manifest,
-            (await self._stored.values()).get(one.name, Values()),
-        )
+        stock = await self.stock()
+        one, stored = stock.get(name), (await self._stored.current())[1]
+        before = stored.get(one.name, Values())
         # This refuses unknown names and unusable secrets, and drops empty values.
-        entered = loading.configured(manifest, {}, {one.name: settings}, {one.name: secrets})
+        entered = loading.configured(
+            one.plugin.manifest, {}, {one.name: settings}, {one.name: secrets}
+        )
         kept = {key: value for key, value in before.settings.items() if key not in settings}
         new = Values(kept | dict(entered.settings))
-        moved = self._joined(manifest, one.kind, {one.name: new}).plugin
-        if not (site := moved.site) and (entered.secrets or entered.settings):
+        moved = joined(one.offer, new, stock.rights).plugin
+        if not (site := moved.custody) and (entered.secrets or entered.settings):
             raise RelayError(moved.unconfigured())
         carried = before.secrets if before.site == site else {}
         kept = {key: value for key, value in carried.items() if key not in secrets}
@@ -142,10 +132,52 @@ class Shelf:
 
     async def draft(self, manifest: Manifest) -> Plugin:
         """The plugin that this manifest would be if it were added."""
-        existing = (await self.stock()).plugins.get(fold(manifest.name))
+        stock = await self.stock()
+        existing = stock.plugins.get(fold(manifest.name))
         if existing and existing.plugin.manifest == manifest:
             return existing.plugin
-        return self._joined(manifest, "added", await self._stored.values()).plugin
+        await self.check_may_add()
+        if manifest.service and not stock.rights.may_use(manifest.name):
+            raise ForbiddenError(f"The owner has not given you `{manifest.name}`.")
+        values = (await self._stored.current())[1].get(manifest.name, Values())
+        return joined(Offer(Plugin(manifest, own=False), "added"), values, stock.rights).plugin
+
+    async def _rights(self) -> Rights:
+        user, policy = self._stored.user, self._config.users
+        if user == OWNER or self._host.authenticates:
+            return Rights(user)
+        account = await Accounts(self._stored.database).get(user)
+        plugins = policy.plugins if not account or account.plugins is None else account.plugins
+        own = (
+            policy.own_plugins
+            if not account or account.own_plugins is None
+            else account.own_plugins
+        )
+        names = None if plugins is None else frozenset(map(fold, plugins))
+        return Rights(user, names, own, frozenset(map(fold, policy.shared_secrets)))
+
+    async def _from_files(self, added: Mapping[str, str]) -> tuple[object, list[Offer], list[str]]:
+        if self._files is None:
+            sources = [source for source in self._config.plugins if source not in added]
+            self._files = WatchedFiles(sources, self._config.limits, self._host.apps)
+        files = await asyncio.to_thread(self._files.current)
+        return (
+            [(one.path, one.stamp) for one in files],
+            [
+                Offer(self._given(one.manifest), "configured", one.path, one.problem)
+                for one in files
+                if one.manifest
+            ],
+            [one.problem for one in files if one.problem and not one.manifest],
+        )
+
+    async def _from_owner(self, owners: "Shelf") -> tuple[object, list[Offer], list[str]]:
+        stock = await owners.stock()
+        theirs = stock.plugins.values()
+        # A host's users get what the host passed, and nothing that an owner stored.
+        if self._host.authenticates:
+            return stock, [one.offer for one in theirs if one.kind == "configured"], []
+        return stock, [Offer(one.plugin, "configured") for one in theirs], []
 
     async def _save(self, name: str, text: str | None) -> Shelved:
         existing = (await self.stock()).plugins.get(fold(name))
@@ -160,43 +192,17 @@ class Shelf:
         await self._stored.save(name, text)
         return (await self.stock()).get(name)
 
-    async def _read(self, name: str) -> tuple[Manifest | str, bool]:
-        """The manifest or what is wrong with it, and whether it is a bundled one."""
+    async def _read(self, name: str) -> Offer | str:
+        """Or else what is wrong with it."""
         text = await self._stored.manifest(name)
         try:
             if text is None:
-                return loading.load_manifests([name], self._config.limits)[0].manifest, True
-            return await self.parsed(text), False
+                [loaded] = loading.load_manifests([name], self._config.limits)
+                return Offer(self._given(loaded.manifest), "bundled")
+            # The operator's variables never serve a pasted manifest, whatever it calls itself.
+            return Offer(Plugin(await self.parsed(text), own=False), "added")
         except RelayError as error:
-            return f"{name}: {error}", False
+            return f"{name}: {error}"
 
-    def _joined(
-        self,
-        manifest: Manifest,
-        kind: Kind,
-        stored: Mapping[str, Values],
-        path: Path | None = None,
-        problem: str | None = None,
-    ) -> Shelved:
-        own, values = kind != "added", stored.get(manifest.name, Values())
-        # The operator's variables never serve a pasted manifest, whatever it calls itself.
-        given = (
-            loading.configured(manifest, os.environ, self._config.settings, self._host.secrets)
-            if own
-            else Plugin(manifest)
-        )
-        plugin = Plugin(manifest, {**values.settings, **given.settings}, own=own)
-        if not own and values.site not in (None, plugin.site):
-            plugin = Plugin(manifest, own=own)  # Nor do settings follow a manifest that has moved.
-        # A secret stays with the origin that it was given for, wherever a setting now points.
-        fixed = given.secrets if plugin.site == given.site else {}
-        names = manifest.auth.secret_names if manifest.auth else ()
-        entered = {
-            k: v for k, v in values.secrets.items() if k in names and values.site == plugin.site
-        }
-        if values.unreadable:
-            problem = problem or "Its stored secret was encrypted with another key; enter it again."
-        # Only the owner's word opens a private address.
-        vouches = self._stored.user == OWNER or (own and plugin.site == given.site)
-        plugin = replace(plugin, secrets=fixed or entered, vouches=vouches)
-        return Shelved(plugin, kind, frozenset({*given.settings, *fixed}), path, problem)
+    def _given(self, manifest: Manifest) -> Plugin:
+        return loading.configured(manifest, os.environ, self._config.settings, self._host.secrets)

@@ -1,12 +1,20 @@
 """A server's users, each with a workspace and running turns of their own."""
 
 import asyncio
+import logging
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from relay.core.calls import OWNER
+from relay.core.errors import RelayError
 from relay.models.model import Model
+from relay.store.retention import expire
+from relay.workspace.running import Pulse
 from relay.workspace.turns import Turns
 from relay.workspace.workspace import Workspace
+
+_RECOVER_SECONDS = 2
+_EXPIRE_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -17,22 +25,48 @@ class Tenant:
 
 class Tenants:
     def __init__(self, owner: Workspace, model: Model) -> None:
-        self.owner, self.model = owner, model
-        self._by_user = {OWNER: Tenant(owner, Turns(owner, model))}
+        self.owner, self.model, self.installation = owner, model, owner.installation
+        self._pulse = Pulse(self.installation.running)
+        self._by_user = {OWNER: Tenant(owner, Turns(owner, model, self._pulse))}
+        self._chores: list[asyncio.Task[None]] = []
 
     def __getitem__(self, user: str) -> Tenant:
         if user not in self._by_user:
             workspace = Workspace(self.owner.config, user, self.owner.host, beside=self.owner)
-            self._by_user[user] = Tenant(workspace, Turns(workspace, self.model))
+            self._by_user[user] = Tenant(workspace, Turns(workspace, self.model, self._pulse))
         return self._by_user[user]
 
     def report(self, text: str, done: float | None) -> None:
         for tenant in list(self._by_user.values()):
             tenant.turns.report(text, done)
 
-    async def recover(self) -> None:
-        for user, key in await self.owner.conversations.unfinished():
-            await self[user].turns.recover(key)
+    async def open(self) -> None:
+        for chore, seconds in ((self._expire, _EXPIRE_SECONDS), (self._recover, _RECOVER_SECONDS)):
+            await chore()
+            self._chores.append(asyncio.create_task(_repeat(chore, seconds)))
 
     async def close(self) -> None:
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
         await asyncio.gather(*(tenant.turns.close() for tenant in self._by_user.values()))
+
+    async def _recover(self) -> None:
+        for user, key in await self.installation.running.all():
+            await self[user].turns.recover(key)
+
+    async def _expire(self) -> None:
+        days = self.owner.config.retention
+        assets = days.assets or days.conversations
+        await expire(self.installation.database, days.conversations, assets, days.approvals)
+
+
+async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
+    while True:
+        await asyncio.sleep(seconds)
+        try:
+            await chore()
+        except RelayError as error:
+            logging.getLogger("relay").warning(str(error))
+        except Exception:
+            logging.getLogger("relay").exception("A background job failed")

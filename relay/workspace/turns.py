@@ -2,55 +2,28 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from relay.assistant import Assistant, Event, Input
+from relay.assistant import Input
 from relay.conversation import Turn
 from relay.core.assets import Asset
 from relay.core.chunks import Prose
-from relay.core.errors import ConflictError, RelayError
+from relay.core.errors import ConflictError, RelayError, UnavailableError
 from relay.core.messages import Message, ModelMessage, Stop
 from relay.core.turn import abandoned
 from relay.models.model import Model
 from relay.store.conversations import StoredConversation
+from relay.workspace.running import BEAT_SECONDS, Listening, Pulse, Running
 from relay.workspace.workspace import Workspace
 
 _GRACE_SECONDS = 5
-# Another process's messages are found by looking, this often.
-_LOOK_SECONDS = 2
+# A turn that has just ended elsewhere may still be clearing up.
+_CLAIM_SECONDS = 1
+# Another process's turns are found by looking, this often.
+_LOOK_SECONDS = 1
 _log = logging.getLogger("relay")
-
-
-@dataclass(frozen=True)
-class Listening:
-    """For a caller that brings its own assistant, and wants each event."""
-
-    assistant: Assistant
-    tell: Callable[[Event], None]
-
-
-@dataclass
-class Running:
-    conversation: StoredConversation
-    listening: Listening | None
-    task: "asyncio.Task[None]" = field(init=False)
-    accepted: asyncio.Event = field(default_factory=asyncio.Event)
-    """Set once the input is committed, or the task has ended."""
-    draft: list[str] = field(default_factory=list)
-    """The reply so far, which will be message number `draft_at`."""
-    draft_at: int = -1
-
-    async def turn(self) -> Turn:
-        # Waiting never cancels: a client that hangs up leaves the turn running.
-        await asyncio.wait([self.task])
-        self.check()
-        return Turn.last_of(self.conversation)
-
-    def check(self) -> None:
-        if self.task.done() and not self.task.cancelled() and (error := self.task.exception()):
-            raise error
 
 
 @dataclass(frozen=True)
@@ -60,20 +33,21 @@ class View:
     messages: Sequence[Message]
     draft: str
     running: bool
-    progress: tuple[str, float | None] | None
+    progress: tuple[str, float | None] | None = None
 
 
 class Turns:
-    def __init__(self, workspace: Workspace, model: Model) -> None:
+    def __init__(self, workspace: Workspace, model: Model, pulse: Pulse) -> None:
         self.model = model
-        self._workspace = workspace
+        self._workspace, self._pulse = workspace, pulse
+        self._store = workspace.installation.running
         self._running: dict[str, Running] = {}
         self._watchers: dict[str, set[asyncio.Event]] = {}
         self._progress: tuple[str, float | None] | None = None
         self._closing = False
 
-    def is_running(self, key: str) -> bool:
-        return key in self._running
+    async def is_running(self, key: str) -> bool:
+        return key in self._running or (await self._store.state(key))[0]
 
     async def start(
         self,
@@ -81,50 +55,55 @@ class Turns:
         message: Input,
         attachments: Sequence[Asset] = (),
         listening: Listening | None = None,
+        *,
+        recovering: bool = False,
     ) -> Running:
         """Returns once the input is committed."""
         conversation = await self._workspace.conversations.get(key)
-        # A turn that has just paused may still be clearing up.
         if (before := self._running.get(key)) and Turn.last_of(conversation).approval:
-            await asyncio.wait([before.task], timeout=1)
+            await asyncio.wait([before.task], timeout=_CLAIM_SECONDS)
+        if self._closing:
+            raise UnavailableError("This server is stopping; try again.")
         if key in self._running:
             raise ConflictError("A reply is still being written; wait for it, or stop it.")
         running = self._running[key] = Running(conversation, listening)
-        running.task = asyncio.create_task(self._run(running, message, attachments))
+        running.task = asyncio.create_task(self._run(running, message, attachments, recovering))
         running.task.add_done_callback(lambda _: self._ended(running))
+        self._pulse.add(running)
         await running.accepted.wait()
         running.check()
         return running
 
     async def stop(self, key: str) -> None:
+        """On whichever process it runs."""
+        await self._workspace.conversations.get(key, with_messages=False)
         if running := self._running.get(key):
             await running.accepted.wait()
-            if not running.task.cancelling():
-                running.task.cancel()
+            running.cancel()
             await asyncio.wait([running.task])
+        else:
+            await self._store.ask_to_stop(key)
+            await self.settled(key)
 
     async def settled(self, key: str) -> None:
-        if running := self._running.get(key):
-            await asyncio.wait([running.task])
+        while not self._closing and await self.is_running(key):
+            await self.recover(key)
+            await asyncio.sleep(BEAT_SECONDS)
 
     async def recover(self, key: str) -> None:
-        """Finish a turn that a crash cut short."""
-        messages = (await self._workspace.conversations.get(key)).messages
-        if messages and not isinstance(messages[-1], Stop):
+        """Take up a turn if its process is gone."""
+        async with self._workspace.installation.database.locked(key) as is_free:
+            is_orphan = is_free and (await self._store.state(key))[0]
+        if is_orphan:
             with suppress(RelayError):
-                await self.start(key, None)
-        else:
-            await self._workspace.conversations.update(key, running=False)
-
-    def end_streams(self) -> None:
-        self._closing = True
-        self._wake(*self._watchers)
+                await self.start(key, None, recovering=True)
 
     async def close(self) -> None:
-        self.end_streams()
+        self._closing = True
+        self._wake(*self._watchers)
         if tasks := [running.task for running in self._running.values()]:
             await asyncio.wait(tasks, timeout=_GRACE_SECONDS)
-        await asyncio.gather(*map(self.stop, list(self._running)))
+        await asyncio.gather(*(running.hand_over() for running in self._running.values()))
 
     def report(self, text: str, done: float | None) -> None:
         """How far the model's download is. Watchers see it at their next look."""
@@ -136,50 +115,65 @@ class Turns:
         try:
             while not self._closing:
                 changed.clear()
-                if not (running := self._running.get(key)):
-                    await conversation.refresh()
-                    yield View(
-                        conversation.messages, "", running=key in self._running, progress=None
-                    )
-                else:
-                    messages = running.conversation.messages[:]
-                    draft = "".join(running.draft) if running.draft_at == len(messages) else ""
-                    yield View(messages, draft, running=True, progress=self._progress)
+                yield (view := await self._view(conversation))
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), 0.5 if running else _LOOK_SECONDS)
+                    pause = BEAT_SECONDS if view.running else _LOOK_SECONDS
+                    await asyncio.wait_for(changed.wait(), pause)
         finally:
             self._watchers[key].discard(changed)
             if not self._watchers[key]:
                 del self._watchers[key]
 
-    async def _run(self, running: Running, message: Input, attachments: Sequence[Asset]) -> None:
-        async with running.conversation.claimed():
-            await self._answer(running, message, attachments)
+    async def _view(self, conversation: StoredConversation) -> View:
+        running = self._running.get(conversation.id)
+        if running and running.accepted.is_set():
+            return View(running.conversation.messages[:], running.draft[1], True, self._progress)
+        # In this order, a turn that is seen to have ended has all its messages.
+        is_running, draft = await self._store.state(conversation.id)
+        await conversation.refresh()
+        is_current = draft and draft[0] == len(conversation.messages)
+        return View(conversation.messages, draft[1] if draft and is_current else "", is_running)
+
+    async def _run(
+        self, running: Running, message: Input, attachments: Sequence[Asset], recovering: bool
+    ) -> None:
+        conversation, store = running.conversation, self._store
+        async with conversation.claimed(0 if recovering else _CLAIM_SECONDS):
+            is_orphan, _ = await store.state(conversation.id)
+            if not recovering:
+                # Marked before the input is stored, so that no crash can fall between the two.
+                await store.mark(conversation.id, running=True)
+            is_over = True
+            try:
+                stopped = any(isinstance(last, Stop) for last in conversation.messages[-1:])
+                if not recovering or (is_orphan and not stopped):
+                    await self._answer(running, message, attachments)
+            except Exception:
+                # What was begun and not ended stays marked, for a process to take up.
+                is_over = not is_orphan and not running.accepted.is_set()
+                raise
+            finally:
+                if is_over and not conversation.given_up:
+                    with suppress(RelayError):
+                        await store.mark(conversation.id, running=False)
 
     async def _answer(self, running: Running, message: Input, attachments: Sequence[Asset]) -> None:
-        conversation, store = running.conversation, self._workspace.conversations
-        listening, approve = running.listening, self._workspace.host.approve
-        assistant = (
-            listening.assistant
-            if listening
-            else await self._workspace.assistant(self.model, conversation.plugins_off)
-        )
-        # Marked before the input is stored, so that no crash can fall between the two.
-        await store.update(conversation.id, running=True)
+        conversation, listening = running.conversation, running.listening
         try:
             if message is None:
                 running.accepted.set()  # There is no input to lose.
+            assistant = (
+                listening.assistant
+                if listening
+                else await self._workspace.assistant(self.model, conversation.plugins_off)
+            )
             stream = assistant.stream(
-                message, conversation, approve=approve, attachments=attachments
+                message, conversation, approve=self._workspace.host.approve, attachments=attachments
             )
             async with aclosing(stream) as events:
                 async for event in events:
                     if isinstance(event, Prose):
-                        if running.draft_at != len(conversation.messages):
-                            running.draft, running.draft_at = [], len(conversation.messages)
-                        # The last piece comes after its message is stored.
-                        if not isinstance(conversation.messages[-1], ModelMessage):
-                            running.draft.append(event.text)
+                        running.hear(event)
                     if isinstance(event, Prose | ModelMessage):
                         self._progress = None
                     if listening and not isinstance(event, Turn):
@@ -187,19 +181,17 @@ class Turns:
                     running.accepted.set()
                     self._wake(conversation.id)
         except Exception as error:
-            if not running.accepted.is_set() or isinstance(error, ConflictError):
+            if not running.accepted.is_set() or isinstance(error, ConflictError | UnavailableError):
                 raise
             # Nobody may be waiting, so the conversation itself must say what happened.
             known = isinstance(error, RelayError)
             _log.error("A turn failed", exc_info=not known)
             text = str(error) if known else "The turn failed; the server's log has the cause."
             await conversation.append(*abandoned(conversation.messages), Stop("model_error", text))
-        finally:
-            with suppress(RelayError):
-                await store.update(conversation.id, running=False)
 
     def _ended(self, running: Running) -> None:
         del self._running[running.conversation.id]
+        self._pulse.remove(running)
         if not running.task.cancelled():
             running.task.exception()  # Retrieved, as there may be nobody left to raise it to.
         running.accepted.set()

@@ -1,6 +1,5 @@
-"""What the terminal and the server share: the database, the plugins, and one connection pool."""
+"""All that one user has, for the terminal and the server alike."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -12,18 +11,16 @@ from relay.core.names import fold
 from relay.core.plugin import Plugin
 from relay.dispatch import Relay
 from relay.models.model import Model
-from relay.net.exchange import Transport
-from relay.net.transport import PooledTransport
 from relay.store.assets import StoredAssets
 from relay.store.conversations import Conversations
-from relay.store.database import Database
 from relay.store.exchanges import Exchanges
+from relay.store.grants import StoredGrants
 from relay.store.permissions import Permissions
-from relay.store.plugins import StoredPlugins
 from relay.store.tickets import Tickets
 from relay.workspace.confirming import Confirming
 from relay.workspace.host import Host
-from relay.workspace.shelf import Shelf, Stock
+from relay.workspace.installation import Installation
+from relay.workspace.shelf import Stock
 
 _MOST_RELAYS = 16
 
@@ -38,27 +35,24 @@ class Workspace:
     ) -> None:
         """One that is opened `beside` another shares its database and connections."""
         self.config, self.user, self.host = config, user, host or Host()
-        self.home = loading.home_folder(os.environ)
-        self._database: Database = (
-            beside._database if beside else Database(config.database or self.home / "relay.db")
+        self.installation: Installation = (
+            beside.installation if beside else Installation(config, self.host)
         )
-        self._transport: Transport = (
-            beside._transport if beside else self.host.transport or PooledTransport()
-        )
-        self.exchanges = Exchanges(self._database, user)
-        self.conversations = Conversations(self._database, user)
-        self.permissions = Permissions(self._database, user)
-        self.tickets = Tickets(self._database, user)
-        self.assets = StoredAssets(self._database)
-        self.shelf = Shelf(config, StoredPlugins(self._database, user, self.home), self.host)
+        database = self.installation.database
+        self.exchanges = Exchanges(database, user)
+        self.conversations = Conversations(database, user)
+        self.permissions = Permissions(database, user)
+        self.tickets = Tickets(database, user)
+        self.assets = StoredAssets(database)
+        self.grants = StoredGrants(database, self.installation.vault, config.public_url)
+        self.shelf = self.installation.shelf_of(user)
         self._relays: dict[tuple[Stock, frozenset[str]], Relay] = {}
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._transport.aclose()
-        self._database.close()
+        await self.installation.aclose()
 
     async def relay(self, plugins_off: Iterable[str] = ()) -> Relay:
         """With the plugins as they are now. It is the workspace's to close, not the caller's."""
@@ -76,10 +70,12 @@ class Workspace:
             limits=self.config.limits,
             templates=loading.templates(self.config.prompts),
             allow_hosts=[*self.config.allow_hosts, *allow_hosts],
-            transport=self._transport,
+            transport=self.installation.transport,
             assets=self.assets,
             apps=self.host.apps,
-            home=self.home,
+            database=self.installation.database,
+            grants=self.grants,
+            oversight=self.installation.overseer,
         )
 
     async def draft_relay(self, text: str) -> Relay:

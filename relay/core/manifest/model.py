@@ -30,6 +30,7 @@ PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 BUILTIN = "builtin:"
 RESERVED_NAMES = ("assets", "commands")
 SECRET_NAMES = ("token", "username", "password")
+CLIENT_NAMES = ("client_id", "client_secret")
 
 _BOUNDS = {"string": ("minLength", "maxLength"), "array": ("minItems", "maxItems")}
 _EFFECTS: dict[str, Effect] = {"GET": "read", "HEAD": "read", "DELETE": "destructive"}
@@ -206,14 +207,21 @@ class Setting(Node):
 
 
 class Auth(Node):
-    type: Literal["bearer", "basic", "apiKey"] = "bearer"
+    type: Literal["bearer", "basic", "apiKey", "oauth2"] = "bearer"
     place: Literal["header", "query", "cookie"] = Field(default="header", alias="in")
     name: str = "Authorization"
     prefix: str = ""
     optional: bool = False
+    authorization_url: str | None = Field(default=None, alias="authorizationURL")
+    token_url: str | None = Field(default=None, alias="tokenURL")
+    scopes: list[str] = []
+    parameters: dict[str, str] = {}
+    client_auth: Literal["basic", "body"] = Field(default="basic", alias="clientAuth")
 
     @property
     def secret_names(self) -> tuple[str, ...]:
+        if self.type == "oauth2":
+            return "token", *CLIENT_NAMES
         return ("username", "password") if self.type == "basic" else ("token",)
 
 
@@ -234,6 +242,21 @@ class Manifest(Node):
     @property
     def private(self) -> bool:
         return self.auth is not None if self.stated_private is None else self.stated_private
+
+    @property
+    def token_url(self) -> str | None:
+        return self.auth.token_url if self.auth else None
+
+    @property
+    def sign_in_url(self) -> str | None:
+        """Where a user signs in with OAuth2."""
+        return self.auth.authorization_url if self.auth else None
+
+    @property
+    def addresses(self) -> list[str]:
+        """Every template of an address that a request may go to."""
+        others = (self.token_url, *(command.api_url for command in self.commands))
+        return list(dict.fromkeys([self.api_url, *filter(None, others)]))
 
     @property
     def is_outside(self) -> bool:

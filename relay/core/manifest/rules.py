@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from relay.core.address import AddressError, origin_of
 from relay.core.catalog import Catalog, Entry
 from relay.core.limits import Limits
+from relay.core.manifest.connection_rules import (
+    address_findings,
+    connection_findings,
+    header_findings,
+    or_add,
+)
 from relay.core.manifest.model import (
-    BUILTIN,
     PLACEHOLDER,
-    RESERVED_NAMES,
-    SECRET_NAMES,
     Argument,
     Command,
     Manifest,
@@ -19,17 +21,14 @@ from relay.core.manifest.model import (
 )
 from relay.core.manifest.reply_rules import reply_findings
 from relay.core.manifest.source import Finding, Location
-from relay.core.names import clipped, closest, fold
+from relay.core.names import clipped, fold
 from relay.core.request import pointer_of
 from relay.core.schemas import DEFS, Shape, broken_rule, compile_schema, references
 from relay.core.syntax.scanner import parse
-from relay.core.text import CONTROL
 from relay.core.times import EXAMPLE_TIME, with_times
 from relay.core.validation import value_problems
 from relay.core.values import problems_in_example
 
-_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-_OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "upgrade")
 _STYLES = {
     "path": ("simple", "label", "matrix"),
     "header": ("simple",),
@@ -41,7 +40,7 @@ _STYLES = {
 def findings(manifest: Manifest) -> Iterator[Finding]:
     yield from _repeats(("settings",), manifest.settings)
     yield from _repeats(("commands",), manifest.commands)
-    yield from _connection(manifest)
+    yield from connection_findings(manifest)
     broken = list(_schema_faults(("$defs",), {"$defs": manifest.defs}, manifest))
     if manifest.defs and not broken:
         everything = [{"$ref": DEFS + name} for name in manifest.defs]
@@ -76,68 +75,10 @@ def _repeats(at: Location, named: Sequence[Setting | Command | Argument]) -> Ite
         seen.add(fold(item.name))
 
 
-def _connection(manifest: Manifest) -> Iterator[Finding]:
-    for index, setting in enumerate(manifest.settings):
-        if fold(setting.name) in SECRET_NAMES:
-            yield (
-                ("settings", index, "name"),
-                f"A setting is not secret, so it cannot be named `{setting.name}`; use `auth`.",
-            )
-    if fold(manifest.name) in RESERVED_NAMES:
-        yield (
-            ("name",),
-            f"`{manifest.name}` is one of the relay's own plugins; choose another name.",
-        )
-    if not manifest.service:
-        yield from _api_url(("apiURL",), manifest.api_url, manifest)
-    for name, value in manifest.headers.items():
-        at = ("headers", name)
-        yield from _header_name(at, name)
-        yield from _settings_used(at, value, manifest)
-        if CONTROL.search(value):
-            yield at, f"The header `{name}` holds a line break or control character; remove it."
-        if name.lower() == "authorization":
-            yield at, "A manifest never holds a secret; remove this header and declare `auth`."
-    auth = manifest.auth
-    if auth and auth.type != "apiKey":
-        for field in sorted(auth.model_fields_set & {"place", "name", "prefix"}):
-            key = "in" if field == "place" else field
-            yield ("auth", key), f'`{key}` needs "type": "apiKey"; change the type or remove it.'
-    elif auth and auth.place == "header":
-        yield from _header_name(("auth", "name"), auth.name)
-    elif auth and "name" not in auth.model_fields_set:
-        yield ("auth",), f"An API key in the {auth.place} needs a `name`."
-
-
-def _api_url(at: Location, url: str, manifest: Manifest) -> Iterator[Finding]:
-    yield from _settings_used(at, url, manifest)
-    if url.startswith(BUILTIN):
-        yield at, "A command cannot be `builtin:`; give an http:// or https:// address."
-    elif url and not PLACEHOLDER.search(url):
-        try:
-            origin_of(url)
-        except AddressError as error:
-            yield at, f"`apiURL` {error}."
-
-
-def _settings_used(at: Location, text: str, manifest: Manifest) -> Iterator[Finding]:
-    names = [setting.name for setting in manifest.settings]
-    for name in PLACEHOLDER.findall(text):
-        if name not in names and re.fullmatch(r"[\w.-]+", name):
-            yield at, f"`{{{name}}}` is not a setting; {_or_add(name, names, 'settings')}"
-
-
-def _header_name(at: Location, name: str) -> Iterator[Finding]:
-    if not _HEADER_NAME.fullmatch(name):
-        yield at, f"`{clipped(name)}` cannot name a header; use letters, digits and `-`."
-    elif name.lower() in _OWN_HEADERS:
-        yield at, f"The header `{name}` is set by the relay; remove it."
-
-
 def _endpoint(at: Location, entry: Entry) -> Iterator[Finding]:
     command, here = entry.command, (*at, "endpoint")
     if command.api_url:
-        yield from _api_url((*at, "apiURL"), command.api_url, entry.manifest)
+        yield from address_findings((*at, "apiURL"), command.api_url, entry.manifest)
     if re.match(r"\w+://", command.endpoint):
         yield here, "`endpoint` is only a path, such as `/items`; put the rest in `apiURL`."
     if re.search(r"[{}]", PLACEHOLDER.sub("", command.endpoint)):
@@ -149,15 +90,8 @@ def _endpoint(at: Location, entry: Entry) -> Iterator[Finding]:
     filled = {command.placeholder_of(a) for a in command.args if command.place_of(a) == "path"}
     for name in command.placeholders:
         if name not in filled:
-            advice = _or_add(name, [argument.name for argument in command.args], "args")
+            advice = or_add(name, [argument.name for argument in command.args], "args")
             yield here, f"`{{{name}}}` has no path argument; {advice}"
-
-
-def _or_add(name: str, names: list[str], field: str) -> str:
-    near = closest(name, names)
-    if near and near != name:
-        return f"did you mean `{{{near}}}`?"
-    return f'add {{"name": "{name}"}} to `{field}`.'
 
 
 def _placement(at: Location, argument: Argument, command: Command) -> Iterator[Finding]:
@@ -165,7 +99,7 @@ def _placement(at: Location, argument: Argument, command: Command) -> Iterator[F
     if place == "path" and command.endpoint and not command.placeholder_of(argument):
         yield (*at, "in"), f"`{name}` is in the path; add `{{{name}}}` to `endpoint`."
     if place in ("header", "cookie") and name:
-        yield from _header_name((*at, "wire"), argument.wire_name)
+        yield from header_findings((*at, "wire"), argument.wire_name)
     if argument.slashes and place != "path":
         yield (*at, "slashes"), "`slashes` is only for a path argument; remove it."
     if argument.wire == "" and place != "body":

@@ -4,8 +4,7 @@ It shows what suits a model: plaintext, one short block a task, the way to the n
 errors that say what to do instead.
 """
 
-import sqlite3
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Literal
@@ -21,6 +20,8 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
+from relay.core.errors import RelayError
+from relay.db.database import Database
 from relay.plugins.tasks.due import due_text, parse_due
 from relay.plugins.tasks.store import Task, Tasks
 
@@ -46,7 +47,9 @@ class NewTask(BaseModel):
     due: str = Field("", max_length=100)
 
 
-def create_app(database: Path, clock: Callable[[tzinfo], datetime] = datetime.now) -> Starlette:
+def create_app(
+    database: Database | Path, clock: Callable[[tzinfo], datetime] = datetime.now
+) -> Starlette:
     app = Starlette(
         routes=[
             Route("/tasks", list_tasks, methods=["GET"]),
@@ -54,24 +57,27 @@ def create_app(database: Path, clock: Callable[[tzinfo], datetime] = datetime.no
             Route("/tasks/{id:int}/complete", complete_task, methods=["POST"]),
             Route("/tasks/{id:int}", delete_task, methods=["DELETE"]),
         ],
-        exception_handlers={ValueError: _bad_input, sqlite3.Error: _no_store, OSError: _no_store},
+        exception_handlers={ValueError: _bad_input, RelayError: _no_store},
     )
-    app.state.database, app.state.clock = database, clock
+    app.state.database = database if isinstance(database, Database) else Database(database)
+    app.state.clock = clock
     return app
 
 
-def list_tasks(request: Request) -> Response:
+async def list_tasks(request: Request) -> Response:
     asked = Listing.model_validate(dict(request.query_params))
     tasks, now, skipped = _tasks(request), _now(request), (asked.page - 1) * asked.limit
     due = asked.due or ("any" if asked.completed else "today")
-    found, total = tasks.page(due, now, done=asked.completed, limit=asked.limit, offset=skipped)
+    found, total = await tasks.page(
+        due, now, done=asked.completed, limit=asked.limit, offset=skipped
+    )
     # Said outright, because a small model does not work it out from the blocks.
     state = "completed" if asked.completed else _HEADINGS[due]
     heading = f"{total or 'No'} {'task is' if total == 1 else 'tasks are'} {state}"
     blocks = [heading + (":" if found else "."), *(_block(task, now) for task in found)]
     if (more := total - skipped - len(found)) > 0:
         blocks.append(f"{more} more: ask again with page={asked.page + 1}.")
-    elif due == "today" and not asked.completed and (later := tasks.page("later", now)[1]):
+    elif due == "today" and not asked.completed and (later := (await tasks.page("later", now))[1]):
         blocks.append(f"{later} more after today (due=later).")
     return PlainTextResponse("\n\n".join(blocks))
 
@@ -79,23 +85,23 @@ def list_tasks(request: Request) -> Response:
 async def add_task(request: Request) -> Response:
     new, now = NewTask.model_validate_json(await request.body()), _now(request)
     due = await run_in_threadpool(parse_due, new.due, now) if new.due.strip() else None
-    task = await run_in_threadpool(_tasks(request).add, " ".join(new.name.split()), due)
+    task = await _tasks(request).add(" ".join(new.name.split()), due)
     return PlainTextResponse(f"Added.\n{_block(task, now)}", 201)
 
 
-def complete_task(request: Request) -> Response:
-    task = _existing(_tasks(request).complete, request)
+async def complete_task(request: Request) -> Response:
+    task = await _existing(_tasks(request).complete, request)
     return PlainTextResponse(f"Completed.\n{_block(task, _now(request))}")
 
 
-def delete_task(request: Request) -> Response:
-    task = _existing(_tasks(request).delete, request)
+async def delete_task(request: Request) -> Response:
+    task = await _existing(_tasks(request).delete, request)
     return PlainTextResponse(f"Deleted task {task.id}: {task.name}")
 
 
-def _existing(change: Callable[[int], Task | None], request: Request) -> Task:
+async def _existing(change: Callable[[int], Awaitable[Task | None]], request: Request) -> Task:
     number = request.path_params["id"]
-    if number >= 2**63 or not (task := change(number)):
+    if number >= 2**63 or not (task := await change(number)):
         raise HTTPException(404, f"There is no task {number}. List the tasks to see their ids.")
     return task
 
@@ -127,5 +133,5 @@ def _bad_input(_: Request, error: Exception) -> Response:
     return PlainTextResponse("\n".join(lines), 400)
 
 
-def _no_store(request: Request, error: Exception) -> Response:
-    return PlainTextResponse(f"{request.app.state.database} cannot be used: {error}", 500)
+def _no_store(_: Request, error: Exception) -> Response:
+    return PlainTextResponse(str(error), 500)

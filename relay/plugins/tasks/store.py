@@ -1,31 +1,14 @@
-"""Tasks in SQLite. Each user has their own, numbered from 1."""
+"""Tasks in the database. Each user has their own, numbered from 1."""
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from pathlib import Path
 
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS tasks (
-    user TEXT NOT NULL,
-    id INTEGER NOT NULL,
-    name TEXT NOT NULL,
-    due TEXT,  -- a date, or a time in UTC
-    state TEXT NOT NULL DEFAULT 'open',  -- a deleted task keeps its row, so no id is used twice
-    PRIMARY KEY (user, id)
-)
-"""
-_BY_TODAY = "(due IS NULL OR due < iif(length(due) = 10, :day1, :midnight1))"
-_FILTERS = {
-    "today": _BY_TODAY,
-    "tomorrow": f"NOT {_BY_TODAY} AND due < iif(length(due) = 10, :day2, :midnight2)",
-    "week": "due < iif(length(due) = 10, :day7, :midnight7)",
-    "overdue": "due < iif(length(due) = 10, :day0, :now)",
-    "later": f"NOT {_BY_TODAY}",
-    "any": "true",
-}
+import sqlalchemy as sa
+
+from relay.db.database import Database
+from relay.db.tables import tasks
+
+_COLUMNS = tasks.c.id, tasks.c.name, tasks.c.due, tasks.c.state
 
 
 @dataclass(frozen=True)
@@ -38,65 +21,66 @@ class Task:
 
 @dataclass(frozen=True)
 class Tasks:
-    path: Path
+    database: Database
     user: str
 
-    def add(self, name: str, due: date | datetime | None) -> Task:
-        [task] = self._change(
-            "INSERT INTO tasks (user, id, name, due)"
-            " SELECT :user, coalesce(max(id), 0) + 1, :name, :due FROM tasks WHERE user = :user",
-            name=name,
-            due=due and _stored(due),
-        )
-        return task
+    async def add(self, name: str, due: date | datetime | None) -> Task:
+        last = sa.select(sa.func.coalesce(sa.func.max(tasks.c.id), 0)).where(self._own)
+        row = {"user": self.user, "name": name, "due": due and _stored(due), "state": "open"}
+        insert = tasks.insert().values(id=last.scalar_subquery() + 1, **row).returning(*_COLUMNS)
+        return _task(*await self.database.write(lambda c: c.execute(insert).one(), self.user))
 
-    def complete(self, id: int) -> Task | None:
-        return self._set_state(id, "done")
+    async def complete(self, id: int) -> Task | None:
+        return await self._change(id, state="done")
 
-    def delete(self, id: int) -> Task | None:
-        return self._set_state(id, "deleted")
+    async def delete(self, id: int) -> Task | None:
+        return await self._change(id, state="deleted", name="", due=None)
 
-    def page(
+    async def page(
         self, due: str, now: datetime, *, done: bool = False, limit: int = 0, offset: int = 0
     ) -> tuple[list[Task], int]:
         """Some of the tasks, soonest first, and how many there are in all."""
-        values = {"user": self.user, "now": _stored(now), "limit": limit, "offset": offset}
-        values["state"] = "done" if done else "open"
-        for ahead in (0, 1, 2, 7):
-            day = now.date() + timedelta(days=ahead)
-            values[f"day{ahead}"] = _stored(day)
-            values[f"midnight{ahead}"] = _stored(datetime.combine(day, time(), now.tzinfo))
-        source = f"FROM tasks WHERE user = :user AND state = :state AND {_FILTERS[due]}"
-        order = "ORDER BY due IS NULL, due, id LIMIT :limit OFFSET :offset"
-        with self._database() as database:
-            rows = database.execute(f"SELECT id, name, due, state {source} {order}", values)
-            tasks = [_task(*row) for row in rows]
-            return tasks, database.execute(f"SELECT count(*) {source}", values).fetchone()[0]
+        chosen = self._own & (tasks.c.state == ("done" if done else "open")) & _falls(due, now)
+        some = sa.select(*_COLUMNS).where(chosen).order_by(tasks.c.due.nulls_last(), tasks.c.id)
 
-    def _set_state(self, id: int, state: str) -> Task | None:
-        update = (
-            "UPDATE tasks SET state = :state WHERE user = :user AND id = :id AND state != 'deleted'"
-        )
-        return next(iter(self._change(update, id=id, state=state)), None)
+        def page(connection: sa.Connection) -> tuple[list[Task], int]:
+            found = [_task(*row) for row in connection.execute(some.limit(limit).offset(offset))]
+            return found, connection.execute(sa.select(sa.func.count()).where(chosen)).scalar_one()
 
-    def _change(self, statement: str, **values: object) -> list[Task]:
-        with self._database() as database:
-            rows = database.execute(
-                f"{statement} RETURNING id, name, due, state", {"user": self.user, **values}
-            ).fetchall()
-            database.execute(
-                "UPDATE tasks SET name = '', due = NULL"
-                " WHERE user = ? AND state = 'deleted' AND name != ''",
-                [self.user],
-            )
-        return [_task(*row) for row in rows]
+        return await self.database.read(page)
 
-    @contextmanager
-    def _database(self) -> Iterator[sqlite3.Connection]:
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with closing(sqlite3.connect(self.path, timeout=10)) as database, database:
-            database.execute(_SCHEMA)
-            yield database
+    async def _change(self, id: int, **values: str | None) -> Task | None:
+        """Returns it with the name that it had."""
+        it = self._own & (tasks.c.id == id) & (tasks.c.state != "deleted")
+
+        def change(connection: sa.Connection) -> Task | None:
+            row = connection.execute(sa.select(*_COLUMNS).where(it)).first()
+            connection.execute(tasks.update().where(it).values(**values))
+            return _task(id, row.name, row.due, values["state"] or "") if row else None
+
+        return await self.database.write(change, self.user)
+
+    @property
+    def _own(self) -> sa.ColumnElement[bool]:
+        return tasks.c.user == self.user
+
+
+def _falls(due: str, now: datetime) -> sa.ColumnElement[bool]:
+    def before(days: int, moment: datetime | None = None) -> sa.ColumnElement[bool]:
+        day = now.date() + timedelta(days=days)
+        moment = moment or datetime.combine(day, time(), now.tzinfo)
+        is_date = sa.func.length(tasks.c.due) == 10
+        return tasks.c.due < sa.case((is_date, _stored(day)), else_=_stored(moment))
+
+    today = tasks.c.due.is_(None) | before(1)
+    filters = {
+        "today": today,
+        "tomorrow": ~today & before(2),
+        "week": before(7),
+        "overdue": before(0, now),
+        "later": ~today,
+    }
+    return filters.get(due, sa.true())
 
 
 def _stored(due: date | datetime) -> str:

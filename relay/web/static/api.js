@@ -25,7 +25,7 @@ export async function api(method, path, body, headers = {}) {
     throw new ApiError("The server cannot be reached.", 0);
   });
   const value = await response.json().catch(() => null);
-  if (response.status === 401) dispatchEvent(new Event("signed-out"));
+  if (response.status === 401) dispatchEvent(new CustomEvent("signed-out", { detail: response.headers.get("Relay-Sign-In") }));
   if (!response.ok) throw new ApiError(value?.error ?? `The server answered ${response.status}.`, response.status);
   return value;
 }

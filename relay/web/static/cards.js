@@ -1,5 +1,6 @@
 // A call as a card: its status and time, the exact request, and the text that the model read.
 
+import { connect } from "./account.js";
 import { api } from "./api.js";
 import { button, fill, guarded, h, icon } from "./dom.js";
 
@@ -85,10 +86,12 @@ export class Card {
     }
     if (outcome.request) this.details.append(section("Request", outcome.request));
     this.details.append(section("What the model read", outcome.text));
+    const { plugin } = outcome.call;
     // A small model may call a failure a success, so the page says it too.
     const troubled = ["failed", "unknown"].includes(outcome.status);
     fill(this.below, [
       open ? h("pre.result", { tabIndex: 0 }, outcome.text) : troubled && h("p.trouble", {}, outcome.text.slice(0, 300)),
+      troubled && outcome.text.includes(`#connect=${plugin}`) && h("div.buttons", {}, button(`Connect ${plugin}`, () => connect(plugin), ".primary")),
       outcome.assets.length > 0 && files(outcome.assets),
     ]);
   }

@@ -3,8 +3,9 @@
 import { api } from "./api.js";
 import { Composer } from "./composer.js";
 import { $, button, debounced, fill, guarded, h, icon, toast } from "./dom.js";
+import { showKeys, showPermissions } from "./account.js";
 import { showPlugins } from "./plugins.js";
-import { offerExport, remove, rename, showChats, showPermissions } from "./sidebar.js";
+import { offerExport, remove, rename, showChats } from "./sidebar.js";
 import { Thread } from "./thread.js";
 
 const THEMES = ["system", "light", "dark"];
@@ -82,6 +83,14 @@ async function setOn(name, on) {
 }
 
 async function route() {
+  // A link only shows the plugin. It takes a click to leave for its sign-in.
+  const plugin = /^#connect=([\w-]+)/.exec(location.hash)?.[1];
+  if (plugin) {
+    history.replaceState(null, "", location.pathname + (sessionStorage.getItem("back") ?? ""));
+    sessionStorage.removeItem("back");
+    await route();
+    return openPlugins(plugin);
+  }
   const id = location.hash.slice(1);
   showSidebar(false);
   const found = id && (await api("GET", `conversations/${encodeURIComponent(id)}`).catch((error) => toast(error.message, true)));
@@ -117,6 +126,8 @@ async function start() {
   }
   const session = await api("GET", "session").catch((error) => error.status === 401 || toast(error.message, true));
   if (!session?.model) return;
+  $("user").textContent = session.user === "owner" ? "" : session.user;
+  $("open-keys").hidden = !session.has_keys;
   $("model").textContent = session.model;
   $("model-note").textContent = session.model_is_small
     ? "The built-in model is small and makes mistakes, so trust the cards over its words. For a better one, start with --model NAME --base-url URL."
@@ -131,11 +142,12 @@ const newChat = () => {
   return route();
 };
 const stop = () => thread?.running && api("POST", `conversations/${chat.id}/stop`);
-const openPlugins = () => showPlugins({ reload: reloadPlugins, isOn, setOn });
+const openPlugins = (opened) => showPlugins({ reload: reloadPlugins, isOn, setOn }, opened);
 const clicks = {
   "new-chat": newChat,
-  "open-plugins": openPlugins,
-  "choose-plugins": openPlugins,
+  "open-plugins": () => openPlugins(""),
+  "choose-plugins": () => openPlugins(""),
+  "open-keys": showKeys,
   "open-permissions": showPermissions,
   "sign-out": () => api("DELETE", "session").then(() => location.reload()),
   theme: () => setTheme(THEMES[(THEMES.indexOf(localStorage.getItem("theme")) + 1) % THEMES.length]),
@@ -159,7 +171,8 @@ addEventListener("keydown", (event) => {
   showSidebar(false);
   guarded(stop)(event);
 });
-addEventListener("signed-out", () => {
+addEventListener("signed-out", (event) => {
+  $("oidc").hidden = event.detail !== "oidc";
   document.querySelectorAll("dialog").forEach((box) => box.close());
   $("app").hidden = true;
   $("sign-in").hidden = false;

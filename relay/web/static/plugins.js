@@ -1,5 +1,6 @@
 // The plugins dialog: switches for this chat, settings and secrets, and adding a plugin.
 
+import { connect } from "./account.js";
 import { api } from "./api.js";
 import { button, confirmThen, dialog, fill, guarded, h, toast } from "./dom.js";
 import { destinations, openAddition, openWorkbench } from "./workbench.js";
@@ -11,11 +12,11 @@ import { destinations, openAddition, openWorkbench } from "./workbench.js";
  * @property {(name: string, on: boolean) => Promise<void>} setOn
  */
 
-/** @param {Host} host */
-export async function showPlugins(host) {
+/** @param {Host} host @param {string} first The plugin to show open. */
+export async function showPlugins(host, first) {
   const body = h("div");
   const draw = async (/** @type {string} */ opened) => {
-    const { plugins, available, problems } = await host.reload();
+    const { plugins, available, problems, may_add } = await host.reload();
     const offer = ([name, description]) =>
       h(
         "li.line",
@@ -24,7 +25,7 @@ export async function showPlugins(host) {
         Object.assign(button("Add", () => api("POST", "plugins", { bundled: name }).then(() => draw(name))), { ariaLabel: `Add ${name}` }),
       );
     fill(body, [
-      h("div.buttons", {}, button("Add your own", () => openAddition(draw), ".primary"), button("Workbench", () => openWorkbench(null, draw))),
+      may_add && h("div.buttons", {}, button("Add your own", () => openAddition(draw), ".primary"), button("Workbench", () => openWorkbench(null, draw))),
       ...problems.map((text) => h("pre.error", {}, text)),
       h("h3", {}, "In this chat"),
       h("ul.list", {}, plugins.map((plugin) => row(plugin, plugin.name === opened, host, draw))),
@@ -33,7 +34,7 @@ export async function showPlugins(host) {
     ]);
     body.querySelector("details[open] summary")?.focus();
   };
-  await draw("");
+  await draw(first);
   dialog("Plugins", [body]);
 }
 
@@ -52,6 +53,7 @@ function row(plugin, open, host, draw) {
     {},
     h("strong", {}, name),
     plugin.needs && h("span.badge.warn", {}, "Needs setup"),
+    plugin.connection === "connected" && h("span.badge", {}, "Connected"),
     plugin.problem && h("span.badge.bad", {}, "Has a problem"),
     h("div.muted", {}, plugin.description),
   );
@@ -62,6 +64,9 @@ function row(plugin, open, host, draw) {
     plugin.problem && plugin.kind === "configured" && h("p.muted", {}, "The last good version stays in use."),
     destinations(plugin.destinations),
     h("p.muted", {}, `Commands: ${plugin.commands.length - writes} that read, ${writes} that change something.`),
+    plugin.connection === "none" && h("div.buttons", {}, button("Connect", () => connect(name), ".primary")),
+    plugin.connection === "connected" &&
+      h("div.buttons", {}, button("Disconnect", () => api("DELETE", `plugins/${name}/connection`).then(() => draw(name)))),
     plugin.values.length > 0 && valuesForm(plugin, draw),
     h(
       "div.buttons",
@@ -82,7 +87,7 @@ function valuesForm(plugin, draw) {
   };
   const fields = plugin.values.map((value) => {
     const placeholder = value.secret ? (value.is_set ? "Saved, and never shown again" : "") : value.default || value.description;
-    const type = value.secret && value.name !== "username" ? "password" : "text";
+    const type = value.secret && !["username", "client_id"].includes(value.name) ? "password" : "text";
     return { ...value, input: h("input", { type, placeholder, value: value.value, disabled: value.fixed, autocomplete: "off" }) };
   });
   // An empty secret field means "as before".

@@ -68,16 +68,3 @@ export function remove(chat, then) {
     await then();
   });
 }
-
-export async function showPermissions() {
-  const list = h("ul.list");
-  const draw = async () => {
-    const held = await api("GET", "permissions");
-    const withdraw = (id) => api("DELETE", `permissions/${id}`).then(draw);
-    const row = ({ id, text, destination }) =>
-      h("li.line", {}, h("div.grow", {}, text, h("div.muted.small", {}, destination)), button("Withdraw", () => withdraw(id)));
-    fill(list, held.length ? held.map(row) : [h("li.muted", {}, "Nothing is allowed for good. Every change asks first.")]);
-  };
-  await draw();
-  dialog("Standing permissions", [list]);
-}

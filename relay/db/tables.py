@@ -12,8 +12,23 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
-    Text,
+    TypeDecorator,
+    false,
+    types,
 )
+
+from relay.core.text import encodable
+
+
+class Text(TypeDecorator[str]):
+    """PostgreSQL refuses NUL, and no database takes half a surrogate pair."""
+
+    impl = types.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: object) -> str | None:
+        return value and encodable(value).replace("\0", "\ufffd")
+
 
 metadata = MetaData()
 
@@ -43,9 +58,12 @@ conversations = Table(
     Column("title", Text, nullable=False),
     Column("zone", Text, nullable=False),
     Column("plugins_off", JSON, nullable=False),
-    # Set while a server runs a turn, so that it can finish the turn after a crash.
-    Column("running", Boolean, nullable=False),
+    # Set while a server runs a turn, so that any server can finish the turn after a crash.
+    Column("running", Boolean, nullable=False, index=True),
     Column("updated", Double, nullable=False),
+    # For other replicas: the reply being written, as [seq, text]; and their wish to stop it.
+    Column("draft", JSON),
+    Column("stopping", Boolean, nullable=False, server_default=false()),
     Index("conversations_by_user", "user", "updated"),
 )
 
@@ -118,4 +136,81 @@ exchanges = Table(
     Column("messages", JSON, nullable=False),
     Index("exchanges_by_answer", "answer"),
     Index("exchanges_by_question", "question"),
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("name", Text, primary_key=True),
+    # The OIDC issuer and subject.
+    Column("identity", Text, unique=True),
+    # Null leaves these to the configuration.
+    Column("plugins", JSON),
+    Column("own_plugins", Boolean),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("user", Text, nullable=False),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("label", Text, nullable=False),
+    Column("made", Double, nullable=False),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("user", Text, nullable=False),
+    # What opened it, so that it ends with that key.
+    Column("key", Text, nullable=False),
+    Column("expires", Double, nullable=False),
+)
+
+# OAuth and OIDC sign-ins that are under way.
+flows = Table(
+    "flows",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("user", Text, nullable=False),
+    Column("data", JSON, nullable=False),
+    Column("expires", Double, nullable=False, index=True),
+)
+
+grants = Table(
+    "grants",
+    metadata,
+    Column("user", Text, primary_key=True),
+    Column("plugin", Text, primary_key=True),
+    Column("site", Text, nullable=False),
+    Column("secrets", LargeBinary, nullable=False),
+)
+
+approvals = Table(
+    "approvals",
+    metadata,
+    Column("time", Double, nullable=False),
+    Column("user", Text, nullable=False),
+    Column("consent", Text, nullable=False),
+    Column("plugin", Text, nullable=False),
+    Column("command", Text, nullable=False),
+    Column("request", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("conversation", Text),
+    Index("approvals_by_time", "time"),
+    Index("approvals_by_user", "user", "time"),
+)
+
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("user", Text, primary_key=True),
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("name", Text, nullable=False),
+    # A date, or a time in UTC.
+    Column("due", Text),
+    # Open, done or deleted. A deleted task keeps its row, so that no id is used twice.
+    Column("state", Text, nullable=False),
 )

@@ -1,0 +1,78 @@
+"""Signs the owner in to a plugin from the terminal."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing, suppress
+from typing import Annotated
+from urllib.parse import parse_qsl
+
+import typer
+from typer import Argument, Option
+
+from relay.cli import options, terminal
+from relay.config import Config, read_config
+from relay.core.errors import RelayError
+
+app = typer.Typer()
+_PAGE = b"HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\nYou can go back to the terminal."
+
+
+@app.command()
+def connect(
+    name: Annotated[str, Argument(help="A plugin that signs in with OAuth2.")],
+    port: Annotated[int, Option("--port", min=1, max=65535, help="To come back to.")] = 8765,
+    paste: Annotated[bool, Option("--paste", help="The browser is on another machine.")] = False,
+    forget: Annotated[bool, Option("--forget", help="Sign out instead.")] = False,
+    plugins: options.Plugins = None,
+    allow_hosts: options.AllowHosts = None,
+    database: options.DatabaseUrl = None,
+    config_file: options.ConfigFile = None,
+) -> None:
+    """Sign in to a plugin's service."""
+    config = read_config(config_file, plugins=plugins, allow_hosts=allow_hosts, database=database)
+    asyncio.run(_connect(config, name, port, paste=paste, forget=forget))
+
+
+async def _connect(config: Config, name: str, port: int, *, paste: bool, forget: bool) -> None:
+    from relay.workspace import connecting
+
+    async with options.opened(config) as workspace:
+        if forget:
+            await connecting.disconnect(workspace, name)
+            return
+        url, flow = await connecting.begin(workspace, name, f"http://127.0.0.1:{port}")
+        terminal.note(
+            f"Open this link. The client must allow {flow['redirect_uri']} to come back to."
+        )
+        if paste:
+            terminal.out(url)
+            terminal.note("The browser ends at a page that does not load. Paste its address.")
+            target = ""
+            with suppress(EOFError):
+                target = await terminal.read_line(terminal.line_editor(), "> ")
+        else:
+            async with _awaiting(port, flow["state"]) as arrival:
+                terminal.out(url)
+                target = await arrival
+        await connecting.finish(workspace, flow, dict(parse_qsl(target.strip().partition("?")[2])))
+    terminal.note(f"Connected to {name}.")
+
+
+@asynccontextmanager
+async def _awaiting(port: int, state: str) -> AsyncIterator["asyncio.Future[str]"]:
+    """Listens for the one request that brings `state` back."""
+    arrival: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+
+    async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with closing(writer), suppress(EOFError, OSError, asyncio.LimitOverrunError):
+            words = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").split()
+            if words[1:] and state in words[1] and not arrival.done():
+                writer.write(_PAGE)
+                arrival.set_result(words[1])
+
+    try:
+        server = await asyncio.start_server(answer, "127.0.0.1", port)
+    except OSError:
+        raise RelayError(f"Port {port} cannot be used; try another --port, or --paste.") from None
+    with closing(server):
+        yield arrival

@@ -1,0 +1,56 @@
+"""OAuth2 grants, encrypted."""
+
+from contextlib import AbstractAsyncContextManager
+from dataclasses import asdict, dataclass
+from urllib.parse import quote
+
+import sqlalchemy as sa
+
+from relay.core.oauth import Grant
+from relay.core.plugin import Plugin
+from relay.db.database import Database
+from relay.db.tables import grants
+from relay.store.vault import Vault
+
+
+@dataclass
+class StoredGrants:
+    database: Database
+    vault: Vault
+    page: str | None = None
+    """The web chat's address, if one is known."""
+
+    async def get(self, plugin: Plugin) -> Grant | None:
+        for row in await self.database.rows(grants.select().where(_of(plugin))):
+            if fields := self.vault.unseal(row.secrets, *_purpose(plugin)):
+                return Grant(**fields)
+        return None
+
+    async def put(self, plugin: Plugin, grant: Grant | None) -> None:
+        row = {"user": plugin.holder, "plugin": plugin.manifest.name, "site": plugin.custody}
+        sealed = grant and self.vault.seal(asdict(grant), *_purpose(plugin))
+
+        def put(connection: sa.Connection) -> None:
+            connection.execute(grants.delete().where(_of(plugin)))
+            if sealed:
+                connection.execute(grants.insert().values(secrets=sealed, **row))
+
+        await self.database.write(put, plugin.holder)
+
+    def locked(self, plugin: Plugin, wait: float) -> AbstractAsyncContextManager[bool]:
+        return self.database.locked(f"grant {plugin.manifest.name} {plugin.holder}", wait)
+
+    def how_to_sign_in(self, plugin: Plugin) -> str:
+        name = plugin.manifest.name
+        if self.page:
+            return f"open {self.page.rstrip('/')}/#connect={quote(name)}"
+        return f"run `relay connect {name}`, which gives a link."
+
+
+def _of(plugin: Plugin) -> sa.ColumnElement[bool]:
+    return (grants.c.user == plugin.holder) & (grants.c.plugin == plugin.manifest.name)
+
+
+def _purpose(plugin: Plugin) -> tuple[str | None, ...]:
+    """A grant is worth nothing once its plugin has moved, or has another client."""
+    return plugin.holder, plugin.manifest.name, plugin.custody, plugin.secrets.get("client_id")

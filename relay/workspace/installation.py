@@ -1,0 +1,51 @@
+"""What all users of one process share."""
+
+import os
+from functools import cached_property
+
+from relay import loading
+from relay.config import Config
+from relay.core.calls import OWNER
+from relay.db.database import Database
+from relay.net.exchange import Transport
+from relay.net.transport import PooledTransport
+from relay.store.accounts import Accounts
+from relay.store.approvals import Approvals
+from relay.store.plugins import StoredPlugins
+from relay.store.running import RunningTurns
+from relay.store.sessions import Sessions
+from relay.store.vault import Vault
+from relay.workspace.host import Host
+from relay.workspace.oversight import Overseer
+from relay.workspace.rates import Counter
+from relay.workspace.shelf import Shelf
+
+
+class Installation:
+    def __init__(self, config: Config, host: Host) -> None:
+        self._config, self._host = config, host
+        self.home = loading.home_folder(os.environ)
+        self.database = Database(config.database or self.home / "relay.db", self.home)
+        self.transport: Transport = host.transport or PooledTransport()
+        self.vault = Vault(self.home)
+        self.accounts = Accounts(self.database)
+        self.sessions = Sessions(self.database)
+        self.approvals = Approvals(self.database)
+        self.running = RunningTurns(self.database)
+        self.counter = Counter(config.redis or os.environ.get("RELAY_REDIS_URL"))
+        self.overseer = Overseer(config.rates.plugins, self.counter, self.approvals)
+
+    def shelf_of(self, user: str) -> Shelf:
+        return self._owners_shelf if user == OWNER else self._shelf(user, self._owners_shelf)
+
+    async def aclose(self) -> None:
+        await self.transport.aclose()
+        self.database.close()
+
+    @cached_property
+    def _owners_shelf(self) -> Shelf:
+        return self._shelf(OWNER, None)
+
+    def _shelf(self, user: str, owners: Shelf | None) -> Shelf:
+        stored = StoredPlugins(self.database, user, self.vault)
+        return Shelf(self._config, stored, self._host, owners)
