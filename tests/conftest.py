@@ -1,18 +1,23 @@
 import asyncio
 import os
 import sys
+import uuid
 
 import httpx
+import psycopg
 import pytest
 import respx
 from aiohttp import web
 from hypothesis import settings
+from playwright.async_api import async_playwright, expect
 
 from relay import Relay
+from tests.real import services
 from tests.support import FIXTURES, KEY, ROOT, free_port
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+expect.set_options(timeout=20_000)
 
 
 def pytest_addoption(parser):
@@ -33,8 +38,32 @@ def home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("RELAY_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    # Many tests start a process, which would otherwise compile the package each time.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with services.postgres() as url:
+        yield url
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    name = f"t{uuid.uuid4().hex}"
+    with psycopg.connect(f"{postgres_server}/postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{postgres_server}/{name}"
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, home):
+    """The URL of an empty database of each kind."""
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres")
+    return f"sqlite:///{home / 'relay.db'}"
 
 
 @pytest.fixture
@@ -79,18 +108,19 @@ async def serve():
 
 @pytest.fixture
 async def launch():
-    """Starts `relay serve` as a process, always on the same port."""
-    processes, port = [], free_port()
+    """Starts `relay serve` as a process, on the same port each time unless it is given one."""
+    processes, usual = [], free_port()
 
-    async def launch(*arguments, module="relay", **environ):
+    async def launch(*arguments, module="relay", port=usual, stderr=None, **environ):
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-m", module, "serve", "--port", str(port), *map(str, arguments)),
             stdout=asyncio.subprocess.PIPE,
+            stderr=stderr,
             env={**os.environ, "RELAY_API_KEY": KEY, "PYTHONPATH": str(ROOT), **environ},
         )
         processes.append(process)
         process.link = (await process.stdout.readline()).decode().removeprefix("Open ").strip()
-        process.url = f"http://127.0.0.1:{port}"
+        process.port, process.url = port, f"http://127.0.0.1:{port}"
         assert process.link.startswith(process.url)
         return process
 
@@ -99,3 +129,19 @@ async def launch():
         if process.returncode is None:
             process.kill()
         await process.wait()
+
+
+@pytest.fixture
+async def page():
+    """Fails if a script throws, or if anything is asked of another host."""
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(
+            executable_path=services.program(os.environ.get("CHROMIUM", "chromium")),
+            args=["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+        )
+        page, problems = await browser.new_page(), []
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("request", lambda r: r.url.startswith("http://127.0.0.1") or problems.append(r.url))
+        yield page
+        await browser.close()
+    assert problems == []

@@ -73,3 +73,13 @@ async def cli(*arguments, stdin="", **environ):
     out, err = await process.communicate(stdin.encode())
     assert b"Traceback" not in err, err.decode()
     return Finished(process.returncode, out.decode(), err.decode())
+
+
+async def say(client, text, *, approve=False):
+    """A turn in a new conversation, through the HTTP API. It has that conversation's `path`."""
+    path = f"/conversations/{(await client.post('/conversations')).json()['id']}"
+    turn = (await client.post(f"{path}/messages", json={"text": text})).json()
+    while approve and turn.get("approval"):
+        decided = await client.post(f"/approvals/{turn['approval']['id']}", json={"approve": True})
+        turn = decided.json()
+    return {**turn, "path": path}

@@ -1,9 +1,11 @@
 import asyncio
 import sqlite3
+import time
 from contextlib import closing
 from datetime import UTC
 
 import httpx
+import psycopg
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
@@ -12,40 +14,116 @@ from alembic.migration import MigrationContext
 from relay import Assistant, RelayError
 from relay.config import Config
 from relay.core.errors import ConflictError, NotFoundError
-from relay.store.tables import metadata
+from relay.core.messages import UserMessage
+from relay.db.tables import metadata
+from relay.store.retention import expire
 from relay.testing import ScriptedModel
 from relay.workspace.workspace import Workspace
-from tests.support import FIXTURES, chat_server, cli, sent
+from tests.support import FIXTURES, chat_server, cli, free_port, sent
 
 
 @pytest.fixture
-async def space():
-    async with Workspace(Config()) as workspace:
+async def space(database):
+    async with Workspace(Config(database=database)) as workspace:
         yield workspace
 
 
-async def test_the_migrations_give_the_tables(space, home):
-    async with Workspace(Config()) as other:
-        await asyncio.gather(space.conversations.search(), other.conversations.search())
-    engine = sa.create_engine(f"sqlite:///{home / 'relay.db'}")
+async def test_simultaneous_starts_migrate_once_and_give_the_tables(database):
+    names = ("ada", "bo", "cy")
+    ends = await asyncio.gather(*(cli("user", "add", n, "--database", database) for n in names))
+    assert [end.code for end in ends] == [0, 0, 0]
+    engine = sa.create_engine(database.replace("postgresql", "postgresql+psycopg"))
     with engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
     engine.dispose()
 
 
-async def test_the_first_format_still_opens_with_its_paused_turn(space, home):
+@pytest.mark.parametrize("dump", sorted(FIXTURES.glob("database-*.sql")), ids=lambda p: p.stem)
+async def test_each_format_still_opens_with_its_paused_turn(home, dump):
     home.mkdir()
     with closing(sqlite3.connect(home / "relay.db")) as database:
-        database.executescript((FIXTURES / "database-0001.sql").read_text())
-    [summary] = await space.conversations.search("milk")
-    conversation = await space.conversations.get(summary.id)
-    assistant = await space.assistant(ScriptedModel("Done."))
-    paused = await assistant.ask(None, conversation)
-    turn = await assistant.ask(paused.approval.allow(), conversation)
-    assert (turn.status, "Buy milk" in turn.results[-1].text) == ("done", True)
-    assert (
-        await space.assets.get("owner", conversation.messages[0].attachments[0].id)
-    ).text == "milk"
+        database.executescript(dump.read_text())
+    async with Workspace(Config()) as space:
+        [summary] = await space.conversations.search("milk")
+        conversation = await space.conversations.get(summary.id)
+        assistant = await space.assistant(ScriptedModel("Done."))
+        paused = await assistant.ask(None, conversation)
+        turn = await assistant.ask(paused.approval.allow(), conversation)
+        assert (turn.status, "Buy milk" in turn.results[-1].text) == ("done", True)
+        attached = conversation.messages[0].attachments[0]
+        assert (await space.assets.get("owner", attached.id)).text == "milk"
+
+
+async def test_the_task_list_that_had_its_own_file_moves_in(space, home):
+    home.mkdir()
+    with closing(sqlite3.connect(home / "tasks.db")) as old:
+        old.executescript((FIXTURES / "tasks-0001.sql").read_text())
+    relay = await space.relay()
+    listed = (await relay.execute("!tasks list-tasks due=any")).text
+    assert ("Task 1: Café" in listed, "2027-01-15" in listed, "Bo" in listed) == (True, True, False)
+    assert "Task 2: Paid" in (await relay.execute("!tasks list-tasks completed=true")).text
+    assert "Task 4" in (await relay.execute("!tasks add-task name=New", approve=True)).text
+
+
+async def test_tasks_added_at_once_get_numbers_of_their_own(space):
+    relay = await space.relay()
+    calls = (
+        relay.execute(f"!tasks add-task name=n{n} due=tomorrow", approve=True) for n in range(12)
+    )
+    assert len({result.text.split(":")[0] for result in await asyncio.gather(*calls)}) == 12
+    assert "12 tasks" in (await relay.execute("!tasks list-tasks due=tomorrow")).text
+
+
+async def test_any_text_is_stored_and_found(space):
+    conversation, text = await space.conversations.create(UTC), "nul \0 100% Über"
+    await conversation.append(UserMessage(text, ""))
+    assert (await space.conversations.get(conversation.id)).messages[0].text == text
+    assert [len(await space.conversations.search(q)) for q in ("\0 über", "1%", "_")] == [1, 0, 0]
+    with pytest.raises(NotFoundError):
+        await space.conversations.get("\0")
+
+
+async def test_retention_spares_what_is_new_or_running(space):
+    old, busy, new = [await space.conversations.create(UTC) for _ in range(3)]
+    asset = await (await space.relay()).attach(b"x", "x.txt")
+    for one in (old, busy, new):
+        await one.append(UserMessage("Hi", ""))
+    await space.conversations.update(old.id, updated=time.time() - 3 * 86_400)
+    await space.conversations.update(busy.id, updated=0, running=True)
+    await expire(space.installation.database, 2, 2, None)
+    assert {one.id for one in await space.conversations.search()} == {busy.id, new.id}
+    assert await space.assets.get("owner", asset.id)
+    await expire(space.installation.database, None, 1e-12, None)
+    assert not await space.assets.get("owner", asset.id)
+
+
+async def test_rotating_the_key_keeps_secrets_and_retires_the_old_one(space, home, database):
+    await space.shelf.add_bundled("github")
+    await space.shelf.configure("github", {}, {"token": "t0ken"})
+    old = (home / "secrets.key").read_text().strip()
+    assert (await cli("rotate-key", "--database", database)).code == 0
+    for key, secrets in (
+        ((home / "secrets.key").read_text().split()[0], {"token": "t0ken"}),
+        (old, {}),
+    ):
+        (home / "secrets.key").write_text(key)
+        assert (await space.shelf.stock()).get("github").plugin.secrets == secrets
+    failed = await cli("rotate-key", "--database", database, RELAY_SECRETS_KEY=old)
+    assert (failed.code, "No key opens 1" in failed.err) == (1, True)
+
+
+async def test_locks_outlive_a_lost_connection(postgres):
+    async with Workspace(Config(database=postgres)) as space:
+        conversation = await space.conversations.create(UTC)
+        for _ in range(2):
+            async with conversation.claimed():
+                with psycopg.connect(postgres) as other:
+                    other.execute(
+                        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+                        " WHERE pid != pg_backend_pid() AND datname = current_database()"
+                    )
+                await conversation.append(UserMessage("Hi", ""))
+        assert len(conversation.messages) == 2
 
 
 async def test_of_two_processes_only_one_sends(space, relay, api):
@@ -64,15 +142,19 @@ async def test_of_two_processes_only_one_sends(space, relay, api):
 
 async def test_one_process_at_a_time_runs_a_turn(space):
     first = await space.conversations.create(UTC)
-    second = await space.conversations.get(first.id)
-    async with first.claimed():
-        with pytest.raises(ConflictError):
-            await second.claimed().__aenter__()
+    async with Workspace(space.config) as other:
+        second = await other.conversations.get(first.id)
+        async with first.claimed():
+            for again in (first, second):
+                with pytest.raises(ConflictError):
+                    await again.claimed().__aenter__()
+        async with second.claimed():
+            pass
 
 
 async def test_another_users_conversation_does_not_exist(space):
     conversation = await space.conversations.create(UTC)
-    async with Workspace(Config(), user="bo") as other:
+    async with Workspace(space.config, user="bo") as other:
         for attempt in (other.conversations.get, other.conversations.delete):
             with pytest.raises(NotFoundError):
                 await attempt(conversation.id)
@@ -88,6 +170,7 @@ async def test_databases_that_cannot_be_used(tmp_path):
         ("sqlite:///junk.db", "cannot be used"),
         ("new.db", "newer Relay"),
         ("x://u:pw@h", "SQLite"),
+        (f"postgresql://u:hunter2@127.0.0.1:{free_port()}/db", "^(?!.*hunter2).*cannot be used"),
     ]:
         with pytest.raises(RelayError, match=words):
             await Workspace(Config(database=url)).conversations.search()

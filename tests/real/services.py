@@ -4,6 +4,7 @@ import getpass
 import os
 import pwd
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -16,9 +17,14 @@ import pytest
 
 from tests.support import free_port
 
+PASSWORD = "long-enough-1"
+
 
 def program(name):
-    path = shutil.which(name)
+    # Debian keeps PostgreSQL's server programs off the PATH.
+    path = shutil.which(name) or max(
+        Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=None
+    )
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on the PATH")
     return path
@@ -99,6 +105,51 @@ def jupyter(folder, token):
         yield url
 
 
+def _unprivileged(folder):
+    """PostgreSQL and Gitea refuse to run as root."""
+    user, options = getpass.getuser(), {}
+    if os.geteuid() == 0:
+        user, nobody = "nobody", pwd.getpwnam("nobody")
+        options = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+    shutil.chown(folder, user)
+    env = {"HOME": str(folder), "PATH": "/usr/bin:/bin", "USER": user}
+    return user, {**options, "env": env}
+
+
+@contextmanager
+def _listening(command, ready, stop=signal.SIGKILL, **options):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen(command, **quiet, **options)
+    try:
+        wait_until(lambda: subprocess.call(ready, **quiet) == 0, command[0])
+        yield
+    finally:
+        process.send_signal(stop)
+        process.wait()
+
+
+@contextmanager
+def postgres():
+    """Yields its address, without the name of a database."""
+    port = str(free_port())
+    with tempfile.TemporaryDirectory() as folder:
+        options = {**_unprivileged(folder)[1], "cwd": folder}
+        init = [program("initdb"), "-D", "data", "-U", "relay", "-A", "trust", "-E", "UTF8", "-N"]
+        subprocess.check_output(init, **options)
+        command = [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-F"]
+        ready = [program("pg_isready"), "-h", "127.0.0.1", "-p", port]
+        with _listening(command, ready, signal.SIGQUIT, **options):
+            yield f"postgresql://relay@127.0.0.1:{port}"
+
+
+@contextmanager
+def redis():
+    port = str(free_port())
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""]
+    with _listening(command, [program("redis-cli"), "-p", port, "ping"]):
+        yield f"redis://127.0.0.1:{port}"
+
+
 _GITEA_INI = """
 RUN_USER = {user}
 WORK_PATH = {folder}
@@ -114,6 +165,9 @@ DB_TYPE = sqlite3
 INSTALL_LOCK = true
 [cron.update_checker]
 ENABLED = false
+[oauth2]
+ACCESS_TOKEN_EXPIRATION_TIME = 5
+INVALIDATE_REFRESH_TOKENS = true
 [mirror]
 ENABLED = false
 [actions]
@@ -126,25 +180,20 @@ def gitea():
     """Yields its address and a token of the user `ada`."""
     original, port = program("gitea"), free_port()
     with tempfile.TemporaryDirectory() as name:
-        folder, user = Path(name), getpass.getuser()
-        options = {"env": {"HOME": name, "PATH": "/usr/bin:/bin"}}
-        # Gitea refuses to run as root, and another user may not reach where it is installed.
+        folder, (user, options) = Path(name), _unprivileged(name)
+        # Another user may not reach where it is installed.
         binary = shutil.copy(original, folder)
-        if os.geteuid() == 0:
-            user, nobody = "nobody", pwd.getpwnam("nobody")
-            options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-        options["env"]["USER"] = user
         (folder / "app.ini").write_text(_GITEA_INI.format(user=user, folder=folder, port=port))
-        for path in (folder, folder / "app.ini"):
-            shutil.chown(path, user)
+        shutil.chown(folder / "app.ini", user)
         base = [binary, "--config", folder / "app.ini"]
 
         def run(line):
             return subprocess.check_output([*base, *line.split()], cwd=folder, text=True, **options)
 
         run("migrate")
-        account = "--username ada --password long-enough-1 --email ada@example.com"
-        run(f"admin user create {account} --must-change-password=false")
+        for person in ("ada", "bo"):
+            account = f"--username {person} --password {PASSWORD} --email {person}@example.com"
+            run(f"admin user create {account} --must-change-password=false")
         token = run("admin user generate-access-token -u ada -t test --scopes all --raw").split()[
             -1
         ]

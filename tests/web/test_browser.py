@@ -2,33 +2,14 @@
 
 import base64
 import json
-import os
 
 import pytest
 from aiohttp import web
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
-from tests.real.services import program
 from tests.support import KEY, chat_server, manifest
 
 PIXEL = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture
-async def page():
-    """Fails if a script throws, or if anything is asked of another host."""
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(
-            executable_path=program(os.environ.get("CHROMIUM", "chromium")),
-            args=["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
-        )
-        page, problems = await browser.new_page(), []
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("request", lambda r: r.url.startswith("http://127.0.0.1") or problems.append(r.url))
-        yield page
-        await browser.close()
-    assert problems == []
 
 
 @pytest.fixture
