@@ -8,14 +8,20 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Literal
 
+from relay.asking.inner import Asking, Inner, opened, outermost
 from relay.calling import Attempt
 from relay.conversation import Conversation, Turn
-from relay.core import policy, turn, window
+from relay.core import delegation, policy, turn, window
 from relay.core.assets import Asset, with_handles
 from relay.core.calls import Call, Caller, compact_json
 from relay.core.catalog import Catalog
 from relay.core.chunks import Prose, ReplyBuilder, Usage
-from relay.core.errors import ConflictError, ModelError, WindowExceededError
+from relay.core.errors import (
+    ConflictError,
+    ModelError,
+    WindowExceededError,
+)
+from relay.core.manifest.assistant import DEFAULT_NAME
 from relay.core.messages import (
     Approval,
     Decision,
@@ -26,7 +32,9 @@ from relay.core.messages import (
     Started,
     Stop,
     UserMessage,
+    stamped,
 )
+from relay.core.plugin import Plugin
 from relay.core.prompt import ChatMessage
 from relay.core.syntax.scanner import Scanner
 from relay.core.text import encodable
@@ -52,10 +60,13 @@ class Assistant:
         calls: Literal["text", "native"] = "text",
         options: Mapping[str, Any] | None = None,
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+        model_for: Callable[[Plugin], Model | None] = lambda _: None,
     ) -> None:
         """`options` go to the model. A call to one of their `tools` ends the turn, unrun."""
         self.model, self.relay = model, relay
-        self._clock = clock
+        self._clock, self._model_for, self._name = clock, model_for, DEFAULT_NAME
+        self._usual_model, self._calls, self._instructions = model, calls, instructions
+        self._given_options = options
         self._profile: Profile = getattr(model, "profile", None) or Profile()
         budget = relay.limits.prompt_budget
         # At some three characters a token, the prompt may fill a third of the window.
@@ -78,6 +89,10 @@ class Assistant:
         self._room = self._profile.room - (window.tokens_in(compact_json(tools)) if tools else 0)
         if instructions:
             self._opening[0]["content"] += f"\n\n{instructions}"
+
+    def named(self, name: str) -> "Assistant":
+        """The assistant that one of the relay's files declares."""
+        return self._other(name, self._instructions, self._given_options)
 
     async def ask(
         self,
@@ -123,6 +138,16 @@ class Assistant:
                         case turn.Run() as run:
                             with seen.current():
                                 await self._run(conversation, run, approve)
+                        case turn.Delegate() as call:
+                            async with aclosing(
+                                self._delegate(conversation, call, approve)
+                            ) as news:
+                                async for usage in news:
+                                    while told < len(messages):
+                                        told += 1
+                                        yield messages[told - 1]
+                                    if usage:
+                                        yield usage
                         case turn.AskModel():
                             async with aclosing(self._ask_model(conversation, seen)) as pieces:
                                 async for piece in pieces:
@@ -136,7 +161,24 @@ class Assistant:
         yield ended
 
     def _next_action(self, conversation: Conversation) -> turn.Action:
-        return turn.next_action(conversation.messages, self.relay._catalog, self.relay.limits.steps)
+        steps = delegation.allowance_of(conversation.messages, self._name, self.relay.limits).steps
+        return turn.next_action(conversation.messages, self.relay._catalog, steps)
+
+    def _other(
+        self, name: str, instructions: str = "", options: Mapping[str, Any] | None = None
+    ) -> "Assistant":
+        plugin, declared, relay = self.relay._of_assistant(name)
+        other = Assistant(
+            self._model_for(plugin) or self._usual_model,
+            relay,
+            instructions="\n\n".join(filter(None, (declared.brief, instructions))),
+            calls=self._calls,
+            options=options,
+            clock=self._clock,
+            model_for=self._model_for,
+        )
+        other._name, other._usual_model = declared.name, self._usual_model
+        return other
 
     async def _receive(
         self, message: Input, conversation: Conversation, attachments: Sequence[Asset]
@@ -150,7 +192,7 @@ class Assistant:
             asked = turn.waiting(messages)
             if not asked or asked.id != message.approval:
                 raise ConflictError("That approval is not open: it was decided or withdrawn.")
-            await self._append(conversation, message)
+            await self._append(conversation, turn.addressed(message, messages))
             for permission in asked.grants if message.approve and message.always else ():
                 await conversation.grant(permission)
         elif message and messages:
@@ -233,18 +275,22 @@ class Assistant:
         )
         await self._append(conversation, compaction or Stop("context_full", text))
 
-    async def _run(self, conversation: Conversation, run: turn.Run, approve: Approve) -> None:
-        assert run.reply.time
+    def _caller(self, conversation: Conversation, reply: ModelMessage) -> Caller:
+        assert reply.time
         # One result may take about a sixth of the window.
         budget = self._profile.result_budget or self._profile.window // 2
-        caller = Caller(
+        return Caller(
             user=conversation.user,
             # The reply's own time, so that a request is the same before and after a pause.
-            now=run.reply.time.astimezone(conversation.zone),
-            budget=None if run.reply.direct else budget,
-            trail=policy.trail_of(conversation.messages),
+            now=reply.time.astimezone(conversation.zone),
+            budget=None if reply.direct else budget,
+            trail=policy.trail_of(outermost(conversation).messages),
             conversation=conversation.id,
+            delegates=True,
         )
+
+    async def _run(self, conversation: Conversation, run: turn.Run, approve: Approve) -> None:
+        caller = self._caller(conversation, run.reply)
         append = partial(self._append, conversation)
         attempts = (
             Attempt(conversation, append, index, run.reply.calls[index], run.approved, approve)
@@ -255,7 +301,12 @@ class Assistant:
             ends = await asyncio.gather(*(one.run(self.relay, caller) for one in attempts))
             # One question at a time: its answer may settle the others.
             questions = [end for end in ends if isinstance(end, Approval)]
-            await append(*(end for end in ends if isinstance(end, Outcome)), *questions[:1])
+            outcomes = (
+                opened(end, conversation, self.relay, self._name)
+                for end in ends
+                if isinstance(end, Outcome)
+            )
+            await append(*outcomes, *questions[:1])
 
         running = asyncio.ensure_future(run_all())
         try:
@@ -267,6 +318,19 @@ class Assistant:
             await running
             raise
 
+    def _delegate(
+        self, conversation: Conversation, asked: turn.Delegate, approve: Approve
+    ) -> AsyncGenerator[Usage | None]:
+        call = asked.reply.calls[asked.index]
+        return Asking(
+            self.relay,
+            Inner.of(conversation, asked.index),
+            call,
+            approve,
+            self._append,
+            lambda inner: self._other(call.plugin).stream(None, inner, approve=approve),
+        ).run(self._caller(conversation, asked.reply))
+
     async def _append(self, conversation: Conversation, *messages: Message) -> None:
         now = self._clock().astimezone(conversation.zone)
-        await conversation.append(*(replace(message, time=now) for message in messages))
+        await conversation.append(*(stamped(message, now) for message in messages))

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from relay.conversation import Conversation
-from relay.core.calls import Call, Caller, Consent, Request
+from relay.core.calls import Call, Caller, Consent, Request, Result
 from relay.core.messages import Approval, Message, Outcome, Started
 from relay.dispatch import Approve, Relay
 
@@ -26,16 +26,7 @@ class Attempt:
 
     async def run(self, relay: Relay, caller: Caller) -> Outcome | Approval:
         result = await relay.execute(self.call, approve=self._gate, caller=caller)
-        return self._question or Outcome(
-            self.index,
-            self.call,
-            result.status,
-            result.text,
-            str(result.request) if result.request else None,
-            time.monotonic() - self._began,
-            assets=tuple(asset.label for asset in result.assets),
-            sources=result.sources,
-        )
+        return self._question or outcome_of(self.index, result, time.monotonic() - self._began)
 
     async def _gate(self, request: Request) -> Consent | bool:
         allowed = await self._decide(request)
@@ -69,3 +60,16 @@ class Attempt:
             lacking,
         )
         return False
+
+
+def outcome_of(index: int, result: Result, seconds: float) -> Outcome:
+    return Outcome(
+        index,
+        result.call,
+        result.status,
+        result.text,
+        str(result.request) if result.request else None,
+        seconds,
+        assets=tuple(asset.label for asset in result.assets),
+        sources=result.sources,
+    )

@@ -37,6 +37,8 @@ def _rate(text: str) -> str:
 
 def _address(url: str) -> str:
     origin_of(url)
+    if re.search(r"[\s?#]", url):
+        raise ValueError("cannot hold a space, `?` or `#`")
     return url.rstrip("/")
 
 
@@ -73,6 +75,7 @@ class Retention(Section):
     conversations: Days | None = None
     assets: Days | None = None
     approvals: Days | None = None
+    snapshots: Days = 30
 
 
 class Config(Section):
@@ -98,6 +101,7 @@ class Config(Section):
     public_url: Address | None = None
     redis: str | None = None
     log_level: Literal["info", "warning", "error"] = "warning"
+    repositories: dict[str, str] = {}
     users: Users = Users()
     oidc: Oidc | None = None
     rates: Rates = Rates()
@@ -157,14 +161,21 @@ def _from_file(path: Path) -> Config:
     except ValidationError as error:
         raise RelayError("\n".join(f"{path}: {_explain(e)}" for e in error.errors())) from None
     # Paths in the file start from the file, wherever the command is run.
-    names = loading.bundled_manifests()
-    plugins = [p if p in names else _beside(path, p) for p in config.plugins]
+    names = [*loading.bundled_manifests(), loading.EXAMPLE]
+    plugins = [p if p in names or _is_name(path, p) else _beside(path, p) for p in config.plugins]
+    places = {n: r if "://" in r else _beside(path, r) for n, r in config.repositories.items()}
     prompts = config.prompts and _beside(path, config.prompts)
-    return config.model_copy(update={"plugins": plugins, "prompts": prompts})
+    return config.model_copy(
+        update={"plugins": plugins, "prompts": prompts, "repositories": places}
+    )
 
 
 def _underscored(table: Mapping[str, Any]) -> dict[str, Any]:
     return {key.replace("-", "_"): value for key, value in table.items()}
+
+
+def _is_name(file: Path, plugin: str) -> bool:
+    return bool(re.fullmatch(r"[\w-]+", plugin)) and not os.path.exists(_beside(file, plugin))
 
 
 def _beside(file: Path, path: str) -> str:

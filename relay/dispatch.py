@@ -6,6 +6,7 @@ from collections.abc import (
     AsyncIterator,
     Awaitable,
     Callable,
+    Collection,
     Iterable,
     Mapping,
     Sequence,
@@ -23,9 +24,12 @@ from relay.core.assets import Asset, AssetStore, MemoryAssets, file_name
 from relay.core.calls import DECLINED, OWNER, Call, Caller, Consent, Request, Result
 from relay.core.catalog import Catalog, Entry
 from relay.core.chunks import CutOff, Prose
-from relay.core.errors import RelayError
+from relay.core.errors import NotFoundError, RelayError
 from relay.core.limits import Limits, size_text
+from relay.core.manifest.assistant import Declared
 from relay.core.manifest.model import RESERVED_NAMES
+from relay.core.members import is_callable, members
+from relay.core.names import fold, suggestion
 from relay.core.plugin import Plugin
 from relay.core.prompt import ChatMessage, Prompts
 from relay.core.references import id_of
@@ -41,7 +45,7 @@ from relay.net.tokens import Grants, MemoryGrants, Tokens
 from relay.plugins.fitting import fitted
 from relay.plugins.helpers import AssetReader, CommandSearch
 from relay.plugins.http import HttpRunner
-from relay.plugins.job import Job, Oversight, Runner
+from relay.plugins.job import Job, Output, Oversight, Runner
 from relay.plugins.preparing import Preparer
 from relay.plugins.services import App, AppService, task_app
 from relay.telemetry import Observed
@@ -73,10 +77,24 @@ class Relay:
         database: "Database | str | None" = None,
         grants: Grants | None = None,
         oversight: Oversight | None = None,
+        shown: Collection[str] | None = None,
+        off: Collection[str] = (),
     ) -> None:
+        """The model gets the plugins that are `shown` and not `off`. Assistants draw on all."""
         helpers = loading.helper_manifests()
         self.limits = limits
-        self._catalog = Catalog((plugin.manifest for plugin in plugins), helpers)
+        on = (p.manifest for p in plugins if shown is None or p.manifest.name in shown)
+        self._catalog = Catalog((m for m in on if is_callable(m) and m.name not in off), helpers)
+        self._plugins, self._others = plugins, dict[str, Relay]()
+        self._alike = partial(
+            Relay,
+            plugins,
+            templates=templates,
+            allow_hosts=(allow_hosts := list(allow_hosts)),
+            apps=apps,
+            oversight=oversight,
+            off=off,
+        )
         self._toolbox = Toolbox(self._catalog, limits)
         self._prompts = Prompts(self._catalog, templates or loading.templates(None))
         self._mask = Mask(plugins)
@@ -248,7 +266,14 @@ class Relay:
 
     async def _run(self, job: Job) -> Result:
         call, request = job.call, job.request
-        output = await self._runners[job.entry.manifest.service].run(job)
+        if job.entry.manifest.assistant and job.caller.delegates:
+            return Result(call, "ok", "", request)
+        if isinstance(job.entry.manifest, Declared):
+            return Result(call, "failed", f"{call.plugin} needs a model, so ask it in a chat.")
+        return await self._result(job, await self._runners[job.entry.manifest.service].run(job))
+
+    async def _result(self, job: Job, output: Output) -> Result:
+        call, request = job.call, job.request
         text, kept = fitted(output, job, self._mask, self.limits.asset_bytes)
         for asset in kept:
             await self._assets.put(job.caller.user, asset, self.limits.asset_bytes)
@@ -258,6 +283,26 @@ class Relay:
         return Result(
             call, output.status, text, request, tuple(kept), tuple(sorted(filter(None, sources)))
         )
+
+    def _of_assistant(self, name: str) -> tuple[Plugin, Declared, "Relay"]:
+        """With the relay that it works through, which shares this one's connections."""
+        known = {
+            fold(p.manifest.name): p for p in self._plugins if isinstance(p.manifest, Declared)
+        }
+        plugin = known.get(fold(name))
+        if not plugin or not isinstance(declared := plugin.manifest, Declared):
+            raise NotFoundError(f"There is no such assistant; {suggestion(name, list(known))}")
+        if declared.name not in self._others:
+            lower: Any = {k: min(v, getattr(self.limits, k)) for k, v in declared.limits.items()}
+            self._others[declared.name] = self._alike(
+                shown=members(declared, [one.manifest for one in self._plugins]),
+                limits=replace(self.limits, **lower),
+                transport=self._client.transport(),
+                assets=self._assets,
+                database=self._database,
+                grants=self._tokens.grants,
+            )
+        return plugin, declared, self._others[declared.name]
 
     def _tools(self, budget: int) -> list[Tool]:
         return self._toolbox.tools(self._prompts.listing(budget))

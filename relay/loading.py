@@ -22,6 +22,7 @@ from relay.core.names import fold, listed, suggestion
 from relay.core.plugin import Plugin, variable
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
+EXAMPLE = "example-team"
 ByPlugin = Mapping[str, Mapping[str, str]]
 
 
@@ -56,12 +57,12 @@ def parse_manifest(
         return manifest.service in apps or _is_bundled(manifest)
 
     return read_manifest(
-        data, source, _structure(), depth=limits.depth, may_use_service=may_use_service
+        data, source, _structure, depth=limits.depth, may_use_service=may_use_service
     )
 
 
 def faults_in(document: dict[str, Any]) -> list[Finding]:
-    return examine(document, _structure())[1]
+    return examine(document, _structure("manifest"))[1]
 
 
 @cache
@@ -154,7 +155,7 @@ def files_of(source: str | os.PathLike[str]) -> list[Path]:
     # A bare name means the bundled plugin; a folder of that name is `./name`.
     if isinstance(source, str) and source in shipped:
         return [shipped[source]]
-    path = Path(source).expanduser()
+    path = bundled.folder("manifests") / EXAMPLE if source == EXAMPLE else Path(source).expanduser()
     if os.path.isdir(path):
         files = [f for f in sorted(path.iterdir()) if f.suffix.lower() == ".json"]
         if files := [file for file in files if not file.name.startswith(".")]:
@@ -173,5 +174,5 @@ def _is_bundled(manifest: Manifest) -> bool:
 
 
 @cache
-def _structure() -> Structure:
-    return Structure(json.loads((bundled.folder("schemas") / "manifest.schema.json").read_bytes()))
+def _structure(kind: str) -> Structure:
+    return Structure(json.loads((bundled.folder("schemas") / f"{kind}.schema.json").read_bytes()))

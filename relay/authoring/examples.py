@@ -12,6 +12,7 @@ from relay.core.assets import Asset, MemoryAssets
 from relay.core.calls import Caller, Request, Result, compact_json
 from relay.core.limits import Limits
 from relay.core.manifest.model import Command, Example, Manifest
+from relay.core.members import is_callable
 from relay.core.names import clipped
 from relay.core.plugin import Plugin
 from relay.core.times import EXAMPLE_TIME
@@ -38,7 +39,7 @@ class _SampleAssets(MemoryAssets):
 async def offline(manifest: Manifest, limits: Limits) -> AsyncIterator[Verdict]:
     """Nothing is sent: the request is compared, and the sample reply is shaped."""
     plugin = _with_stand_ins(manifest)
-    for command in manifest.commands:
+    for command in manifest.commands if is_callable(manifest) else ():
         for example in command.examples:
             # The transport connects to nothing, so any host may be named.
             hosts = [] if manifest.service else [plugin.origin(command).authority]

@@ -130,7 +130,7 @@ async def _test(config: Config, live: bool) -> Counter[str]:
     counts: Counter[str] = Counter()
     async with opened(config) as workspace:
         relay = await workspace.relay()
-        for manifest in relay._catalog.manifests.values():
+        for manifest in (await workspace.shelf.stock()).manifests:
             verdicts = (
                 examples.live(manifest, relay)
                 if live

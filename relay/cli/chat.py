@@ -15,7 +15,15 @@ from relay.conversation import Conversation, Turn
 from relay.core.assets import Asset
 from relay.core.chunks import Prose
 from relay.core.errors import ConflictError, RelayError
-from relay.core.messages import Compaction, Decision, ModelMessage, Outcome, Stop, UserMessage
+from relay.core.messages import (
+    Compaction,
+    Decision,
+    ModelMessage,
+    Nested,
+    Outcome,
+    Stop,
+    UserMessage,
+)
 from relay.core.names import clipped
 from relay.core.turn import since
 from relay.models.model import Model
@@ -30,8 +38,13 @@ _NOBODY_TO_ASK = "Not sent: there is nobody to ask. Pass --yes to approve writes
 
 class Chat:
     def __init__(
-        self, workspace: "Workspace", model: Model, conversation: "StoredConversation | None"
+        self,
+        workspace: "Workspace",
+        model: Model,
+        conversation: "StoredConversation | None",
+        assistant: str | None = None,
     ) -> None:
+        self._assistant = assistant or (conversation.assistant if conversation else None)
         self._workspace, self._model, self._conversation = workspace, model, conversation
         self._mid_line = self._direct = False
         self._attached: list[Asset] = []
@@ -112,10 +125,12 @@ class Chat:
     async def _show_turn(self, message: str | Decision | None) -> Turn:
         workspace, files, self._attached = self._workspace, self._attached, []
         conversation = self._conversation or await workspace.conversations.create(
-            tzlocal.get_localzone()
+            tzlocal.get_localzone(), (), self._assistant
         )
         self._conversation = conversation
-        assistant = await workspace.assistant(self._model, conversation.plugins_off)
+        assistant = await workspace.assistant(
+            self._model, conversation.plugins_off, conversation.assistant
+        )
         approve = workspace.config.yes or None
         stream = assistant.stream(message, conversation, approve=approve, attachments=files)
         async with conversation.claimed(), aclosing(stream) as events:
@@ -123,29 +138,33 @@ class Chat:
                 self._show(event)
         return Turn.last_of(conversation)
 
-    def _show(self, event: Event) -> None:
+    def _show(self, event: Event, indent: str = "") -> None:
         match event:
+            case Nested():
+                self._show(event.message, indent + "    ")
             case Prose(text):
                 terminal.out(text, end="")
                 self._mid_line = True
             case ModelMessage():
                 self._end_line()
-                self._direct = event.direct
+                self._direct = self._direct if indent else event.direct
                 for call in event.calls:
-                    self._note(clipped(call.text if call.error else str(call), 400), "cyan")
-            case Outcome(status="ok") if self._direct:
+                    self._note(
+                        indent + clipped(call.text if call.error else str(call), 400), "cyan"
+                    )
+            case Outcome(status="ok") if self._direct and not indent:
                 terminal.out(event.text)
             case Outcome():
                 ok, text = event.status == "ok", " ".join(event.text.split())
                 summary = (
                     f"  {event.call.command} {event.status}: {clipped(text, 90 if ok else 600)}"
                 )
-                self._note(summary, "dim" if ok else "red")
+                self._note(indent + summary, "dim" if ok else "red")
             case Compaction():
                 self._note(
                     "The context window is full: the model no longer sees older parts.", "dim"
                 )
-            case Stop():
+            case Stop() if not indent:
                 goes_on = terminal.interactive() and event.reason != "context_full"
                 self._note(event.text + (" /continue goes on." if goes_on else ""), "red")
 

@@ -13,7 +13,7 @@ import typer
 from typer import Argument, Option
 
 from relay import loading
-from relay.cli import authoring, connect, options, stored, team, terminal
+from relay.cli import authoring, connect, options, registry, stored, team, terminal
 from relay.cli.chat import Chat
 from relay.cli.options import in_workspace, opened
 from relay.config import Config, choose_model, read_config
@@ -33,6 +33,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(authoring.app)
+app.add_typer(registry.app)
 app.add_typer(stored.app)
 app.add_typer(connect.app)
 app.add_typer(team.app)
@@ -76,6 +77,9 @@ def chat(
         str | None,
         Option("--resume", metavar="ID", help="Go on with a conversation, or the `last`."),
     ] = None,
+    assistant: Annotated[
+        str | None, Option("--assistant", metavar="NAME", help="One that is loaded or installed.")
+    ] = None,
     plugins: options.Plugins = None,
     model: options.ModelName = None,
     base_url: options.BaseUrl = None,
@@ -104,12 +108,22 @@ def chat(
         database=database,
         prompts=prompts,
     )
-    raise typer.Exit(0 if asyncio.run(_chat(config, message, resume, attach or [])) else 1)
+    if resume and assistant:
+        raise typer.BadParameter("A conversation keeps its assistant; leave out --assistant.")
+    raise typer.Exit(
+        0 if asyncio.run(_chat(config, message, resume, assistant, attach or [])) else 1
+    )
 
 
-async def _chat(config: Config, message: str | None, resume: str | None, files: list[Path]) -> bool:
+async def _chat(
+    config: Config,
+    message: str | None,
+    resume: str | None,
+    assistant: str | None,
+    files: list[Path],
+) -> bool:
     async with opened(config) as workspace, choose_model(config, terminal.ProgressLine()) as model:
-        await workspace.relay()  # A faulty manifest is reported before the first prompt.
+        await workspace.assistant(model, name=assistant)  # Faults come before the first prompt.
         if model.name == local.DEFAULT:
             terminal.note(_SMALL_MODEL, "dim")
         if resume == "last":
@@ -117,7 +131,10 @@ async def _chat(config: Config, message: str | None, resume: str | None, files: 
                 (found.id for found in await workspace.conversations.search(limit=1)), resume
             )
         session = Chat(
-            workspace, model, await workspace.conversations.get(resume) if resume else None
+            workspace,
+            model,
+            await workspace.conversations.get(resume) if resume else None,
+            assistant,
         )
         for path in files:
             await session.attach(path)

@@ -13,7 +13,9 @@ from typer import Argument, Option
 from relay.cli import options, terminal
 from relay.cli.options import in_workspace
 from relay.config import read_config
+from relay.core.calls import OWNER
 from relay.core.errors import RelayError
+from relay.core.names import fold, suggestion
 
 if TYPE_CHECKING:
     from relay.workspace.installation import Installation
@@ -44,13 +46,19 @@ def add(name: Name, database: options.DatabaseUrl = None, file: options.ConfigFi
 def list_(database: options.DatabaseUrl = None, file: options.ConfigFile = None) -> None:
     """List the accounts, each with its keys."""
     keys = _run(file, database, lambda i: i.accounts.keys())
-    for account in _run(file, database, lambda i: i.accounts.all()):
+    from relay.store.accounts import Account
+
+    owner = [Account(OWNER)] * any(one.user == OWNER for one in keys)
+    for account in (*owner, *_run(file, database, lambda i: i.accounts.all())):
         facts = (
             account.identity and "signs in by OIDC",
             account.plugins is not None and f"plugins: {', '.join(account.plugins) or 'none'}",
+            account.groups and f"publishes in: {', '.join(account.groups)}",
             {True: "may add plugins", False: "may not add plugins", None: ""}[account.own_plugins],
         )
-        terminal.out("  ".join([account.name, *(fact for fact in facts if fact)]))
+        terminal.out(
+            "  ".join([account.name, *(fact for fact in facts if isinstance(fact, str) and fact)])
+        )
         for one in (one for one in keys if one.user == account.name):
             made = datetime.fromtimestamp(one.made)
             terminal.out(f"  key {one.id}  {made:%Y-%m-%d}  {one.label}".rstrip())
@@ -73,8 +81,13 @@ def key(
     file: options.ConfigFile = None,
 ) -> None:
     """Make another key for an account, and print it."""
-    terminal.out(_run(file, database, lambda i: i.accounts.issue(name, label))[1])
-    terminal.note(f"That is a key for {name}. It cannot be shown again.")
+
+    async def issue(installation: "Installation") -> None:
+        terminal.out((await installation.accounts.issue(name, label))[1])
+        where = installation.database.name
+        terminal.note(f"That is a key for {name}, in {where}. It cannot be shown again.")
+
+    _run(file, database, issue)
 
 
 @user.command()
@@ -98,16 +111,28 @@ def set_(
     own_plugins: Annotated[
         bool | None, Option("--own-plugins/--no-own-plugins", help="Whether they may add others.")
     ] = None,
+    groups: Annotated[
+        str | None, Option("--groups", help="The groups that they may publish in: com.a,org.b.")
+    ] = None,
     reset: Annotated[bool, Option("--reset", help="Go back to `[users]` in relay.toml.")] = False,
     database: options.DatabaseUrl = None,
     file: options.ConfigFile = None,
 ) -> None:
     """Give one account other rights than the rest."""
-    names = None if plugins is None else plugins.replace(",", " ").split()
-    wanted = {"plugins": names, "own_plugins": own_plugins}
+    wanted = {"plugins": _split(plugins), "own_plugins": own_plugins, "groups": _split(groups)}
     if not (values := {k: v for k, v in wanted.items() if reset or v is not None}):
-        raise typer.BadParameter("Give --plugins, --own-plugins, --no-own-plugins or --reset.")
+        raise typer.BadParameter(
+            "Give --plugins, --own-plugins, --no-own-plugins, --groups or --reset."
+        )
     _run(file, database, lambda i: i.accounts.update(name, **values))
+    # Only a warning: the server may be given more with -p.
+    known = list(_run(file, database, lambda i: i.shelf_of(OWNER).stock()).plugins)
+    for plugin in (one for one in _split(plugins) or () if fold(one) not in known):
+        terminal.note(f"No `{plugin}` is configured; {suggestion(plugin, known)}", "yellow")
+
+
+def _split(names: str | None) -> list[str] | None:
+    return None if names is None else names.replace(",", " ").split()
 
 
 @app.command()
@@ -126,7 +151,14 @@ def approvals(
 @app.command()
 def rotate_key(database: options.DatabaseUrl = None, file: options.ConfigFile = None) -> None:
     """Encrypt every stored secret under a new key."""
-    done, lost = _run(file, database, lambda i: i.vault.rotate(i.database))
-    terminal.note(f"Encrypted {done} stored secret(s) under the first key.")
-    if lost:
-        raise RelayError(f"No key opens {lost} more; list their old key after the new one.")
+
+    async def rotate(installation: "Installation") -> None:
+        store = installation.database
+        if not store.exists:
+            raise RelayError(f"There is no {store.name}; name the database with --database.")
+        done, lost = await installation.vault.rotate(store)
+        terminal.note(f"Encrypted {done} secret(s) in {store.name} under the first key.")
+        if lost:
+            raise RelayError(f"No key opens {lost} more; list their old key after the new one.")
+
+    _run(file, database, rotate)

@@ -68,6 +68,15 @@ async def confirm(
     return approve, "" if approve or answer.lower() in ("n", "no") else answer, always
 
 
+async def agree(question: str) -> bool:
+    if not (editor := line_editor()):
+        note(question)
+    try:
+        return (await read_line(editor, question)).strip().lower() in ("y", "yes")
+    except (EOFError, KeyboardInterrupt):
+        return False
+
+
 class ProgressLine:
     """A bar on a terminal, and a line for each tenth anywhere else."""
 

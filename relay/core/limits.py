@@ -20,6 +20,7 @@ class Limits:
     asset_bytes: int = 200 * MB
     pages: int = 20
     steps: int = 12
+    nesting: int = 3
 
     def __post_init__(self) -> None:
         for field in fields(self):

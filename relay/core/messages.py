@@ -1,6 +1,6 @@
 """The entries of a conversation. The list only grows: it is the state and the audit trail."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -20,6 +20,19 @@ class Message:
 
 
 @dataclass(frozen=True)
+class Allowance:
+    """What an assistant hands on when it asks another."""
+
+    steps: int
+    chain: tuple[str, ...]
+    """Those who are waiting for the answer."""
+    id: str = ""
+    """Stored before another relay is asked, so that a crash does not make it begin again."""
+    sources: tuple[Provenance, ...] = ()
+    """The plugins whose results the asker holds, if it is on another relay."""
+
+
+@dataclass(frozen=True)
 class UserMessage(Message):
     text: str
     zone: str
@@ -28,6 +41,8 @@ class UserMessage(Message):
     attachments: tuple[Label, ...] = ()
     parts: tuple[dict[str, Any], ...] = ()
     """Images and the like from an OpenAI client, passed on as they came."""
+    relayed: Allowance | None = None
+    """An assistant wrote this, and not the user."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +142,24 @@ class Resume(Message):
     retry: bool = False
 
 
+@dataclass(frozen=True)
+class Nested(Message):
+    """A message of the assistant that call number `index` of the last `ModelMessage` asked."""
+
+    index: int
+    message: Message
+
+
+def innermost(message: Message) -> Message:
+    return innermost(message.message) if isinstance(message, Nested) else message
+
+
+def stamped(message: Message, time: datetime) -> Message:
+    if isinstance(message, Nested):
+        return Nested(message.index, stamped(message.message, time), time=time)
+    return replace(message, time=time)
+
+
 KINDS: dict[str, type[Message]] = {
     "user": UserMessage,
     "model": ModelMessage,
@@ -138,5 +171,6 @@ KINDS: dict[str, type[Message]] = {
     "compaction": Compaction,
     "stop": Stop,
     "resume": Resume,
+    "nested": Nested,
 }
 """The names under which they are stored and served. These, and the fields' names, never change."""

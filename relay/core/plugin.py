@@ -98,7 +98,8 @@ class Plugin:
         auth = self.manifest.auth
         if not auth or any(v for name, v in self.secrets.items() if name != "client_secret"):
             return None
-        ways = f"set {variables(self.manifest)}, or use the web chat's Plugins page"
+        secrets = " ".join(f"--secret {name}" for name in auth.secret_names if "client" not in name)
+        ways = self._ways(variables(self.manifest), secrets)
         return f"{self.manifest.name} has no credentials; the user must {ways}."
 
     def required_secret(self, command: Command) -> str | None:
@@ -106,6 +107,15 @@ class Plugin:
         auth = self.manifest.auth
         needed = auth and not auth.optional and self.origin(command) == self.home
         return self.missing_secret() if needed else None
+
+    def _ways(self, variables: str, arguments: str) -> str:
+        # No variable serves a stranger's manifest.
+        first = (
+            f"set {variables}"
+            if self.own
+            else f"run `relay configure {self.manifest.name} {arguments}`"
+        )
+        return f"{first}, or use the web chat's Plugins page"
 
     @cached_property
     def _vouched(self) -> set[Origin]:
@@ -152,7 +162,7 @@ class Plugin:
                 name = variable(self.manifest.name, setting.name)
                 raise UnconfiguredError(
                     f"{self.manifest.name} needs its setting `{setting.name}`{about}, on one line; "
-                    f"the user must set {name}."
+                    f"the user must {self._ways(name, f'{setting.name}=VALUE')}."
                 )
             return str(text).rstrip("/") if url else str(text)
 

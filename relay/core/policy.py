@@ -9,7 +9,7 @@ from relay.core import styles, web
 from relay.core.assets import SCHEME, Provenance
 from relay.core.calls import Call, Permission, Question, Trail, compact_json
 from relay.core.catalog import Entry
-from relay.core.messages import Message, ModelMessage, Outcome, UserMessage
+from relay.core.messages import Message, ModelMessage, Nested, Outcome, UserMessage, innermost
 from relay.core.names import fold, listed
 from relay.core.plugin import Plugin
 
@@ -20,14 +20,18 @@ def trail_of(messages: Sequence[Message]) -> Trail:
     addresses: set[str] = set()
     own: set[str] = set()
     for message in messages:
-        match message:
-            case UserMessage():
+        # What an assistant was told or wrote is never the user's word, however deep it lies.
+        is_nested = isinstance(message, Nested)
+        match message := innermost(message):
+            case UserMessage() if message.relayed:
+                sources.update(message.relayed.sources)
+            case UserMessage() if not is_nested:
                 typed += [message.text, *(SCHEME + file.id for file in message.attachments)]
                 addresses |= web.addresses_in(message.text)
             case ModelMessage():
                 sources.update(message.sources)
                 own |= web.addresses_in(" ".join(compact_json(c.arguments) for c in message.calls))
-                if message.direct:
+                if message.direct and not is_nested:
                     typed += [text for call in message.calls for text in _values(call.arguments)]
             case Outcome():
                 sources.update(message.sources)

@@ -2,12 +2,22 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from relay.core.messages import KINDS, Message, ModelMessage, Outcome, Stop, UserMessage
+from relay.core.messages import (
+    KINDS,
+    Message,
+    ModelMessage,
+    Nested,
+    Outcome,
+    Stop,
+    UserMessage,
+    innermost,
+)
 from relay.core.turn import retried
 
 _NAMES = {kind: name for name, kind in KINDS.items()}
@@ -15,11 +25,26 @@ _NAMES = {kind: name for name, kind in KINDS.items()}
 
 def to_record(message: Message) -> tuple[str, dict[str, Any]]:
     kind = _NAMES[type(message)]
-    return kind, _adapter(kind).dump_python(message, mode="json")
+    body = _adapter(kind).dump_python(message, mode="json")
+    if isinstance(message, Nested):
+        body["message"] = to_entry(message.message)
+    return kind, body
 
 
 def from_record(kind: str, body: dict[str, Any]) -> Message:
-    return _adapter(kind).validate_python(body)
+    message = _adapter(kind).validate_python(body)
+    if isinstance(message, Nested):
+        return replace(message, message=from_entry(body["message"]))
+    return message
+
+
+def to_entry(message: Message) -> dict[str, Any]:
+    kind, body = to_record(message)
+    return {"kind": kind, **body}
+
+
+def from_entry(entry: dict[str, Any]) -> Message:
+    return from_record(entry["kind"], entry)
 
 
 def as_markdown(title: str, messages: Sequence[Message]) -> str:
@@ -31,8 +56,8 @@ def as_markdown(title: str, messages: Sequence[Message]) -> str:
                 blocks += ["## You", message.text, *files, "## Assistant"]
             case ModelMessage() if message.text and position not in replaced:
                 blocks.append(message.text)
-            case Outcome():
-                text = f"{message.call.text}\n[{message.status}]\n{message.text}"
+            case Outcome() | Nested() if isinstance(end := innermost(message), Outcome):
+                text = f"{end.call.text}\n[{end.status}]\n{end.text}"
                 blocks.append(f"{fence_for(text)}\n{text}\n{fence_for(text)}")
             case Stop():
                 blocks.append(f"*{message.text}*")

@@ -11,16 +11,19 @@ from relay.core.messages import (
     Decision,
     Message,
     ModelMessage,
+    Nested,
     Outcome,
     Resume,
     Returned,
     Started,
     Stop,
     UserMessage,
+    innermost,
 )
 from relay.core.validation import with_defaults
 
 _ABANDONED = "Not run: the user moved on."
+_CUT_SHORT = f"It was stopped before it answered. {UNKNOWN_ADVICE}"
 _REPEATED = "Not run: you already made this call. Do not make it again; answer from its result."
 
 
@@ -39,6 +42,14 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Delegate:
+    """Go on with the assistant that this call has asked."""
+
+    reply: ModelMessage
+    index: int
+
+
+@dataclass(frozen=True)
 class Record:
     message: Message
 
@@ -48,7 +59,7 @@ class Finish:
     waiting: Approval | None = None
 
 
-Action = AskModel | Run | Record | Finish
+Action = AskModel | Run | Delegate | Record | Finish
 
 
 @dataclass
@@ -60,6 +71,7 @@ class Step:
     approvals: dict[int, Approval] = field(default_factory=dict)
     decisions: dict[str, Decision] = field(default_factory=dict)
     started: set[int] = field(default_factory=set)
+    inner: dict[int, list[Message]] = field(default_factory=dict)
 
     @property
     def unfinished(self) -> list[int]:
@@ -86,6 +98,8 @@ def steps_of(messages: Sequence[Message]) -> list[Step]:
                 steps[-1].decisions[message.approval] = message
             case Started() if steps:
                 steps[-1].started.add(message.index)
+            case Nested() if steps:
+                steps[-1].inner.setdefault(message.index, []).append(message.message)
     return steps
 
 
@@ -108,9 +122,15 @@ def next_action(messages: Sequence[Message], catalog: Catalog, most_steps: int) 
         return Record(ModelMessage("", handed=last.handed))
     if sum(all(outcome.repeat for outcome in step.outcomes.values()) for step in recent) > 1:
         return Record(Stop("repeating", "The model kept repeating a call, so it was stopped."))
-    if len(recent) >= most_steps:
+    if steps_used(messages) >= most_steps:
         return Record(Stop("step_limit", f"Stopped after {most_steps} steps (limit `steps`)."))
     return AskModel()
+
+
+def steps_used(messages: Sequence[Message]) -> int:
+    """Replies since the user last acted, with those of the assistants that were asked."""
+    recent = since(messages, UserMessage, Resume, Returned)
+    return sum(isinstance(innermost(message), ModelMessage) for message in recent)
 
 
 def waiting(messages: Sequence[Message]) -> Approval | None:
@@ -119,7 +139,25 @@ def waiting(messages: Sequence[Message]) -> Approval | None:
         for index in step.unfinished:
             if (approval := step.approvals.get(index)) and approval.id not in step.decisions:
                 return approval
+            if index in step.inner and (approval := waiting(step.inner[index])):
+                return approval
     return None
+
+
+def addressed(decision: Decision, messages: Sequence[Message]) -> Message:
+    """The decision, for whichever assistant is waiting for it."""
+    for step in steps_of(since(messages, ModelMessage)):
+        for index in step.unfinished:
+            if waiting(inner := step.inner.get(index, [])):
+                return Nested(index, addressed(decision, inner))
+    return decision
+
+
+def is_calling(messages: Sequence[Message]) -> bool:
+    for step in steps_of(since(messages, ModelMessage)):
+        for index in step.unfinished:
+            return is_calling(step.inner[index]) if index in step.inner else not waiting(messages)
+    return False
 
 
 def retried(messages: Sequence[Message]) -> set[int]:
@@ -133,19 +171,28 @@ def retried(messages: Sequence[Message]) -> set[int]:
     return positions
 
 
-def abandoned(messages: Sequence[Message]) -> list[Outcome]:
+def abandoned(messages: Sequence[Message]) -> list[Message]:
     """Outcomes for the calls that will not run now, as the user has moved on."""
-    return [
-        _lost(step, index)
-        if index in step.started
-        else Outcome(index, step.reply.calls[index], "denied", _ABANDONED)
-        for step in steps_of(since(messages, ModelMessage))
-        for index in step.unfinished
-    ]
+    ends: list[Message] = []
+    for step in steps_of(since(messages, ModelMessage)):
+        for index in step.unfinished:
+            call, inner = step.reply.calls[index], step.inner.get(index, [])
+            ends += (Nested(index, end) for end in abandoned(inner))
+            has_written = any(isinstance(innermost(one), Started) for one in inner)
+            if index in step.started:
+                ends.append(_lost(step, index))
+            elif inner and (has_written or not waiting(inner)):
+                ends.append(Outcome(index, call, "unknown", _CUT_SHORT))
+            else:
+                ends.append(Outcome(index, call, "denied", _ABANDONED))
+    return ends
 
 
-def _next_calls(step: Step, turn: Sequence[Message], catalog: Catalog) -> Run | Record | Finish:
+def _next_calls(step: Step, turn: Sequence[Message], catalog: Catalog) -> Action:
     first, calls = step.unfinished[0], step.reply.calls
+    if first in step.inner:
+        asked = waiting(step.inner[first])
+        return Finish(asked) if asked else Delegate(step.reply, first)
     if first in step.started:
         return Record(_lost(step, first))
     if approval := step.approvals.get(first):
@@ -195,8 +242,9 @@ def _identity(call: Call, catalog: Catalog) -> str:
 
 
 def _writes(call: Call, catalog: Catalog) -> bool:
+    """Or may write, as an assistant may."""
     entry = catalog.get(call.plugin, call.command)
-    return entry is not None and entry.command.effect != "read"
+    return entry is not None and (entry.command.effect != "read" or entry.manifest.assistant)
 
 
 def _lost(step: Step, index: int) -> Outcome:

@@ -1,6 +1,7 @@
 """Opens the database on first use, brings it up to date, and runs transactions off the loop."""
 
 import asyncio
+import re
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -17,7 +18,7 @@ from relay.db.postgres import Postgres
 from relay.db.sqlite import Sqlite
 
 T = TypeVar("T")
-REVISION = "0002"
+REVISION = "0003"
 _RETRY_SECONDS = 0.03
 
 
@@ -25,6 +26,7 @@ class Database:
     def __init__(self, location: str | Path, home: Path | None = None) -> None:
         """`location` is a URL or a SQLite file. `home` may hold older data to take over."""
         self._backend, self._home = _backend(location), home
+        self.name = self._backend.name
         self.is_shared = isinstance(self._backend, Postgres)
         self._engine: sa.Engine | None = None
         self._opening = threading.Lock()
@@ -98,9 +100,7 @@ class Database:
             raise
         except (DBAPIError, OSError) as error:
             reason = str(getattr(error, "orig", None) or error).partition("\n")[0].rstrip(".")
-            raise UnavailableError(
-                f"The database {self._backend.name} cannot be used: {reason}."
-            ) from None
+            raise UnavailableError(f"The database {self.name} cannot be used: {reason}.") from None
 
     def _open(self) -> sa.Engine:
         with self._opening:
@@ -117,8 +117,7 @@ class Database:
             if found == REVISION:
                 return
             if found and found > REVISION:
-                name = self._backend.name
-                raise RelayError(f"{name} was written by a newer Relay; upgrade this one.")
+                raise RelayError(f"{self.name} was written by a newer Relay; upgrade this one.")
         # Imported late: it is slow to load, and needed once for each upgrade.
         from alembic import command, config
 
@@ -134,7 +133,7 @@ _MIGRATING = threading.Lock()
 
 
 def _backend(location: str | Path) -> Sqlite | Postgres:
-    if "://" not in str(location):
+    if not re.match(r"\w[\w+]+:|.*://", str(location)):
         return Sqlite(Path(location))
     try:
         url = sa.make_url(str(location))

@@ -64,6 +64,7 @@ conversations = Table(
     # For other replicas: the reply being written, as [seq, text]; and their wish to stop it.
     Column("draft", JSON),
     Column("stopping", Boolean, nullable=False, server_default=false()),
+    Column("assistant", Text),
     Index("conversations_by_user", "user", "updated"),
 )
 
@@ -101,6 +102,8 @@ plugins = Table(
     Column("version", Text, nullable=False),
     # None for a bundled plugin.
     Column("manifest", Text),
+    # For an installed one: its coordinates, repository and digest.
+    Column("origin", JSON),
 )
 
 plugin_values = Table(
@@ -147,6 +150,8 @@ users = Table(
     # Null leaves these to the configuration.
     Column("plugins", JSON),
     Column("own_plugins", Boolean),
+    # Those that they may publish in.
+    Column("groups", JSON),
 )
 
 keys = Table(
@@ -213,4 +218,14 @@ tasks = Table(
     Column("due", Text),
     # Open, done or deleted. A deleted task keeps its row, so that no id is used twice.
     Column("state", Text, nullable=False),
+)
+
+# The repository that the server hosts.
+published = Table(
+    "published",
+    metadata,
+    Column("path", Text, primary_key=True),
+    Column("listing", JSON, nullable=False),
+    Column("publisher", Text, nullable=False),
+    Column("data", LargeBinary, nullable=False),
 )

@@ -85,7 +85,7 @@ class Client:
         reach, most = plugin.reach(hop.origin, self._allowed), self._limits.reply_bytes
         attempt = 0
         while True:
-            reply = await exchange(self._open(), hop, reach, deadline, most)
+            reply = await exchange(self.transport(), hop, reach, deadline, most)
             if isinstance(reply, Failure) and reply.out_of_reach and not plugin.vouches:
                 return Failure(refusal_to_user(hop.origin))
             wait = _wait(reply, attempt) if retry and attempt < _RETRIES else None
@@ -122,7 +122,7 @@ class Client:
             hop = replace(hop, method="GET", body=b"", headers=kept)
         return hop
 
-    def _open(self) -> Transport:
+    def transport(self) -> Transport:
         if self._transport is None:
             # Imported late: checking a manifest or printing a prompt needs no aiohttp.
             from relay.net.transport import PooledTransport

@@ -20,6 +20,7 @@ from relay.core.messages import (
     Outcome,
     Resume,
     UserMessage,
+    innermost,
 )
 from relay.core.records import fence_for
 from relay.dispatch import Approve
@@ -43,6 +44,7 @@ class Completion:
     said: Sequence[ClientMessage]
     options: dict[str, Any]
     page: str
+    name: str
     usage: Usage = field(default_factory=lambda: Usage(0, 0))
     tool_calls: Sequence[ToolCall] = ()
     turn: Turn | None = None
@@ -55,7 +57,7 @@ class Completion:
         last, place = said[-1], places(said)[-1]
         options = {**self.options, "stream_options": {"include_usage": True}}
         assistant = await self.workspace.assistant(
-            self.turns.model, instructions=instructions, options=options
+            self.turns.model, name=self.name, instructions=instructions, options=options
         )
         history = await rebuilt(said if last.role == "assistant" else said[:-1], self.workspace)
         asked = history.last
@@ -148,7 +150,8 @@ class Completion:
                     yield Prose(message.text)
                 if after:
                     yield message
-                after = after or (isinstance(message, Approval) and message.id == decision.approval)
+                asked = innermost(message)
+                after = after or (isinstance(asked, Approval) and asked.id == decision.approval)
             yield Turn.last_of(conversation)
             return
         running.task.add_done_callback(lambda _: events.put_nowait(None))
@@ -157,7 +160,7 @@ class Completion:
         yield await running.turn()
 
     async def _store(self, conversation: Conversation) -> str:
-        stored = await self.workspace.conversations.create(conversation.zone)
+        stored = await self.workspace.conversations.create(conversation.zone, (), self.name)
         await stored.append(*conversation.messages)
         return stored.id
 

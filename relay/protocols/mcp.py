@@ -18,6 +18,7 @@ from relay.core.assets import SCHEME, Label, as_text
 from relay.core.calls import DECLINED, Request, Result, caution
 from relay.core.references import id_of, references_in
 from relay.core.tools import Tool
+from relay.dispatch import Relay
 from relay.workspace.workspace import Workspace
 
 Context = ServerRequestContext[Any, Any]
@@ -69,8 +70,13 @@ class _Handlers:
             on_read_resource=self._read_resource,
         )
 
+    async def _relay(self) -> Relay:
+        """Without the assistants, which need a conversation to pause in."""
+        stock = await self.workspace.shelf.stock()
+        return await self.workspace.relay(one.name for one in stock.assistants)
+
     async def _list_tools(self, _: Context, __: object) -> types.ListToolsResult:
-        relay = await self.workspace.relay()
+        relay = await self._relay()
         return types.ListToolsResult(
             tools=[_tool(tool) for tool in relay._tools(relay.limits.prompt_budget)]
         )
@@ -78,7 +84,7 @@ class _Handlers:
     async def _call_tool(
         self, context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        relay, tickets = await self.workspace.relay(), self.workspace.tickets
+        relay, tickets = await self._relay(), self.workspace.tickets
         call, calls = (
             relay.tool_call(params.name, params.arguments),
             self.workspace.confirming(relay),

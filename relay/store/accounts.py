@@ -5,6 +5,7 @@ import re
 import secrets
 import time
 from dataclasses import dataclass
+from datetime import date
 from itertools import count
 from typing import Any
 
@@ -26,6 +27,7 @@ class Account:
     identity: str | None = None
     plugins: list[str] | None = None
     own_plugins: bool | None = None
+    groups: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,10 @@ class Accounts:
         if not _NAME.fullmatch(name):
             rule = "use up to 80 letters, digits and `_.@+-`"
             raise RelayError(f"`{clipped(name)}` cannot name a user; {rule}.")
+        if name.lower() == OWNER:
+            raise RelayError(
+                f"`{name}` is the name of whoever holds the server's key; choose another."
+            )
 
         def add(connection: sa.Connection) -> None:
             if _is_taken(connection, name):
@@ -84,8 +90,11 @@ class Accounts:
         def remove(connection: sa.Connection) -> None:
             if not connection.execute(users.delete().filter_by(name=name)).rowcount:
                 raise _no_such(name)
+            # Under a name that nobody can have, so that the next of this name does not inherit it.
+            former = f"{name} (removed {date.today()})"
+            connection.execute(approvals.update().filter_by(user=name).values(user=former))
             for table in reversed(metadata.sorted_tables):
-                if "user" in table.c and table is not approvals:
+                if "user" in table.c:
                     connection.execute(table.delete().filter_by(user=name))
 
         await self.database.write(remove, "accounts")

@@ -6,7 +6,7 @@ import re
 import time
 import uuid
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import Any
@@ -18,7 +18,7 @@ from sqlalchemy.exc import IntegrityError
 from relay.conversation import Conversation
 from relay.core.calls import Permission
 from relay.core.errors import ConflictError, NotFoundError, RelayError
-from relay.core.messages import Approval, Message, ModelMessage, UserMessage
+from relay.core.messages import Approval, Message, ModelMessage, UserMessage, innermost
 from relay.core.names import clipped
 from relay.core.records import from_record, to_record
 from relay.db.database import Database
@@ -40,6 +40,7 @@ class StoredConversation(Conversation):
     database: Database = field(repr=False)
     title: str = ""
     plugins_off: Sequence[str] = ()
+    assistant: str | None = None
     given_up: bool = False
     """Another process is to go on with it, so this one stores nothing more."""
     _appending: asyncio.Lock = field(default_factory=asyncio.Lock, init=False, repr=False)
@@ -110,18 +111,27 @@ class Conversations:
     database: Database
     user: str
 
-    async def create(self, zone: tzinfo, plugins_off: Sequence[str] = ()) -> StoredConversation:
-        key = uuid.uuid4().hex
+    async def create(
+        self,
+        zone: tzinfo,
+        plugins_off: Sequence[str] = (),
+        assistant: str | None = None,
+        key: str | None = None,
+    ) -> StoredConversation:
+        """If `key` exists already, it is that one."""
+        key = key or uuid.uuid4().hex
         insert = conversations.insert().values(
             id=key,
             user=self.user,
             title="",
             zone=str(zone) if isinstance(zone, ZoneInfo) and zone.key else "UTC",
             plugins_off=list(plugins_off),
+            assistant=assistant,
             running=False,
             updated=time.time(),
         )
-        await self.database.change(insert)
+        with suppress(IntegrityError):
+            await self.database.change(insert)
         return await self.get(key)
 
     async def get(self, key: str, *, with_messages: bool = True) -> StoredConversation:
@@ -132,6 +142,7 @@ class Conversations:
             zone=time_zone(row.zone),
             title=row.title,
             plugins_off=row.plugins_off,
+            assistant=row.assistant,
             database=self.database,
         )
         if with_messages:
@@ -173,11 +184,7 @@ class Conversations:
         bodies = sa.select(messages.c.body).join(conversations).where(self._is(key))
 
         def delete(connection: sa.Connection) -> int:
-            kept = {
-                label["id"]
-                for body in connection.scalars(bodies)
-                for label in (*body.get("assets", ()), *body.get("attachments", ()))
-            }
+            kept = {label["id"] for body in connection.scalars(bodies) for label in _labels(body)}
             count = connection.execute(conversations.delete().where(self._is(key))).rowcount
             others = (
                 sa.select(sa.cast(messages.c.body, sa.Text)).join(conversations).where(self._own)
@@ -212,13 +219,18 @@ def time_zone(name: str) -> ZoneInfo:
         raise RelayError(f"{json.dumps(name)} is not a time zone such as Europe/Paris.") from None
 
 
+def _labels(body: dict[str, Any]) -> list[dict[str, Any]]:
+    inner = _labels(body["message"]) if "message" in body else []
+    return [*body.get("assets", ()), *body.get("attachments", ()), *inner]
+
+
 def _row(conversation: str, seq: int, message: Message) -> dict[str, Any]:
     kind, body = to_record(message)
     return {
         "conversation": conversation,
         "seq": seq,
         "kind": kind,
-        "approval": message.id if isinstance(message, Approval) else None,
+        "approval": asked.id if isinstance(asked := innermost(message), Approval) else None,
         "words": message.text.lower() if isinstance(message, UserMessage | ModelMessage) else None,
         "body": body,
     }

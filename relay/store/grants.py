@@ -27,15 +27,18 @@ class StoredGrants:
         return None
 
     async def put(self, plugin: Plugin, grant: Grant | None) -> None:
+        """None leaves a mark that it has lapsed, so that no other's grant takes its place."""
         row = {"user": plugin.holder, "plugin": plugin.manifest.name, "site": plugin.custody}
         sealed = grant and self.vault.seal(asdict(grant), *_purpose(plugin))
 
         def put(connection: sa.Connection) -> None:
             connection.execute(grants.delete().where(_of(plugin)))
-            if sealed:
-                connection.execute(grants.insert().values(secrets=sealed, **row))
+            connection.execute(grants.insert().values(secrets=sealed or b"", **row))
 
         await self.database.write(put, plugin.holder)
+
+    async def forget(self, plugin: Plugin) -> None:
+        await self.database.change(grants.delete().where(_of(plugin)))
 
     def locked(self, plugin: Plugin, wait: float) -> AbstractAsyncContextManager[bool]:
         return self.database.locked(f"grant {plugin.manifest.name} {plugin.holder}", wait)

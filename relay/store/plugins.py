@@ -1,11 +1,12 @@
 """The plugins that a user added, and the settings and secrets that they entered."""
 
 import uuid
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, field, replace
 
 import sqlalchemy as sa
 
+from relay.core.calls import OWNER
 from relay.core.errors import NotFoundError
 from relay.db.database import Database
 from relay.db.tables import grants, permissions, plugin_values, plugins
@@ -20,7 +21,23 @@ class Values:
     """The origin that they were entered for."""
     unreadable: bool = False
     granted: str | None = None
-    """The origins for which there is an OAuth2 grant."""
+    """The origins for which there is an OAuth2 grant, or was one."""
+    lapsed: bool = False
+
+
+@dataclass(frozen=True)
+class Origin:
+    coordinates: str
+    repository: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Saved:
+    name: str
+    manifest: str | None
+    """None for a bundled plugin."""
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True)
@@ -47,35 +64,39 @@ class StoredPlugins:
             secrets = self.vault.unseal(row.secrets, *purpose) if row.secrets else {}
             values[row.plugin] = Values(row.settings, secrets or {}, row.site, secrets is None)
         for row in granted:
-            values[row.plugin] = replace(values.get(row.plugin, Values()), granted=row.site)
+            values[row.plugin] = replace(
+                values.get(row.plugin, Values()), granted=row.site, lapsed=not row.secrets
+            )
         return {row.name: row.version for row in added}, values
 
-    async def manifest(self, name: str) -> str | None:
-        """None for a bundled plugin."""
-        rows = await self.database.rows(sa.select(plugins.c.manifest).where(self._named(name)))
-        return rows[0].manifest if rows else None
+    async def get(self, name: str) -> Saved:
+        query = sa.select(*plugins.c["manifest", "origin"]).where(self._named(name))
+        for manifest, origin in await self.database.rows(query):
+            return Saved(name, manifest, origin and Origin(**origin))
+        raise NotFoundError("There is no such plugin.")
 
-    async def save(self, name: str, manifest: str | None) -> None:
-        row = {"user": self.user, "name": name, "version": uuid.uuid4().hex, "manifest": manifest}
+    async def save(self, *saved: Saved, distrusted: Collection[str] = ()) -> None:
+        """All or none. Those that are `distrusted` lose their secrets and permissions."""
 
         def save(connection: sa.Connection) -> None:
-            connection.execute(plugins.delete().where(self._named(name)))
-            connection.execute(plugins.insert(), row)
+            for one in saved:
+                row = {"user": self.user, "version": uuid.uuid4().hex, **asdict(one)}
+                connection.execute(plugins.delete().where(self._named(one.name)))
+                connection.execute(plugins.insert(), row)
+            for name in distrusted:
+                self._withdraw(connection, name)
 
         await self.database.write(save, self.user)
 
     async def remove(self, name: str) -> None:
         """Nothing stays behind for a later plugin of the same name to inherit."""
-        involved = (permissions.c.plugin == name) | (permissions.c.source == name)
 
         def remove(connection: sa.Connection) -> None:
             if not connection.execute(plugins.delete().where(self._named(name))).rowcount:
-                raise NotFoundError("No plugin of that name was added.")
-            connection.execute(plugin_values.delete().where(self._values_of(name)))
-            connection.execute(grants.delete().filter_by(user=self.user, plugin=name))
-            connection.execute(
-                permissions.delete().where(permissions.c.user == self.user, involved)
-            )
+                raise NotFoundError("No plugin of that name was added or installed.")
+            self._withdraw(connection, name)
+            removal = plugin_values.delete().filter_by(plugin=name)
+            connection.execute(removal.where(self._users_of(name, plugin_values)))
 
         await self.database.write(remove, self.user)
 
@@ -95,6 +116,21 @@ class StoredPlugins:
             connection.execute(plugin_values.insert(), row)
 
         await self.database.write(save, self.user)
+
+    def _withdraw(self, connection: sa.Connection, name: str) -> None:
+        involved = (permissions.c.plugin == name) | (permissions.c.source == name)
+        for table, statement in (
+            (permissions, permissions.delete().where(involved)),
+            (grants, grants.delete().filter_by(plugin=name)),
+            (plugin_values, plugin_values.update().filter_by(plugin=name).values(secrets=None)),
+        ):
+            connection.execute(statement.where(self._users_of(name, table)))
+
+    def _users_of(self, name: str, table: sa.Table) -> sa.ColumnElement[bool]:
+        """The owner's plugin is everyone's, unless they have their own of that name."""
+        own = table.c.user == self.user
+        others = table.c.user.not_in(sa.select(plugins.c.user).filter_by(name=name))
+        return own | others if self.user == OWNER else own
 
     def _named(self, name: str) -> sa.ColumnElement[bool]:
         return (plugins.c.user == self.user) & (plugins.c.name == name)

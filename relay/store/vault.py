@@ -41,7 +41,7 @@ class Vault:
             replace_key(self._path, f"{_new_key()}\n{self._keys()}")
         cipher, done, lost = self._cipher(), 0, 0
         for table in (plugin_values, grants):
-            query = sa.select(table).where(table.c.secrets.is_not(None))
+            query = sa.select(table).where(sa.func.length(table.c.secrets) > 0)
             for row in await database.rows(query):
                 # Only if it is unchanged, or a token that was renewed meanwhile would be lost.
                 same = (
@@ -54,6 +54,10 @@ class Vault:
                 else:
                     done += await database.change(update)
         return done, lost
+
+    def check(self) -> None:
+        if os.environ.get(VARIABLE):
+            self._cipher()
 
     @property
     def _path(self) -> Path:

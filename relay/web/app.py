@@ -27,7 +27,19 @@ from relay.models.model import Model, Progress
 from relay.net.client import adapted
 from relay.plugins.services import App
 from relay.store.keys import kept_key
-from relay.web import account, assets, conversations, drafts, openai, plugins, refusals, sign_ins
+from relay.web import (
+    account,
+    assets,
+    assistants,
+    conversations,
+    drafts,
+    gallery,
+    openai,
+    plugins,
+    refusals,
+    repository,
+    sign_ins,
+)
 from relay.web.door import Door
 from relay.web.identity import Authenticate, Identities
 from relay.web.shared import Problem, tenant_of
@@ -130,10 +142,11 @@ def build_app(
         app.state.oidc = Provider(config.oidc)
     # The door checks the key. This only makes the OpenAPI document say so.
     described = [Depends(HTTPBearer(auto_error=False))]
-    for module in (conversations, plugins, drafts, assets, account, sign_ins):
+    for module in (conversations, plugins, drafts, assets, account, sign_ins, assistants, gallery):
         app.include_router(module.router, prefix="/api", responses=problems, dependencies=described)
     app.include_router(openai.router, prefix="/v1", dependencies=described)
     app.include_router(sign_ins.returns)
+    app.include_router(repository.router, prefix="/repo")
     app.router.routes.append(Route("/mcp", _Mcp(), methods=["POST"]))
     app.get("/healthz")(health)
     app.get("/", include_in_schema=False)(page)

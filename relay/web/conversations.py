@@ -24,6 +24,7 @@ router = APIRouter(tags=["conversations"])
 class Start(Body):
     zone: Line | None = Field(default=None, description="The user's time zone, such as Asia/Tokyo")
     plugins_off: list[Line] = []
+    assistant: Line | None = None
 
 
 class Edit(Body):
@@ -61,15 +62,19 @@ class Whole(BaseModel):
     id: str
     title: str
     plugins_off: list[str]
+    assistant: str | None
     running: bool
     messages: list[dict[str, Any]] = Field(description="Each has `seq`, `kind` and `time`")
 
 
 @router.post("/conversations")
-async def start_conversation(workspace: Space, body: Start | None = None) -> Whole:
+async def start_conversation(workspace: Space, turns: Runner, body: Start | None = None) -> Whole:
     body = body or Start()
     zone = time_zone(body.zone) if body.zone else tzlocal.get_localzone()
-    return _whole(await workspace.conversations.create(zone, body.plugins_off), running=False)
+    if body.assistant:
+        await workspace.assistant(turns.model, name=body.assistant)  # Or it says why not.
+    made = await workspace.conversations.create(zone, body.plugins_off, body.assistant or None)
+    return _whole(made, running=False)
 
 
 @router.get("/conversations")
@@ -178,6 +183,7 @@ def _whole(conversation: StoredConversation, *, running: bool) -> Whole:
         id=conversation.id,
         title=conversation.title,
         plugins_off=list(conversation.plugins_off),
+        assistant=conversation.assistant,
         running=running,
         messages=[entry(seq, message) for seq, message in enumerate(conversation.messages)],
     )

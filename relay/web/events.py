@@ -11,15 +11,14 @@ from contextlib import aclosing
 from typing import Any
 
 from relay.core.messages import Message
-from relay.core.records import to_record
+from relay.core.records import to_entry
 from relay.workspace.turns import View
 
 _ID = re.compile(r"([0-9]{1,9})(?:\.([0-9]{1,9}))?")
 
 
 def entry(seq: int, message: Message) -> dict[str, Any]:
-    kind, body = to_record(message)
-    return {"seq": seq, "kind": kind, **body}
+    return {"seq": seq, **to_entry(message)}
 
 
 async def events(views: AsyncGenerator[View], last_id: str, *, follow: bool) -> AsyncIterator[str]:

@@ -12,16 +12,17 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from relay.core.errors import RelayError
+from relay.core.manifest.assistant import DEFAULT_NAME
+from relay.core.names import listed
 from relay.protocols.completions import Completion
 from relay.protocols.history import ClientMessage
 from relay.web.identity import page_of
 from relay.web.refusals import openai_error
 from relay.web.shared import Runner, Space
+from relay.workspace.workspace import Workspace
 
 router = APIRouter(tags=["openai"])
 
-_NAME = "relay"
-_MODEL = {"id": _NAME, "object": "model", "created": 0, "owned_by": "relay"}
 _PASSED_ON = {
     *("temperature", "top_p", "top_k", "min_p", "seed", "stop", "logit_bias"),
     *("max_tokens", "max_completion_tokens", "presence_penalty", "frequency_penalty"),
@@ -58,20 +59,20 @@ class Asked(BaseModel):
 
 
 @router.get("/models")
-async def list_models() -> dict[str, Any]:
-    return {"object": "list", "data": [_MODEL]}
+async def list_models(workspace: Space) -> dict[str, Any]:
+    return {"object": "list", "data": [_model(name) for name in await _names(workspace)]}
 
 
 @router.get("/models/{name}")
-async def get_model(name: str) -> dict[str, Any]:
-    if name != _NAME:
-        raise HTTPException(404, f"There is no such model; use `{_NAME}`.")
-    return _MODEL
+async def get_model(name: str, workspace: Space) -> dict[str, Any]:
+    if name not in (names := await _names(workspace)):
+        raise HTTPException(404, f"There is no such model; use one of: {listed(names)}.")
+    return _model(name)
 
 
 @router.post("/chat/completions")
 async def complete(body: Asked, request: Request, workspace: Space, turns: Runner) -> Response:
-    await get_model(body.model)
+    await get_model(body.model, workspace)
     if all(message.role in ("system", "developer") for message in body.messages):
         raise RelayError("`messages` needs a message from the user.")
     given = body.model_dump(include=_PASSED_ON)
@@ -79,8 +80,8 @@ async def complete(body: Asked, request: Request, workspace: Space, turns: Runne
     if "tools" not in options:
         options = {name: value for name, value in options.items() if "tool" not in name}
     page = f"{page_of(request)}/"
-    completion = Completion(workspace, turns, body.messages, options, page)
-    head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": _NAME}
+    completion = Completion(workspace, turns, body.messages, options, page, body.model)
+    head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": body.model}
     pieces = completion.text()
     # Nothing is sent before the first words, so that a failure can still have its status.
     text = await anext(pieces, "")
@@ -129,6 +130,14 @@ async def _chunks(
     if with_usage:
         yield chunk([], usage=_usage(completion))
     yield "data: [DONE]\n\n"
+
+
+async def _names(workspace: Workspace) -> list[str]:
+    return [DEFAULT_NAME, *(one.name for one in (await workspace.shelf.stock()).assistants)]
+
+
+def _model(name: str) -> dict[str, Any]:
+    return {"id": name, "object": "model", "created": 0, "owned_by": "relay"}
 
 
 def _failure(completion: Completion) -> tuple[int, dict[str, Any]] | None:

@@ -9,11 +9,14 @@ from relay import loading
 from relay.core.address import AllowedHosts
 from relay.core.catalog import Entry
 from relay.core.errors import RelayError
-from relay.core.manifest.model import Effect
+from relay.core.manifest.assistant import Declared
+from relay.core.manifest.model import Effect, Manifest
+from relay.core.members import is_callable, member
 from relay.core.usage import placeholder
 from relay.web.shared import Body, Line, Space, Text
 from relay.workspace.joining import Kind, Shelved
 from relay.workspace.review import Destination, destinations
+from relay.workspace.shelf import Stock
 from relay.workspace.workspace import Workspace
 
 router = APIRouter(tags=["plugins"])
@@ -48,6 +51,9 @@ class PluginInfo(BaseModel):
     name: str
     description: str
     kind: Kind
+    coordinates: str | None = Field(description="Of an installed one")
+    members: list[str] | None = Field(description="For an assistant, its plugins")
+    callable: bool
     private: bool
     destinations: list[Destination]
     needs: str | None = Field(description="What must be supplied before it works")
@@ -83,7 +89,7 @@ class Source(BaseModel):
 async def list_plugins(workspace: Space) -> Plugins:
     stock = await workspace.shelf.stock()
     return Plugins(
-        plugins=[_info(one, workspace) for one in stock.plugins.values()],
+        plugins=[await _info(one, workspace, stock) for one in stock.plugins.values()],
         available={
             n: text
             for n, text in loading.bundled_descriptions().items()
@@ -101,7 +107,7 @@ async def add_plugin(body: Addition, workspace: Space) -> PluginInfo:
         raise RelayError("Give either `manifest` or `bundled`.")
     shelf = workspace.shelf
     added = await (shelf.add(body.manifest) if body.manifest else shelf.add_bundled(body.bundled))
-    return _info(added, workspace)
+    return await _info(added, workspace)
 
 
 @router.delete("/plugins/{name}", status_code=204)
@@ -118,10 +124,13 @@ async def get_manifest(name: str, workspace: Space) -> Source:
 @router.patch("/plugins/{name}/values")
 async def set_values(name: str, body: Entered, workspace: Space) -> PluginInfo:
     """Secrets are bound to the plugin's origin, and are dropped when a setting changes it."""
-    return _info(await workspace.shelf.configure(name, body.settings, body.secrets), workspace)
+    return await _info(
+        await workspace.shelf.configure(name, body.settings, body.secrets), workspace
+    )
 
 
-def _info(one: Shelved, workspace: Workspace) -> PluginInfo:
+async def _info(one: Shelved, workspace: Workspace, stock: Stock | None = None) -> PluginInfo:
+    stock = stock or await workspace.shelf.stock()
     plugin, manifest = one.plugin, one.plugin.manifest
     allowed = AllowedHosts.parse(workspace.config.allow_hosts)
     settings = [
@@ -148,6 +157,11 @@ def _info(one: Shelved, workspace: Workspace) -> PluginInfo:
         name=manifest.name,
         description=manifest.description,
         kind=one.kind,
+        coordinates=one.offer.origin.coordinates if one.offer.origin else None,
+        members=[(member(r, stock.manifests) or Manifest(name=r)).name for r in manifest.plugins]
+        if isinstance(manifest, Declared)
+        else None,
+        callable=is_callable(manifest),
         private=manifest.private,
         destinations=destinations(plugin, allowed),
         needs=plugin.unconfigured()

@@ -37,6 +37,7 @@ async def serve(config: Config, progress: Progress, announce: Callable[[str], No
     if database.is_shared and not all(map(os.environ.get, ("RELAY_API_KEY", "RELAY_SECRETS_KEY"))):
         log.warning("Replicas need the same RELAY_API_KEY and RELAY_SECRETS_KEY, or one RELAY_HOME")
     await database.read(lambda _: None)
+    app.state.tenants.installation.vault.check()
     is_v6 = ":" in config.host
     try:
         family = socket.AF_INET6 if is_v6 else socket.AF_INET

@@ -46,7 +46,7 @@ async def disconnect(workspace: Workspace, name: str) -> None:
     plugin = replace((await workspace.shelf.stock()).get(name).plugin, holder=workspace.user)
     # Under the lock, or a renewal that is under way would bring the grant back.
     async with workspace.grants.locked(plugin, workspace.config.limits.timeout):
-        await workspace.grants.put(plugin, None)
+        await workspace.grants.forget(plugin)
 
 
 def code_in(query: Mapping[str, str], flow: Mapping[str, str]) -> str:

@@ -9,6 +9,7 @@ from relay.core.calls import OWNER
 from relay.db.database import Database
 from relay.net.exchange import Transport
 from relay.net.transport import PooledTransport
+from relay.registry.hosted import Hosted
 from relay.store.accounts import Accounts
 from relay.store.approvals import Approvals
 from relay.store.plugins import StoredPlugins
@@ -16,6 +17,7 @@ from relay.store.running import RunningTurns
 from relay.store.sessions import Sessions
 from relay.store.vault import Vault
 from relay.workspace.host import Host
+from relay.workspace.models import Models
 from relay.workspace.oversight import Overseer
 from relay.workspace.rates import Counter
 from relay.workspace.shelf import Shelf
@@ -33,12 +35,15 @@ class Installation:
         self.approvals = Approvals(self.database)
         self.running = RunningTurns(self.database)
         self.counter = Counter(config.redis or os.environ.get("RELAY_REDIS_URL"))
+        self.models = Models(config)
+        self.repository = Hosted(self.database, config.retention.snapshots)
         self.overseer = Overseer(config.rates.plugins, self.counter, self.approvals)
 
     def shelf_of(self, user: str) -> Shelf:
         return self._owners_shelf if user == OWNER else self._shelf(user, self._owners_shelf)
 
     async def aclose(self) -> None:
+        await self.models.aclose()
         await self.transport.aclose()
         self.database.close()
 

@@ -9,7 +9,7 @@ from relay.core.calls import OWNER
 from relay.core.manifest.model import CLIENT_NAMES, PLACEHOLDER, SECRET_NAMES, Manifest
 from relay.core.names import fold
 from relay.core.plugin import Plugin
-from relay.store.plugins import Values
+from relay.store.plugins import Origin, Values
 
 Kind = Literal["configured", "bundled", "added"]
 
@@ -21,7 +21,7 @@ class Rights:
     """Which of the server's they have. None is all."""
     own_plugins: bool = True
     shared: frozenset[str] | None = None
-    """The plugins whose secrets the owner lends them. None is all."""
+    """The plugins whose secrets the owner lends them. None is all that a host has passed."""
 
     def may_use(self, name: str) -> bool:
         return self.plugins is None or fold(name) in self.plugins
@@ -38,6 +38,7 @@ class Offer:
     kind: Kind
     path: Path | None = None
     problem: str | None = None
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,9 @@ def joined(offer: Offer, values: Values, rights: Rights) -> Shelved:
     entered = {
         n: v for n, v in values.secrets.items() if n in names and values.site == plugin.custody
     }
-    connected = values.granted is not None and values.granted == plugin.custody
+    connected = bool(values.granted) and values.granted == plugin.custody and not values.lapsed
     # With a setting of their own, a user could aim the owner's secret at something else.
-    borrows = rights.may_borrow(manifest.name) and not (chosen or entered or connected)
+    borrows = rights.may_borrow(manifest.name) and not (chosen or entered or values.granted)
     if not is_owner and not borrows:
         above = _for_signing_in(manifest, above)
 
@@ -83,8 +84,8 @@ def joined(offer: Offer, values: Values, rights: Rights) -> Shelved:
     plugin = replace(
         plugin,
         secrets=_first_of(above, entered),
-        vouches=is_owner or (offer.kind != "added" and not chosen & in_addresses),
-        holder=OWNER if borrows else rights.user,
+        vouches=is_owner or (offer.kind == "configured" and not chosen & in_addresses),
+        holder=OWNER if borrows and rights.shared is not None else rights.user,
     )
     fixed = above if is_owner else _for_signing_in(manifest, above)
     lost = "Its stored secret was encrypted with another key; enter it again."

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import math
+import re
 import time
 from functools import cached_property
 from importlib.util import find_spec
@@ -14,12 +15,13 @@ if TYPE_CHECKING:
     from limits.aio.strategies import RateLimiter
 
 _REST_SECONDS = 10
+_URL = r"rediss?://(.*@)?([\w.-]+|\[[\w:]+\])(:\d{1,5})?(/\d*)?(\?.*)?"
 
 
 class Counter:
     def __init__(self, redis: str | None) -> None:
         self._url = redis and redis.replace("valkey", "redis", redis.startswith("valkey"))
-        if self._url and not self._url.startswith(("redis://", "rediss://")):
+        if self._url and not re.fullmatch(_URL, self._url):
             raise RelayError("Redis or Valkey is named by a URL such as redis://HOST:6379.")
         if self._url and not find_spec("redis"):
             raise RelayError("Redis needs the `server` extra: install bang-relay[server].")

@@ -10,7 +10,7 @@ from relay.conversation import Turn
 from relay.core.chunks import Prose
 from relay.core.errors import RelayError, UnavailableError
 from relay.core.messages import ModelMessage
-from relay.core.turn import since, steps_of, waiting
+from relay.core.turn import is_calling
 from relay.store.conversations import StoredConversation
 from relay.store.running import Draft, RunningTurns
 
@@ -66,17 +66,15 @@ class Running:
 
     async def hand_over(self) -> None:
         """Let its calls finish, and leave the rest to whichever process looks next."""
-        while not self.task.done() and (not self.accepted.is_set() or self._is_calling()):
+        while not self.task.done() and (
+            not self.accepted.is_set() or is_calling(self.conversation.messages)
+        ):
             await asyncio.wait([self.task], timeout=0.05)
         # One that is being stopped stays stopped.
         if not self.task.done() and not self.task.cancelling():
             self.conversation.given_up = True
             self.cancel()
         await asyncio.wait([self.task])
-
-    def _is_calling(self) -> bool:
-        latest = since(self.conversation.messages, ModelMessage)
-        return any(step.unfinished for step in steps_of(latest)) and not waiting(latest)
 
 
 class Pulse:

@@ -2,19 +2,21 @@
 
 import asyncio
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from relay import loading
 from relay.config import Config
 from relay.core.calls import OWNER
 from relay.core.errors import ConflictError, ForbiddenError, NotFoundError, RelayError
+from relay.core.manifest.assistant import Declared, check_as_strangers
 from relay.core.manifest.model import Manifest
 from relay.core.manifest.source import decode
+from relay.core.members import aliased, member
 from relay.core.names import fold, suggestion
 from relay.core.plugin import Plugin
 from relay.store.accounts import Accounts
-from relay.store.plugins import StoredPlugins, Values
+from relay.store.plugins import Saved, StoredPlugins, Values
 from relay.workspace.files import WatchedFiles
 from relay.workspace.host import Host
 from relay.workspace.joining import Offer, Rights, Shelved, joined
@@ -29,9 +31,32 @@ class Stock:
     rights: Rights
 
     def get(self, name: str) -> Shelved:
-        if found := self.plugins.get(fold(name)):
+        if found := self.find(name):
             return found
-        raise NotFoundError("There is no such plugin.")
+        raise NotFoundError(f"There is no such plugin; {suggestion(name, list(self.plugins))}")
+
+    def find(self, name: str) -> Shelved | None:
+        """By its name here, or by the coordinates that it was installed under."""
+        for one in self.plugins.values() if ":" in name else ():
+            if one.offer.origin and f"{one.offer.origin.coordinates}:".startswith(f"{name}:"):
+                return one
+        return self.plugins.get(fold(name))
+
+    @property
+    def manifests(self) -> list[Manifest]:
+        return [one.plugin.manifest for one in self.plugins.values()]
+
+    @property
+    def assistants(self) -> list[Declared]:
+        return [manifest for manifest in self.manifests if isinstance(manifest, Declared)]
+
+    def needing(self, name: str) -> list[Declared]:
+        manifests, it = self.manifests, self.get(name).plugin.manifest
+        return [
+            one
+            for one in self.assistants
+            if one is not it and any(member(ref, manifests) is it for ref in one.plugins)
+        ]
 
 
 class Shelf:
@@ -80,7 +105,7 @@ class Shelf:
         """Adds a manifest, or replaces an added one of its name."""
         await self.check_may_add()
         manifest = await self.parsed(text)
-        if manifest.service:
+        if manifest.service and not manifest.assistant:
             return await self.add_bundled(manifest.name)
         return await self._save(manifest.name, text)
 
@@ -92,14 +117,26 @@ class Shelf:
         return await self._save(name, None)
 
     async def remove(self, name: str) -> None:
-        await self._stored.remove(name)
+        stock = await self.stock()
+        found = stock.find(name)
+        if found and found.kind != "configured" and (users := stock.needing(found.name)):
+            raise ConflictError(
+                f"The assistant {users[0].name} needs {found.name}; remove that first."
+            )
+        await self._stored.remove(found.name if found else name)
+
+    async def save(self, saved: Sequence[Saved], distrusted: Collection[str] = ()) -> None:
+        if self._config.only_these:
+            names = [*self._config.plugins, *(one.name for one in saved)]
+            self._config = self._config.model_copy(update={"plugins": names})
+        await self._stored.save(*saved, distrusted=distrusted)
 
     async def text_of(self, name: str) -> str:
         one = (await self.stock()).get(name)
         if one.kind == "configured" and self._owners:
             return await self._owners.text_of(name)
         if one.kind == "added":
-            return await self._stored.manifest(one.name) or ""
+            return (await self._stored.get(one.name)).manifest or ""
         path = one.offer.path or loading.bundled_manifests()[one.name]
         return decode(loading.read_file(path, self._config.limits), str(path))
 
@@ -127,8 +164,11 @@ class Shelf:
         return (await self.stock()).get(name)
 
     async def parsed(self, text: str) -> Manifest:
-        limits = self._config.limits
-        return await asyncio.to_thread(loading.parse_manifest, text.encode(), "manifest", limits)
+        """As a stranger's."""
+        data, limits = text.encode(), self._config.limits
+        manifest = await asyncio.to_thread(loading.parse_manifest, data, "manifest", limits)
+        check_as_strangers(manifest)
+        return manifest
 
     async def draft(self, manifest: Manifest) -> Plugin:
         """The plugin that this manifest would be if it were added."""
@@ -137,7 +177,7 @@ class Shelf:
         if existing and existing.plugin.manifest == manifest:
             return existing.plugin
         await self.check_may_add()
-        if manifest.service and not stock.rights.may_use(manifest.name):
+        if manifest.service and not manifest.assistant and not stock.rights.may_use(manifest.name):
             raise ForbiddenError(f"The owner has not given you `{manifest.name}`.")
         values = (await self._stored.current())[1].get(manifest.name, Values())
         return joined(Offer(Plugin(manifest, own=False), "added"), values, stock.rights).plugin
@@ -177,7 +217,11 @@ class Shelf:
         # A host's users get what the host passed, and nothing that an owner stored.
         if self._host.authenticates:
             return stock, [one.offer for one in theirs if one.kind == "configured"], []
-        return stock, [Offer(one.plugin, "configured") for one in theirs], []
+        return (
+            stock,
+            [Offer(one.plugin, "configured", origin=one.offer.origin) for one in theirs],
+            [],
+        )
 
     async def _save(self, name: str, text: str | None) -> Shelved:
         existing = (await self.stock()).plugins.get(fold(name))
@@ -185,22 +229,23 @@ class Shelf:
             raise ConflictError(
                 f"`{existing.name}` is already there; give this plugin another name."
             )
-        if self._config.only_these:
-            self._config = self._config.model_copy(
-                update={"plugins": [*self._config.plugins, name]}
-            )
-        await self._stored.save(name, text)
+        await self.save([Saved(name, text)])
         return (await self.stock()).get(name)
 
     async def _read(self, name: str) -> Offer | str:
         """Or else what is wrong with it."""
-        text = await self._stored.manifest(name)
         try:
-            if text is None:
+            saved = await self._stored.get(name)
+            if saved.manifest is None:
                 [loaded] = loading.load_manifests([name], self._config.limits)
                 return Offer(self._given(loaded.manifest), "bundled")
-            # The operator's variables never serve a pasted manifest, whatever it calls itself.
-            return Offer(Plugin(await self.parsed(text), own=False), "added")
+            # The operator's variables never serve a stranger's manifest, whatever it calls itself.
+            manifest, settings = aliased(await self.parsed(saved.manifest), name), {}
+            if saved.origin and self._stored.user == OWNER:
+                family = saved.origin.coordinates.rpartition(":")[0]
+                settings = self._config.settings.get(family, {})
+            given = loading.configured(manifest, {}, {name: settings}, {})
+            return Offer(replace(given, own=False), "added", origin=saved.origin)
         except RelayError as error:
             return f"{name}: {error}"
 

@@ -56,6 +56,7 @@ class Tenants:
             await self[user].turns.recover(key)
 
     async def _expire(self) -> None:
+        await self.installation.repository.prune()
         days = self.owner.config.retention
         assets = days.assets or days.conversations
         await expire(self.installation.database, days.conversations, assets, days.approvals)

@@ -87,8 +87,11 @@ class Turns:
 
     async def settled(self, key: str) -> None:
         while not self._closing and await self.is_running(key):
-            await self.recover(key)
-            await asyncio.sleep(BEAT_SECONDS)
+            if running := self._running.get(key):
+                await asyncio.wait([running.task])
+            else:
+                await asyncio.sleep(BEAT_SECONDS)
+                await asyncio.shield(self.recover(key))
 
     async def recover(self, key: str) -> None:
         """Take up a turn if its process is gone."""
@@ -165,7 +168,9 @@ class Turns:
             assistant = (
                 listening.assistant
                 if listening
-                else await self._workspace.assistant(self.model, conversation.plugins_off)
+                else await self._workspace.assistant(
+                    self.model, conversation.plugins_off, conversation.assistant
+                )
             )
             stream = assistant.stream(
                 message, conversation, approve=self._workspace.host.approve, attachments=attachments

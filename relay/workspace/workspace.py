@@ -1,12 +1,14 @@
 """All that one user has, for the terminal and the server alike."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 from relay import loading
 from relay.assistant import Assistant
 from relay.config import Config
 from relay.core.calls import OWNER
+from relay.core.manifest.assistant import DEFAULT_NAME
 from relay.core.names import fold
 from relay.core.plugin import Plugin
 from relay.dispatch import Relay
@@ -60,11 +62,12 @@ class Workspace:
         if key not in self._relays:
             current = [pair for pair in self._relays.items() if pair[0][0] is stock]
             self._relays = dict(current[-_MOST_RELAYS:])
-            on = [one.plugin for one in stock.plugins.values() if one.name not in off]
-            self._relays[key] = self.relay_of(on)
+            self._relays[key] = self.relay_of([s.plugin for s in stock.plugins.values()], off=off)
         return self._relays[key]
 
-    def relay_of(self, plugins: Sequence[Plugin], allow_hosts: Iterable[str] = ()) -> Relay:
+    def relay_of(
+        self, plugins: Sequence[Plugin], allow_hosts: Iterable[str] = (), off: Collection[str] = ()
+    ) -> Relay:
         return Relay(
             plugins,
             limits=self.config.limits,
@@ -76,6 +79,7 @@ class Workspace:
             database=self.installation.database,
             grants=self.grants,
             oversight=self.installation.overseer,
+            off=off,
         )
 
     async def draft_relay(self, text: str) -> Relay:
@@ -98,10 +102,20 @@ class Workspace:
         self,
         model: Model,
         plugins_off: Iterable[str] = (),
+        name: str | None = None,
         *,
         instructions: Iterable[str] = (),
         options: Mapping[str, Any] | None = None,
     ) -> Assistant:
         relay, config = await self.relay(plugins_off), self.config
         text = "\n\n".join(filter(None, (config.instructions, *instructions)))
-        return Assistant(model, relay, instructions=text, calls=config.calls, options=options)
+        model_for = partial(self.installation.models.for_assistant, model)
+        usual = Assistant(
+            model,
+            relay,
+            instructions=text,
+            calls=config.calls,
+            options=options,
+            model_for=model_for,
+        )
+        return usual if name in (None, DEFAULT_NAME) else usual.named(name or "")

@@ -49,7 +49,8 @@ async def test_an_account_from_start_to_end(team, home):
     assert (await client.get("/conversations")).json() == []
     assert "Tea" not in (await say(client, "!tasks list-tasks"))["text"]
     record = json.loads((await cli("approvals")).out)
-    assert (record["user"], record["consent"], record["command"]) == ("ada", "person", "add-task")
+    assert (record["user"][:12], record["consent"]) == ("ada (removed", "person")
+    assert (await client.get("/approvals")).json() == []
 
 
 async def test_signing_out_ends_the_session_on_the_server(team):
@@ -79,8 +80,12 @@ async def test_no_route_answers_to_another_users_ids(team, database):
         "keys": (await ada.post("/keys", json={"label": "zebra"})).json()["id"],
         "plugins": "zebra",
         "models": "zebra",
+        "assistants": "zebra-keeper",
     }
     bodies = {"send_message": {"text": "Hi"}, "decide": {"approve": True}}
+    bodies["ask_assistant"] = {"request": "Hi"}
+    keeper = {"name": "zebra-keeper", "plugins": ["zebra"], "asPlugin": True}
+    assert (await ada.post("/plugins", json={"manifest": json.dumps(keeper)})).is_success
     paths = (await ada.get("/openapi.json")).json()["paths"]
     lists = [f"http://localhost{p}" for p, ops in paths.items() if "{" not in p and "get" in ops]
     before = [(await ada.get(url)).text for url in lists]
@@ -163,7 +168,9 @@ async def test_what_a_user_wrote_never_reaches_a_private_address(team, service, 
     ada, own = await client_of("ada"), json.dumps(manifest(service.url))
     await ada.post("/plugins", json={"manifest": own})
     await ada.patch("/plugins/split/values", json={"settings": {"other": service.url}})
+    await ada.post("/plugins", json={"bundled": "web"})
     texts = [
+        (await say(ada, f"!web read url={service.url}"))["text"],
         (await say(ada, "!api go"))["text"],
         (await say(ada, "!split far"))["text"],
         (await ada.post("/drafts/call", json={"manifest": own, "call": "!api go"})).text,

@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 from playwright.async_api import expect
 
-from tests.support import KEY, chat_server, manifest
+from tests.support import KEY, chat_server, cli, manifest
 
 PIXEL = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
 
@@ -160,3 +160,38 @@ async def test_attach_rename_search_and_delete(page, visit):
     await press(page, "Delete")
     await press(page, "Delete")
     await expect(page.get_by_text("No chats yet")).to_be_visible()
+
+
+async def test_installing_from_the_gallery_and_approving_a_nested_call(page, visit, tmp_path):
+    async def publish(version, *plugins):
+        planner = {"name": "planner", "description": "<b>Plans</b>", "plugins": plugins}
+        planner |= {"group": "com.example", "version": version, "asPlugin": True}
+        (tmp_path / "planner.json").write_text(json.dumps(planner))
+        assert (await cli("publish", "planner.json", "--to", "server")).code == 0
+
+    await publish("1.0.0")
+    await visit("!planner ask request=Tea", "!tasks add-task name=Tea", "Added.", "Noted.", "Me.")
+    for verb, words in (("Install", "uses no plugin"), ("Upgrade", "It uses tasks, which is new.")):
+        await press(page, "Plugins")
+        await press(page, "Gallery")
+        await expect(page.get_by_text("<b>Plans</b>").last).to_be_visible()
+        await page.get_by_label(f"{verb} com.example:planner").click()
+        await expect(page.get_by_text(words).last).to_be_visible()
+        await press(page, verb)
+        await expect(page.get_by_role("dialog")).to_have_count(2)
+        await page.reload()
+        if verb == "Install":
+            await publish("2.0.0", "tasks")
+
+    await say(page, "Note tea")
+    await expect(page.locator(".card .card .approval")).to_contain_text("POST")
+    await page.reload()
+    await press(page, "Allow once")
+    await expect(page.get_by_text("Noted.")).to_be_visible()
+    await expect(page.locator(".card[data-status=ok]")).to_have_count(2)
+    await press(page, "New chat")
+    await page.get_by_label("Assistant").select_option("planner")
+    await say(page, "Who is it?")
+    await expect(page.get_by_text("Me.", exact=True)).to_be_visible()
+    await page.reload()
+    await expect(page.get_by_label("Assistant")).to_have_value("planner")

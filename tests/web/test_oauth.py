@@ -119,6 +119,17 @@ async def test_only_invalid_grant_asks_for_a_new_sign_in(team, server):
         assert words in (await say(ada, "!api go"))["text"]
 
 
+async def test_a_lapsed_grant_is_not_replaced_by_the_owners(team, server):
+    client_of = await team(plugins=["api.json"], users={"shared_secrets": ["api"]})
+    owner, ada = await client_of("owner"), await client_of("ada")
+    await connect(ada)
+    await connect(owner)  # The server honours only the latest tokens.
+    for _ in range(2):
+        assert "needs a sign-in" in (await say(ada, "!api go"))["text"]
+    await ada.delete("/plugins/api/connection")
+    assert (await say(ada, "!api go"))["text"] == "Hello, ***"
+
+
 async def test_a_token_that_was_revoked_early_is_renewed(team, server):
     ada = await (await team(plugins=["api.json"]))("ada")
     await connect(ada)

@@ -180,3 +180,20 @@ async def test_errors_have_openais_shape(chat):
         with pytest.raises(error) as caught:
             await send([], **{"text": "Hi", **fields})
         assert (caught.value.code, bool(caught.value.body["message"])) == (code, True)
+
+
+async def test_an_assistant_is_a_model_and_its_nested_pause_is_answered_in_words(connect):
+    script = "!planner ask request=Tea", "!tasks add-task name=Tea", "Added.", "Noted."
+    client = await connect(*script, plugins=["example-team", "tasks", "web"])
+    models = (await client.get("http://localhost/v1/models")).json()["data"]
+    assert [model["id"] for model in models] == ["relay", "coordinator", "planner", "reader"]
+    messages = []
+    for text in ("Note tea", "yes"):
+        messages.append({"role": "user", "content": text})
+        body = {"model": "coordinator", "messages": messages}
+        reply = await client.post("http://localhost/v1/chat/completions", json=body)
+        messages.append(reply.json()["choices"][0]["message"])
+    assert ("POST http://tasks" in messages[1]["content"], messages[3]["content"]) == (
+        True,
+        "Noted.",
+    )

@@ -47,6 +47,9 @@ def connection_findings(manifest: Manifest) -> Iterator[Finding]:
             yield at, f"The header `{name}` holds a line break or control character; remove it."
         if name.lower() == "authorization":
             yield at, "A manifest never holds a secret; remove this header and declare `auth`."
+    arguments = [[one.name for one in command.args] for command in manifest.commands]
+    if manifest.assistant and (manifest.service or arguments != [["request"]]):
+        yield ("assistant",), "An `assistant` has an address, and one command that takes `request`."
     if manifest.auth:
         yield from _auth(manifest.auth, manifest)
 

@@ -237,7 +237,14 @@ class Manifest(Node):
     headers: dict[str, str] = {}
     stated_private: bool | None = Field(default=None, alias="private")
     defs: dict[str, dict[str, Any]] = Field(default={}, alias="$defs")
+    assistant: bool = False
     commands: list[Command] = []
+    _published_name: str | None = None
+
+    @property
+    def published_name(self) -> str | None:
+        """Its own name, if it was installed under another."""
+        return self._published_name
 
     @property
     def private(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 from relay.core.errors import Fault, ManifestError
 from relay.core.manifest import rules
+from relay.core.manifest.assistant import Declared, examine_declaration, is_declaration
 from relay.core.manifest.model import Manifest
 from relay.core.manifest.source import Finding, decode, lines_of, load
 from relay.core.manifest.structure import Structure
@@ -14,7 +15,7 @@ from relay.core.manifest.structure import Structure
 def read_manifest(
     data: bytes,
     source: str,
-    structure: Structure,
+    structures: Callable[[str], Structure],
     *,
     depth: int,
     may_use_service: Callable[[Manifest], bool],
@@ -32,9 +33,13 @@ def read_manifest(
         message = "A `\\u` escape is half of a surrogate pair; write the character itself."
         raise ManifestError([Fault(source, 1, message)]) from None
 
-    manifest, found = examine(document, structure)
+    manifest, found = (
+        examine_declaration(document, structures("assistant"))
+        if is_declaration(document)
+        else examine(document, structures("manifest"))
+    )
     findings += found
-    if manifest.service and not may_use_service(manifest):
+    if manifest.service and not isinstance(manifest, Declared) and not may_use_service(manifest):
         message = "Only a bundled manifest may use `builtin:`; give an http:// or https:// address."
         findings.append((("apiURL",), message))
     if findings:

@@ -15,7 +15,31 @@ const STATUS = {
 };
 const IMAGE = /^image\/(png|jpeg|gif|webp|avif)$/;
 
-export class Card {
+/** The cards of one assistant's latest reply. */
+export class Calls {
+  /** @type {Card[]} */ #cards = [];
+  /** @type {Map<string, Card>} */ #asked = new Map();
+
+  /** @param {any[]} calls */
+  begin(calls) {
+    this.#cards = calls.map((call) => new Card(call));
+    return this.#cards.map((card) => card.element);
+  }
+
+  /** @param {any} message @param {boolean} [open] */
+  update(message, open = false) {
+    const card = this.#cards[message.index];
+    if (message.kind === "approval") this.#asked.set(message.id, card).get(message.id).ask(message);
+    if (message.kind === "decision") this.#asked.get(message.approval)?.decided();
+    if (message.kind === "outcome") card.finish(message, open);
+    if (message.kind === "nested") card.nest(message.message);
+  }
+}
+
+class Card {
+  #inner = new Calls();
+  #nested = h("div.card-nested");
+
   /** @param {any} call */
   constructor(call) {
     const values = Object.entries(call.arguments).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
@@ -32,7 +56,7 @@ export class Card {
       this.time,
       this.badge,
     );
-    this.element = h("div.card", {}, h("details", {}, summary, this.details), this.below);
+    this.element = h("div.card", {}, h("details", {}, summary, this.details), this.#nested, this.below);
     this.setStatus("queued");
   }
 
@@ -69,6 +93,13 @@ export class Card {
         grants.length > 0 && h("p.muted.small", {}, `“Always” lets the model ${grants.join(" and ")} without asking.`),
       ),
     ]);
+  }
+
+  /** A message of the assistant that this call asked. @param {any} message */
+  nest(message) {
+    if (message.kind === "model") this.#nested.append(message.text && h("p.muted", {}, message.text), ...this.#inner.begin(message.calls));
+    else this.#inner.update(message);
+    this.setStatus(this.#nested.querySelector(".approval") ? "waiting" : "queued");
   }
 
   decided() {

@@ -10,18 +10,19 @@ import { Thread } from "./thread.js";
 
 const THEMES = ["system", "light", "dark"];
 
-/** A chat has no id until its first message. @type {{id?: string, title: string, plugins_off: string[]}} */
+/** A chat has no id until its first message. @type {{id?: string, title: string, plugins_off: string[], assistant?: string | null}} */
 let chat = { title: "", plugins_off: [] };
 /** @type {Thread | null} */ let thread = null;
 /** @type {any[]} */ let plugins = [];
 
 const isOn = (/** @type {string} */ name) => !chat.plugins_off.includes(name);
-const active = () => plugins.filter(({ name }) => isOn(name));
+const chosen = () => plugins.find(({ name }) => name === chat.assistant);
+const active = () => plugins.filter(({ name, callable }) => callable && isOn(name) && (chosen()?.members?.includes(name) ?? true));
 
 const composer = new Composer(active, async (text, uploads) => {
   if (!chat.id) {
     const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-    open(await api("POST", "conversations", { zone, plugins_off: chat.plugins_off }));
+    open(await api("POST", "conversations", { zone, plugins_off: chat.plugins_off, assistant: chat.assistant }));
     history.pushState(null, "", `#${chat.id}`);
   }
   // Another chat may be opened while the files upload.
@@ -50,11 +51,15 @@ function draw() {
   $("welcome").hidden = Boolean(chat.id);
   $("send").hidden = Boolean(thread?.running);
   $("stop").hidden = !thread?.running;
+  const assistants = plugins.filter(({ members }) => members);
+  const choice = ({ name, description }) => h("option", { value: name, title: description }, name);
+  fill($("assistant"), [h("option", { value: "" }, "Relay"), ...assistants.map(choice)]);
+  Object.assign($("assistant"), { value: chat.assistant ?? "", hidden: assistants.length === 0, disabled: Boolean(chat.id) });
   const on = active();
   $("choose-plugins").lastChild.textContent = on.length === 1 ? on[0].name : `${on.length || "No"} plugins`;
   $("choose-plugins").classList.toggle("alerted", on.some(({ problem }) => problem));
 
-  const ready = on.filter(({ needs }) => !needs);
+  const ready = (chosen()?.examples.length ? [chosen()] : on).filter(({ needs }) => !needs);
   const examples = [0, 1, 2, 3].flatMap((index) => ready.map(({ name, examples }) => ({ name, ask: examples[index] })));
   // An example may change something, so it is put in the box to be edited, not sent.
   const suggest = ({ name, ask }) => {
@@ -161,6 +166,10 @@ const clicks = {
 for (const [id, action] of Object.entries(clicks)) $(id).onclick = guarded(action);
 for (const element of document.querySelectorAll("[data-icon]")) element.prepend(icon(element.dataset.icon));
 
+$("assistant").onchange = () => {
+  chat.assistant = $("assistant").value || null;
+  draw();
+};
 $("search").oninput = debounced(() => showChats(chat.id), 200);
 $("sign-in").onsubmit = guarded(() => signIn($("key").value).then(start, showRefusal));
 addEventListener("hashchange", () => (location.hash.startsWith("#key=") ? start() : route()));

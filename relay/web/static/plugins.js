@@ -3,6 +3,7 @@
 import { connect } from "./account.js";
 import { api } from "./api.js";
 import { button, confirmThen, dialog, fill, guarded, h, toast } from "./dom.js";
+import { showGallery } from "./gallery.js";
 import { destinations, openAddition, openWorkbench } from "./workbench.js";
 
 /**
@@ -25,7 +26,7 @@ export async function showPlugins(host, first) {
         Object.assign(button("Add", () => api("POST", "plugins", { bundled: name }).then(() => draw(name))), { ariaLabel: `Add ${name}` }),
       );
     fill(body, [
-      may_add && h("div.buttons", {}, button("Add your own", () => openAddition(draw), ".primary"), button("Workbench", () => openWorkbench(null, draw))),
+      may_add && h("div.buttons", {}, button("Gallery", () => showGallery(draw), ".primary"), button("Add your own", () => openAddition(draw)), button("Workbench", () => openWorkbench(null, draw))),
       ...problems.map((text) => h("pre.error", {}, text)),
       h("h3", {}, "In this chat"),
       h("ul.list", {}, plugins.map((plugin) => row(plugin, plugin.name === opened, host, draw))),
@@ -52,6 +53,7 @@ function row(plugin, open, host, draw) {
     "summary",
     {},
     h("strong", {}, name),
+    plugin.members && h("span.badge", {}, "Assistant"),
     plugin.needs && h("span.badge.warn", {}, "Needs setup"),
     plugin.connection === "connected" && h("span.badge", {}, "Connected"),
     plugin.problem && h("span.badge.bad", {}, "Has a problem"),
@@ -62,8 +64,9 @@ function row(plugin, open, host, draw) {
     {},
     plugin.problem && h("pre.error", {}, plugin.problem),
     plugin.problem && plugin.kind === "configured" && h("p.muted", {}, "The last good version stays in use."),
-    destinations(plugin.destinations),
-    h("p.muted", {}, `Commands: ${plugin.commands.length - writes} that read, ${writes} that change something.`),
+    plugin.coordinates && h("p.muted", {}, plugin.coordinates),
+    plugin.members ? h("p", {}, `Uses ${plugin.members.join(", ") || "no plugin"}.`) : destinations(plugin.destinations),
+    !plugin.members && h("p.muted", {}, `Commands: ${plugin.commands.length - writes} that read, ${writes} that change something.`),
     plugin.connection === "none" && h("div.buttons", {}, button("Connect", () => connect(name), ".primary")),
     plugin.connection === "connected" &&
       h("div.buttons", {}, button("Disconnect", () => api("DELETE", `plugins/${name}/connection`).then(() => draw(name)))),
@@ -75,7 +78,7 @@ function row(plugin, open, host, draw) {
       plugin.kind !== "configured" && button("Remove", remove),
     ),
   );
-  return h("li.line.top", {}, h("details.grow", { open }, summary, details), toggle);
+  return h("li.line.top", {}, h("details.grow", { open }, summary, details), plugin.callable && toggle);
 }
 
 /** @param {any} plugin @param {(name: string) => Promise<void>} draw */

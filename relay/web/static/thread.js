@@ -1,14 +1,15 @@
 // One conversation on the screen, drawn from its events as they arrive.
 
 import { api } from "./api.js";
-import { Card, files } from "./cards.js";
+import { Calls, files } from "./cards.js";
 import { $, button, copyButton, fill, h, iconButton } from "./dom.js";
 import { showMarkdown } from "./markdown.js";
 
+const innermost = (/** @type {any} */ message) => (message.kind === "nested" ? innermost(message.message) : message);
+
 export class Thread {
   running = false;
-  /** @type {Card[]} */ #cards = [];
-  /** @type {Map<string, Card>} */ #approvals = new Map();
+  #calls = new Calls();
   /** @type {{element: HTMLElement, text: string} | null} */ #draft = null;
   /** @type {{element: HTMLElement, texts: string[], ran: boolean, answer: HTMLElement | null} | null} */ #turn = null;
   #foot = h("div.turn-foot");
@@ -64,14 +65,12 @@ export class Thread {
         this.#reply(message, draft?.element);
         break;
       case "approval":
-        this.#approvals.set(message.id, this.#cards[message.index]);
-        this.#cards[message.index].ask(message);
-        break;
       case "decision":
-        this.#approvals.get(message.approval).decided();
+      case "nested":
+        this.#calls.update(message);
         break;
       case "outcome":
-        this.#cards[message.index].finish(message, this.#direct);
+        this.#calls.update(message, this.#direct);
         this.#turn.ran ||= ["ok", "failed", "unknown"].includes(message.status);
         break;
       case "compaction":
@@ -110,8 +109,7 @@ export class Thread {
     if (message.text) this.#turn.texts.push(message.text);
     this.#turn.answer = message.text && message.calls.length === 0 ? element : null;
     this.#direct = message.direct;
-    this.#cards = message.calls.map((call) => new Card(call));
-    this.#turn.element.append(element, ...this.#cards.map((card) => card.element));
+    this.#turn.element.append(element, ...this.#calls.begin(message.calls));
   }
 
   /** @param {{offset: number, text: string}} prose */
@@ -131,7 +129,7 @@ export class Thread {
       this.#draft?.element.remove();
       this.#draft = null;
     }
-    if (this.running || this.#last.kind === "approval") this.#foot.remove();
+    if (this.running || innermost(this.#last).kind === "approval") this.#foot.remove();
     else if (this.#turn) this.#finishTurn(true);
   }
 

@@ -8,6 +8,8 @@ from alembic import context, op
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, Text
 from sqlalchemy.sql import false
 
+from relay.core.errors import RelayError
+
 revision = "0002"
 down_revision = "0001"
 
@@ -83,8 +85,13 @@ def upgrade() -> None:
 def _tasks_in(path: Path) -> list[dict[str, object]]:
     if not path.is_file():
         return []
-    with closing(sqlite3.connect(path)) as old:
-        old.row_factory = sqlite3.Row
-        if not old.execute("SELECT 1 FROM sqlite_master WHERE name = 'tasks'").fetchone():
-            return []
-        return [dict(row) for row in old.execute("SELECT user, id, name, due, state FROM tasks")]
+    try:
+        with closing(sqlite3.connect(path)) as old:
+            old.row_factory = sqlite3.Row
+            if not old.execute("SELECT 1 FROM sqlite_master WHERE name = 'tasks'").fetchone():
+                return []
+            return [
+                dict(row) for row in old.execute("SELECT user, id, name, due, state FROM tasks")
+            ]
+    except sqlite3.Error as error:
+        raise RelayError(f"{path} cannot be read: {error}. Restore it, or move it away.") from None

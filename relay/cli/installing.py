@@ -1,0 +1,117 @@
+"""Shows what publishing and installing do, and asks where that is needed."""
+
+from pathlib import Path
+
+from relay import loading
+from relay.cli import terminal
+from relay.core.coordinates import Coordinates
+from relay.core.errors import RelayError
+from relay.registry import publishing
+from relay.registry.index import Repository, newest
+from relay.registry.lockfile import read_lock
+from relay.registry.reach import summary
+from relay.workspace import repositories
+from relay.workspace.installing import Plan
+from relay.workspace.workspace import Workspace
+
+
+async def publish(workspace: Workspace, path: Path, place: str) -> None:
+    data = loading.read_file(path, workspace.config.limits)
+    listing = await publishing.checked(data, str(path), workspace.config.limits)
+    await repositories.opened(workspace, place, typed=True).publish(listing, data, workspace.user)
+    terminal.out(f"Published {listing.coordinates} (sha256 {listing.sha256})")
+
+
+async def search(workspace: Workspace, words: str, place: str | None) -> None:
+    found = False
+    for name, repository in _named(workspace, place).items():
+        for one in newest(await repository.listings(), words):
+            terminal.out(f"{one.coordinates}  {one.kind}  {one.description}  ({name})")
+            found = True
+    if not found:
+        terminal.note("Nothing matches." + ("" if place else " Name a repository with --from."))
+
+
+async def plan_one(workspace: Workspace, text: str, place: str | None, alias: str | None) -> Plan:
+    plan, wanted = await Plan.begin(workspace), Coordinates.parse(text)
+    repository, *others = _named(workspace, place).values()
+    if not place:
+        # The first that has it would let any repository stand in for another's plugin.
+        holders = [
+            one
+            for one in (repository, *others)
+            if any(listing.at.family == wanted.family for listing in await one.listings())
+        ]
+        if len(holders) != 1:
+            how_many = "Several repositories have" if holders else "No configured repository has"
+            raise RelayError(f"{how_many} {wanted}; name one with --from.")
+        [repository] = holders
+    await plan.add(repository, wanted, alias)
+    await plan.complete(repository)
+    return plan
+
+
+async def plan_lock(workspace: Workspace, path: Path, place: str | None) -> Plan:
+    plan = await Plan.begin(workspace)
+    pinned, bundled = read_lock(loading.read_file(path, workspace.config.limits), str(path))
+    for alias, origin in pinned.items():
+        source, typed = place or origin.repository, bool(place)
+        repository = repositories.opened(workspace, source, typed=typed, trusted=typed)
+        await plan.add(repository, Coordinates.parse(origin.coordinates), alias, origin.sha256)
+    for name in bundled:
+        plan.add_bundled(name)
+    return plan
+
+
+async def upgrade(workspace: Workspace, names: list[str], place: str | None, *, yes: bool) -> None:
+    stock, failures = await workspace.shelf.stock(), []
+    # Assistants first, as they may pin the others.
+    everything = sorted(stock.plugins.values(), key=lambda one: not one.plugin.manifest.assistant)
+    for name in [stock.get(n).name for n in names] or [
+        o.name for o in everything if o.offer.origin
+    ]:
+        try:
+            plan = await Plan.begin(workspace)
+            if not (origin := plan.stock.get(name).offer.origin):
+                raise RelayError("it was not installed from a repository.")
+            repository = repositories.opened(
+                workspace, place or origin.repository, typed=bool(place)
+            )
+            await plan.add_upgrade(repository, Coordinates.parse(origin.coordinates), name)
+            await carry_out(plan, yes=yes, unchanged=f"{name} is up to date.")
+        except RelayError as error:
+            failures.append(f"{name}: {error}")
+    if failures:
+        raise RelayError("\n".join(failures))
+
+
+async def carry_out(
+    plan: Plan, *, yes: bool, unchanged: str = "That is installed already."
+) -> None:
+    plan.check()
+    widened = [step for step in plan.steps.values() if step.widens]
+    for step in plan.steps.values():
+        name = step.saved.origin.coordinates if step.saved.origin else step.saved.name
+        terminal.note(f"{step.replaces} -> {name}" if step.replaces else name, "bold")
+        for line in step.widens if step.replaces else summary(step.manifest):
+            terminal.note(f"  {line}", "yellow" if step.widens else "")
+    if widened:
+        names = ", ".join(step.saved.name for step in widened)
+        terminal.note(f"The secrets and standing permissions of {names} will be dropped.", "yellow")
+        if not yes and not await terminal.agree("Go on? [y/N] "):
+            raise RelayError("Nothing was changed. Pass --yes to accept this.")
+    await plan.apply()
+    stock = await plan.workspace.shelf.stock()
+    for step in plan.steps.values():
+        terminal.out(f"Installed {step.saved.name}")
+        plugin = stock.get(step.saved.name).plugin
+        if need := plugin.unconfigured() or plugin.required_secret(plugin.manifest.commands[0]):
+            terminal.note(need, "yellow")
+    if not plan.steps:
+        terminal.note(unchanged)
+
+
+def _named(workspace: Workspace, place: str | None) -> dict[str, Repository]:
+    if place:
+        return {place: repositories.opened(workspace, place, typed=True)}
+    return repositories.configured(workspace)

@@ -1,0 +1,1 @@
+"""Repositories of published plugins and assistants."""

@@ -1,0 +1,75 @@
+// The gallery: what the server's repositories hold, and what installing it would do.
+
+import { api } from "./api.js";
+import { button, confirmThen, debounced, dialog, fill, guarded, h, toast } from "./dom.js";
+
+/** @param {(name: string) => any} then */
+export async function showGallery(then) {
+  const search = h("input", { type: "search", placeholder: "Search plugins and assistants", ariaLabel: "Search the gallery" });
+  const list = h("ul.list");
+  const draw = async () => {
+    const words = search.value;
+    const { items, problems } = await api("GET", `gallery?q=${encodeURIComponent(words)}`);
+    if (words !== search.value) return;
+    const empty = words ? "Nothing has those words." : "Nothing is published here yet. The owner can name repositories in relay.toml.";
+    fill(list, [...problems.map((text) => h("li.error", {}, text)), ...items.map(row), items.length === 0 && h("li.muted", {}, empty)]);
+  };
+  const changed = (name) => Promise.all([draw(), then(name)]);
+  const row = (item) => {
+    const name = item.coordinates.split(":")[1];
+    const remove = () =>
+      confirmThen(`Remove ${item.installed_as}?`, "Its settings, secrets and permissions go too.", "Remove", () =>
+        api("DELETE", `plugins/${item.installed_as}`).then(() => changed("")),
+      );
+    const about = h(
+      "div.grow",
+      {},
+      h("strong", {}, name),
+      item.kind === "assistant" && h("span.badge", {}, "Assistant"),
+      item.installed_as && h("span.badge", {}, item.installed_as === name ? "Installed" : `Installed as ${item.installed_as}`),
+      h("div", {}, item.description),
+      h("div.muted.small", {}, `${item.coordinates} · ${item.repository}`),
+    );
+    const verb = item.installed_as ? "Upgrade" : "Install";
+    const offer = Object.assign(button(verb, () => review(item, verb, changed)), { ariaLabel: `${verb} ${item.coordinates}` });
+    return h("li.line", {}, about, (!item.installed_as || item.is_upgrade) && offer, item.installed_as && button("Remove", remove));
+  };
+  search.oninput = debounced(draw, 250);
+  await draw();
+  dialog("Gallery", [search, list]);
+  search.focus();
+}
+
+/** @param {any} item @param {string} verb @param {(name: string) => any} then */
+async function review({ repository, coordinates, installed_as }, verb, then) {
+  const alias = h("input", { value: installed_as ?? coordinates.split(":")[1], disabled: Boolean(installed_as), required: true });
+  const body = h("div", { role: "status" });
+  const proceed = h("button.primary", {}, verb);
+  const ask = (accept) => api("POST", "gallery", { repository, coordinates, alias: alias.value, accept });
+  const step = ({ name, coordinates, replaces, summary, widens }) => [
+    h("h3", {}, replaces ? `${replaces} → ${coordinates}` : (coordinates ?? name)),
+    h(widens.length ? "ul.changes.concern" : "ul.changes", {}, (widens.length ? widens : summary).map((line) => h("li", {}, line))),
+    widens.length > 0 && h("p.concern", {}, "Its secrets and standing permissions will be dropped."),
+  ];
+  let digest = "";
+  const look = async () => {
+    const plan = await ask("").catch((error) => void fill(body, [h("p.error", {}, error.message)]));
+    if (plan) fill(body, plan.steps.flatMap(step));
+    digest = plan?.digest ?? "";
+    proceed.disabled = !plan;
+  };
+  const onsubmit = guarded(async () => {
+    await ask(digest).catch((error) => look().then(() => Promise.reject(error)));
+    box.close();
+    toast("Installed");
+    await then(alias.value);
+  });
+  const lookSoon = debounced(look, 300);
+  alias.oninput = () => {
+    proceed.disabled = true;
+    lookSoon();
+  };
+  await look();
+  const form = h("form", { onsubmit }, body, h("label", {}, "Its name here", alias), h("div.buttons", {}, proceed));
+  const box = dialog(`Before you ${verb.toLowerCase()} it`, [form]);
+}
