@@ -286,6 +286,7 @@ class Assistant:
             budget=None if reply.direct else budget,
             trail=policy.trail_of(outermost(conversation).messages),
             conversation=conversation.id,
+            source="user" if reply.direct else "assistant",
             delegates=True,
         )
 

@@ -15,6 +15,7 @@ from relay.core.address import origin_of
 from relay.core.errors import RelayError
 from relay.core.limits import Limits
 from relay.core.names import suggestion
+from relay.home import home_folder
 from relay.models import local
 from relay.models.local import LocalModel
 from relay.models.model import Progress
@@ -116,7 +117,7 @@ _SECTIONS: dict[str, list[str]] = {
 
 def read_config(path: Path | None, **options: Any) -> Config:
     """Options that were given win over the file: `path`, or the first of `./` and `RELAY_HOME`."""
-    usual = (folder / FILE for folder in (Path(), loading.home_folder(os.environ)))
+    usual = (folder / FILE for folder in (Path(), home_folder(os.environ)))
     path = path or next(filter(Path.is_file, usual), None)
     config = _from_file(path) if path else Config()
     given = {

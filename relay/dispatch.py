@@ -38,6 +38,7 @@ from relay.core.shaping.content import file_asset
 from relay.core.syntax.scanner import Scanner, parse
 from relay.core.tools import Tool, Toolbox
 from relay.core.usage import described
+from relay.home import home_folder
 from relay.loading import ByPlugin, Source
 from relay.net.client import Client, adapted
 from relay.net.exchange import Transport
@@ -47,7 +48,7 @@ from relay.plugins.helpers import AssetReader, CommandSearch
 from relay.plugins.http import HttpRunner
 from relay.plugins.job import Job, Output, Oversight, Runner
 from relay.plugins.preparing import Preparer
-from relay.plugins.services import App, AppService, task_app
+from relay.plugins.services import App, AppService, memory_app, task_app
 from relay.telemetry import Observed
 
 if TYPE_CHECKING:
@@ -116,6 +117,9 @@ class Relay:
             if name in self._runners:
                 raise RelayError(f"`builtin:{name}` is the relay's own; give the app another name.")
             self._runners[name] = AppService(partial(_itself, app), limits, self._mask)
+        # After the host's apps, one of which may have had this name first.
+        memory = AppService(lambda: memory_app(self._database), limits, self._mask)
+        self._runners.setdefault("memory", memory)
 
     @classmethod
     def load(
@@ -148,7 +152,7 @@ class Relay:
             transport=adapted(transport) if transport else None,
             assets=assets,
             apps=apps,
-            home=loading.home_folder(environ),
+            home=home_folder(environ),
             database=database,
         )
 
@@ -320,7 +324,7 @@ class Relay:
         # Imported late: only the bundled services need one.
         from relay.db.database import Database
 
-        given, home = self._given_database, self._home or loading.home_folder(os.environ)
+        given, home = self._given_database, self._home or home_folder(os.environ)
         return given if isinstance(given, Database) else Database(given or home / "relay.db", home)
 
     @cached_property

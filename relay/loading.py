@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import platformdirs
 
 from relay import bundled
 from relay.core.errors import Fault, ManifestError, RelayError
@@ -113,11 +112,6 @@ def templates(overrides: str | os.PathLike[str] | None) -> jinja2.BaseLoader:
             raise RelayError(f"{overrides} must be a folder with one of: {listed(names)}.")
         folders.insert(0, Path(overrides))
     return jinja2.FileSystemLoader(folders, encoding="utf-8-sig")
-
-
-def home_folder(environ: Mapping[str, str]) -> Path:
-    chosen = environ.get("RELAY_HOME")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("relay", False)
 
 
 def read_file(path: Path, limits: Limits) -> bytes:

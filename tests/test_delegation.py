@@ -207,7 +207,7 @@ async def test_another_relay_that_talks_nonsense(load, api, reply):
     )
     turn = await Assistant(ScriptedModel("!api go request=x", "Sorry."), load(far)).ask("Go")
     assert (turn.results[0].status, "did not answer as a relay" in turn.results[0].text) == (
-        "failed",
+        "unknown",
         True,
     )
 

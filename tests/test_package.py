@@ -37,7 +37,7 @@ def test_importing_loads_no_server_or_model_runtime():
 
 def test_the_python_examples_print_what_the_docs_say():
     example = re.compile(r"```python\n(.*?)```\n\n```text\n(.*?)```", re.DOTALL)
-    for page in (ROOT / "README.md", ROOT / "docs/library.md", ROOT / "docs/embedding.md"):
+    for page in (ROOT / "README.md", *(ROOT / f"docs/{n}.md" for n in ("library", "embedding", "memory"))):
         found = example.findall(page.read_text("utf-8"))
         assert found, page
         for code, printed in found:
@@ -51,4 +51,4 @@ def test_the_manifests_in_the_docs_are_valid(tmp_path):
     assert found
     for text in found:
         (tmp_path / "plugin.json").write_text(text, "utf-8")
-        assert "!" in relay.Relay.load(tmp_path / "plugin.json").prompt()
+        assert "\n# " in relay.Relay.load(tmp_path / "plugin.json").prompt()

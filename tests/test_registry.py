@@ -221,6 +221,8 @@ async def test_secrets_and_permissions_follow_only_a_harmless_upgrade(publish, i
         (wiki(method="POST"), wiki(method="POST", effect="read"), "now marked read"),
         (wiki(), wiki(method="POST", effect="read"), "runs without asking"),
         (wiki(method="POST"), wiki(method="POST", endpoint="/all"), "another request"),
+        (wiki(method="POST"), wiki(url="https://wiki.example/admin", method="POST"), "another"),
+        (wiki(), wiki(plugin={"headers": {"X-Method": "DELETE"}}), "other headers"),
         (guide("1.0.0"), guide("1.0.0", "web"), "uses web"),
         *(
             [

@@ -32,9 +32,18 @@ async def test_simultaneous_starts_migrate_once_and_give_the_tables(database):
     names = ("ada", "bo", "cy")
     ends = await asyncio.gather(*(cli("user", "add", n, "--database", database) for n in names))
     assert [end.code for end in ends] == [0, 0, 0]
+
+    def is_plain(name, *_):
+        return not (name or "").startswith("passages")
+
     engine = sa.create_engine(database.replace("postgresql", "postgresql+psycopg"))
     with engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        assert (
+            compare_metadata(
+                MigrationContext.configure(connection, opts={"include_name": is_plain}), metadata
+            )
+            == []
+        )
     engine.dispose()
 
 

@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
-from relay.asking.remote import follow_remote
+from relay.asking.remote import UnansweredError, follow_remote
 from relay.calling import outcome_of
 from relay.conversation import Conversation
 from relay.core import delegation
@@ -91,7 +91,8 @@ class Asking:
         except (ConflictError, UnavailableError):
             raise
         except RelayError as error:
-            await self.append(inner, *delegation.broken_off(inner.messages, str(error)))
+            is_lost = isinstance(error, UnansweredError)
+            await self.append(inner, *delegation.broken_off(inner.messages, str(error), is_lost))
         if not waiting(inner.messages):
             status, text = delegation.report(inner.messages)
             result = Result(self.call, status, text)

@@ -23,6 +23,10 @@ _MOST_EXCHANGES = 1800
 _MOST_MESSAGES = 2000
 
 
+class UnansweredError(RelayError):
+    """The other relay may have gone on with the request."""
+
+
 class Verdict(BaseModel, strict=True):
     approval: str
     approve: bool
@@ -47,18 +51,21 @@ async def follow_remote(
 ) -> AsyncGenerator[None]:
     """Mirrors another relay's turn until it ends or pauses. Yields whenever there is more."""
     plugin = relay._preparer.plugins[request.plugin]
-    ask = _ask(inner, trail.sources - {plugin.source})
-    for _ in range(_MOST_EXCHANGES):
+    ask = _ask(inner, trail.sources)
+    for turn in range(_MOST_EXCHANGES):
         decision = delegation.decision_to_send(inner.messages)
         now = {"after": len(inner.messages), "decision": decision and Verdict(**vars(decision))}
         body = ask.model_copy(update=now).model_dump_json().encode()
         deadline = Deadline.after(relay.limits.timeout)
         reply = await relay._tokens.send(plugin, replace(request, body=body), deadline)
+        # Only a first request that surely did nothing is a plain failure.
+        refused = RelayError if len(inner.messages) == 1 and not turn else UnansweredError
         if isinstance(reply, Failure):
-            raise RelayError(reply.reason)
+            raise (UnansweredError if reply.sent else refused)(reply.reason)
         text = relay._mask(reply.text or "")
         if not reply.ok:
-            raise RelayError(f"{reply.status_line}: {clipped(text, 300)}")
+            reason = f"{reply.status_line}: {clipped(text, 300)}"
+            raise (UnansweredError if reply.status >= 500 else refused)(reason)
         try:
             answer = json.loads(text)
             new = [
@@ -70,7 +77,7 @@ async def follow_remote(
                 raise ValueError
             is_running = answer["status"] == "running"
         except (ValueError, KeyError, TypeError, RecursionError):
-            raise RelayError(f"{plugin.site} did not answer as a relay does.") from None
+            raise UnansweredError(f"{plugin.site} did not answer as a relay does.") from None
         if new:
             await inner.append(*new)
             yield
@@ -79,7 +86,7 @@ async def follow_remote(
             await inner.append(addressed(Decision(asked.id, approve), inner.messages))
         elif asked or not is_running:
             return
-    raise RelayError(f"{plugin.site} is still at it after {_MOST_EXCHANGES} looks.")
+    raise UnansweredError(f"{plugin.site} is still at it after {_MOST_EXCHANGES} looks.")
 
 
 def _ask(inner: Conversation, sources: frozenset[Provenance]) -> Ask:

@@ -57,8 +57,8 @@ async def offline(manifest: Manifest, limits: Limits) -> AsyncIterator[Verdict]:
                 yield Verdict(example.call, "failed", result.text)
                 continue
             problem = _request_problem(example, result.request, plugin.base_url(command))
-            # The task list would really be changed, whatever the transport.
-            if not problem and _has_sample(example) and manifest.service != "tasks":
+            # The task list or memory would really be changed, whatever the transport.
+            if not problem and _has_sample(example) and manifest.service not in ("tasks", "memory"):
                 result = await relay.execute(example.call, approve=True, caller=caller)
                 problem = _result_problem(example, result, command)
             yield Verdict(example.call, "failed" if problem else "passed", problem or "")

@@ -5,7 +5,7 @@ from pathlib import Path
 from relay import loading
 from relay.cli import terminal
 from relay.core.coordinates import Coordinates
-from relay.core.errors import RelayError
+from relay.core.errors import ConflictError, RelayError
 from relay.registry import publishing
 from relay.registry.index import Repository, newest
 from relay.registry.lockfile import read_lock
@@ -18,8 +18,9 @@ from relay.workspace.workspace import Workspace
 async def publish(workspace: Workspace, path: Path, place: str) -> None:
     data = loading.read_file(path, workspace.config.limits)
     listing = await publishing.checked(data, str(path), workspace.config.limits)
-    await repositories.opened(workspace, place, typed=True).publish(listing, data, workspace.user)
-    terminal.out(f"Published {listing.coordinates} (sha256 {listing.sha256})")
+    repository = repositories.opened(workspace, place, typed=True)
+    await repository.publish(listing, data, workspace.user)
+    terminal.out(f"Published {listing.coordinates} to {repository.address}")
 
 
 async def search(workspace: Workspace, words: str, place: str | None) -> None:
@@ -64,7 +65,7 @@ async def plan_lock(workspace: Workspace, path: Path, place: str | None) -> Plan
 
 
 async def upgrade(workspace: Workspace, names: list[str], place: str | None, *, yes: bool) -> None:
-    stock, failures = await workspace.shelf.stock(), []
+    stock, failures = await workspace.shelf.stock(), list[str]()
     # Assistants first, as they may pin the others.
     everything = sorted(stock.plugins.values(), key=lambda one: not one.plugin.manifest.assistant)
     for name in [stock.get(n).name for n in names] or [
@@ -79,6 +80,9 @@ async def upgrade(workspace: Workspace, names: list[str], place: str | None, *, 
             )
             await plan.add_upgrade(repository, Coordinates.parse(origin.coordinates), name)
             await carry_out(plan, yes=yes, unchanged=f"{name} is up to date.")
+        except ConflictError as error:
+            # Among all that are installed, one that is pinned is as it should be.
+            (failures.append if names else terminal.note)(f"{name}: {error}")
         except RelayError as error:
             failures.append(f"{name}: {error}")
     if failures:

@@ -3,7 +3,7 @@
 import asyncio
 import io
 import sys
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,7 +13,7 @@ import typer
 from typer import Argument, Option
 
 from relay import loading
-from relay.cli import authoring, connect, options, registry, stored, team, terminal
+from relay.cli import authoring, connect, memory, options, registry, stored, team, terminal
 from relay.cli.chat import Chat
 from relay.cli.options import in_workspace, opened
 from relay.config import Config, choose_model, read_config
@@ -37,6 +37,7 @@ app.add_typer(registry.app)
 app.add_typer(stored.app)
 app.add_typer(connect.app)
 app.add_typer(team.app)
+app.add_typer(memory.app, name="memory")
 
 _SMALL_MODEL = (
     "Using SmolLM2-1.7B, a small model that runs on this machine and makes mistakes. "
@@ -140,7 +141,13 @@ async def _chat(
             await session.attach(path)
         if message is not None:
             return await session.turn(message)
-        await session.loop()
+        from relay.workspace.agents import LOOK_SECONDS, Agents
+        from relay.workspace.chores import Chores
+
+        async with aclosing(Agents(workspace, model)) as agents, aclosing(Chores()) as chores:
+            if (await workspace.shelf.stock()).find("memory"):
+                chores.every(LOOK_SECONDS, agents.look)
+            await session.loop()
         return True
 
 
@@ -280,7 +287,7 @@ async def _call(config: Config, line: str, files: list[Path], *, dry_run: bool) 
         relay = await workspace.relay()
         attached = [await relay.attach(loading.read_file(p, config.limits), p.name) for p in files]
         line = with_handles(line, attached)
-        caller = Caller(trail=policy.trail_of([UserMessage(line, "")]))
+        caller = Caller(source="user", trail=policy.trail_of([UserMessage(line, "")]))
         if dry_run:
             return await relay.preview(line, caller=caller)
         approve = config.yes or (ask if terminal.interactive() else None)

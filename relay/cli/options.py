@@ -1,12 +1,13 @@
 """The options that several commands share, and the workspace that they open."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from typer import Option
 
-from relay.config import Config
+from relay.config import Config, read_config
 
 if TYPE_CHECKING:
     from relay.workspace.workspace import Workspace
@@ -60,3 +61,12 @@ def opened(config: Config) -> "Workspace":
 async def in_workspace(config: Config, work: Callable[["Workspace"], Awaitable[T]]) -> T:
     async with opened(config) as workspace:
         return await work(workspace)
+
+
+def run(
+    work: Callable[["Workspace"], Awaitable[T]],
+    file: Path | None,
+    database: str | None,
+    **more: Any,
+) -> T:
+    return asyncio.run(in_workspace(read_config(file, database=database, **more), work))

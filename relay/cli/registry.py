@@ -1,8 +1,6 @@
 """The commands that share and get plugins."""
 
-import asyncio
 import sys
-from collections.abc import Awaitable, Callable
 from getpass import getpass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,9 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from relay import loading
 from relay.cli import options, terminal
-from relay.cli.options import in_workspace
-from relay.config import read_config
 from relay.core.manifest.assistant import Declared
 
 if TYPE_CHECKING:
@@ -23,15 +20,6 @@ app = typer.Typer()
 _REPO = "A folder, a URL, or a name from `[repositories]`."
 Source = Annotated[str | None, Option("--from", metavar="REPO", help=_REPO)]
 Accept = Annotated[bool, Option("--yes", "-y", help="Accept a change in what it can reach.")]
-
-
-def _run(
-    work: "Callable[[Workspace], Awaitable[object]]",
-    file: Path | None,
-    database: str | None,
-    allow_hosts: list[str] | None = None,
-) -> None:
-    asyncio.run(in_workspace(read_config(file, database=database, allow_hosts=allow_hosts), work))
 
 
 @app.command()
@@ -45,7 +33,12 @@ def publish(
     """Check a file, run its tests, and add it to a repository."""
     from relay.cli import installing
 
-    _run(lambda workspace: installing.publish(workspace, path, to), file, database, allow_hosts)
+    options.run(
+        lambda workspace: installing.publish(workspace, path, to),
+        file,
+        database,
+        allow_hosts=allow_hosts,
+    )
 
 
 @app.command()
@@ -73,7 +66,7 @@ def install(
         )
         await installing.carry_out(plan, yes=yes)
 
-    _run(work, file, database, allow_hosts)
+    options.run(work, file, database, allow_hosts=allow_hosts)
 
 
 @app.command()
@@ -88,7 +81,12 @@ def upgrade(
     """Move to the highest release, asking first if it can reach more."""
     from relay.cli import installing
 
-    _run(lambda w: installing.upgrade(w, names or [], source, yes=yes), file, database, allow_hosts)
+    options.run(
+        lambda w: installing.upgrade(w, names or [], source, yes=yes),
+        file,
+        database,
+        allow_hosts=allow_hosts,
+    )
 
 
 @app.command()
@@ -102,7 +100,12 @@ def search(
     """Look through repositories."""
     from relay.cli import installing
 
-    _run(lambda w: installing.search(w, " ".join(words or []), source), file, database, allow_hosts)
+    options.run(
+        lambda w: installing.search(w, " ".join(words or []), source),
+        file,
+        database,
+        allow_hosts=allow_hosts,
+    )
 
 
 @app.command("list")
@@ -120,7 +123,7 @@ def list_(database: options.DatabaseUrl = None, file: options.ConfigFile = None)
         for problem in stock.problems:
             terminal.note(problem, "red")
 
-    _run(work, file, database)
+    options.run(work, file, database)
 
 
 @app.command()
@@ -129,11 +132,16 @@ def lock(database: options.DatabaseUrl = None, file: options.ConfigFile = None) 
     from relay.registry.lockfile import write_lock
 
     async def work(workspace: "Workspace") -> None:
-        shelved = (await workspace.shelf.stock()).plugins.values()
+        stock = await workspace.shelf.stock()
+        shelved = stock.plugins.values()
+        needed = {name for one in stock.assistants for name in one.plugins}
+        needed = {name for name in loading.bundled_manifests() if name in needed}
         origins = {one.name: one.offer.origin for one in shelved if one.offer.origin}
-        terminal.out(write_lock(origins, [one.name for one in shelved if one.kind == "bundled"]))
+        terminal.out(
+            write_lock(origins, sorted(needed | {o.name for o in shelved if o.kind == "bundled"}))
+        )
 
-    _run(work, file, database)
+    options.run(work, file, database)
 
 
 @app.command()
@@ -143,7 +151,7 @@ def remove(
     file: options.ConfigFile = None,
 ) -> None:
     """Remove an installed plugin, with its settings, secrets and permissions."""
-    _run(lambda workspace: workspace.shelf.remove(name), file, database)
+    options.run(lambda workspace: workspace.shelf.remove(name), file, database)
     terminal.note(f"Removed {name}.")
 
 
@@ -165,4 +173,4 @@ def configure(
     read = getpass if terminal.interactive() else lambda _: sys.stdin.readline()
     entered = {secret: read(f"{secret}: ").strip() for secret in secrets or []}
     values = {key: value for key, _, value in pairs}
-    _run(lambda workspace: workspace.shelf.configure(name, values, entered), file, database)
+    options.run(lambda workspace: workspace.shelf.configure(name, values, entered), file, database)

@@ -1,6 +1,5 @@
 """The commands for whoever runs a server for others."""
 
-import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
@@ -11,8 +10,6 @@ import typer
 from typer import Argument, Option
 
 from relay.cli import options, terminal
-from relay.cli.options import in_workspace
-from relay.config import read_config
 from relay.core.calls import OWNER
 from relay.core.errors import RelayError
 from relay.core.names import fold, suggestion
@@ -31,8 +28,7 @@ Name = Annotated[str, Argument(help="The account's name.")]
 def _run(
     file: Path | None, database: str | None, work: "Callable[[Installation], Awaitable[T]]"
 ) -> T:
-    config = read_config(file, database=database)
-    return asyncio.run(in_workspace(config, lambda workspace: work(workspace.installation)))
+    return options.run(lambda workspace: work(workspace.installation), file, database)
 
 
 @user.command()

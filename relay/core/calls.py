@@ -73,6 +73,8 @@ class Caller:
     """Lowers the relay's budget for a result, in characters."""
     trail: Trail = Trail()
     conversation: str | None = None
+    source: Literal["user", "assistant"] = "assistant"
+    """Who wrote the call."""
     delegates: bool = False
     """It runs an assistant itself, once `execute` has let the call through."""
 

@@ -55,14 +55,13 @@ def report(inner: Sequence[Message]) -> tuple[Status, str]:
         *([f"It did not finish: {stop.text}"] if stop else []),
         *(f"({clipped(str(o.call), 200)}: {o.status})" for o in told),
     ]
-    unsure = any(outcome.status == "unknown" for outcome in outcomes)
+    unsure = any(o.status == "unknown" for o in outcomes) or (stop and stop.reason == "interrupted")
     status: Status = "unknown" if unsure else "failed" if stop else "ok"
     return status, "\n".join(lines) or "It gave no answer."
 
 
-def broken_off(inner: Sequence[Message], reason: str) -> list[Message]:
-    """A write that was approved may have been sent, though no word of it came back."""
-    was_approved = isinstance(last := innermost(inner[-1]), Decision) and last.approve
+def broken_off(inner: Sequence[Message], reason: str, is_lost: bool) -> list[Message]:
+    """If word of it `is_lost`, another relay may have done anything that was open."""
 
     def unsure(end: Message) -> Message:
         if isinstance(end, Nested):
@@ -71,8 +70,9 @@ def broken_off(inner: Sequence[Message], reason: str) -> list[Message]:
             replace(end, status="unknown", text=UNKNOWN_ADVICE) if isinstance(end, Outcome) else end
         )
 
-    ends = abandoned(inner)
-    return [*(map(unsure, ends) if was_approved else ends), Stop("model_error", reason)]
+    if is_lost:
+        return [*map(unsure, abandoned(inner)), Stop("interrupted", f"{reason} {UNKNOWN_ADVICE}")]
+    return [*abandoned(inner), Stop("model_error", reason)]
 
 
 def decision_to_send(inner: Sequence[Message]) -> Decision | None:

@@ -50,10 +50,11 @@ def question(
     others = {one for one in (*trail.sources, *carried) if (one.plugin, one.site) != own}
     private = sorted({source.plugin for source in others if source.private})
     leaks = private and entry.manifest.is_outside and not _all_typed(entry, call, trail.typed)
-    unvouched = (
-        entry.manifest.service == "web"
-        and web.plain(str(call.arguments.get("url"))) not in trail.addresses
+    # A saved link is fetched too, a moment later.
+    fetched = call.arguments.get(
+        {"web": "url", "memory": "link"}.get(entry.manifest.service or "", "")
     )
+    unvouched = fetched is not None and web.plain(str(fetched)) not in trail.addresses
     if effect == "read" and not leaks and not unvouched:
         return None
 

@@ -15,17 +15,18 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 
 from relay.core.errors import RelayError, UnavailableError
 from relay.db.postgres import Postgres
-from relay.db.sqlite import Sqlite
+from relay.db.sqlite import InMemory, Sqlite
 
 T = TypeVar("T")
-REVISION = "0003"
+REVISION = "0004"
 _RETRY_SECONDS = 0.03
 
 
 class Database:
     def __init__(self, location: str | Path, home: Path | None = None) -> None:
         """`location` is a URL or a SQLite file. `home` may hold older data to take over."""
-        self._backend, self._home = _backend(location), home
+        self._backend = _backend(location)
+        self._home = None if isinstance(self._backend, InMemory) else home
         self.name = self._backend.name
         self.is_shared = isinstance(self._backend, Postgres)
         self._engine: sa.Engine | None = None
@@ -77,6 +78,10 @@ class Database:
                 yield False
                 return
             await asyncio.sleep(_RETRY_SECONDS)
+
+    def separate_engine(self) -> sa.Engine:
+        """For a library that runs transactions of its own on this database."""
+        return self._backend.engine(plain=True)
 
     def close(self) -> None:
         self._locker.submit(self._backend.close).result()
@@ -141,8 +146,12 @@ def _backend(location: str | Path) -> Sqlite | Postgres:
         url = sa.URL.create("unknown")
     if url.get_backend_name() in ("postgresql", "postgres"):
         return Postgres(url)
-    if url.drivername == "sqlite" and url.database and url.database != ":memory:":
-        return Sqlite(Path(url.database))
+    if url.drivername == "sqlite":
+        return (
+            Sqlite(Path(url.database))
+            if url.database and url.database != ":memory:"
+            else InMemory()
+        )
     raise RelayError(
         "The database must be SQLite or PostgreSQL: sqlite:///PATH, or postgresql://USER@HOST/NAME."
     )

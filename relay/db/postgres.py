@@ -28,7 +28,7 @@ class Postgres:
         self._holder: sa.Connection | None = None
         self._held: set[str] = set()
 
-    def engine(self) -> sa.Engine:
+    def engine(self, *, plain: bool = False) -> sa.Engine:
         url = self._url.update_query_dict({"connect_timeout": "10", **self._url.query})
         return sa.create_engine(
             url, pool_size=self.readers + self.writers + 1, pool_pre_ping=True, hide_parameters=True

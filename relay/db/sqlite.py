@@ -1,5 +1,7 @@
-"""SQLite: one file, with file locks beside it."""
+"""SQLite: one file with file locks beside it, or none at all."""
 
+import sqlite3
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,14 +25,11 @@ class Sqlite:
     def exists(self) -> bool:
         return self._path.exists()
 
-    def engine(self) -> sa.Engine:
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not self._path.exists():
-            self._path.touch(mode=0o600)
+    def engine(self, *, plain: bool = False) -> sa.Engine:
+        # Unless it is `plain`, `begin` opens transactions: the driver's leave out reads and DDL.
+        options = {"timeout": 30, "isolation_level": "IMMEDIATE" if plain else None}
         engine = sa.create_engine(
-            sa.URL.create("sqlite", database=self.name),
-            connect_args={"timeout": 30},
-            hide_parameters=True,
+            self._url(), connect_args=options, hide_parameters=True, poolclass=sa.QueuePool
         )
         sa.event.listen(engine, "connect", _configure)
         return engine
@@ -59,12 +58,40 @@ class Sqlite:
     def close(self) -> None:
         pass
 
+    def _url(self) -> sa.URL:
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self._path.exists():
+            self._path.touch(mode=0o600)
+        return sa.URL.create("sqlite", database=self.name)
+
     def _lock(self, name: str) -> BaseFileLock:
         return FileLock(Path(f"{self._path}-locks") / quote(name, safe="")[:200])
 
 
+class InMemory(Sqlite):
+    """Only this process has it, so it needs no locks beyond those within the process."""
+
+    exists = True
+
+    def __init__(self) -> None:
+        super().__init__(Path("in memory"))
+        self._file = f"file:/{uuid.uuid4().hex}"
+        # It lasts as long as any connection to it.
+        self._keeper = sqlite3.connect(f"{self._file}?vfs=memdb", uri=True, check_same_thread=False)
+
+    def alone(self, engine: sa.Engine) -> Any:
+        return engine.begin()
+
+    def try_lock(self, name: str, engine: sa.Engine) -> bool:
+        return True
+
+    def close(self) -> None:
+        self._keeper.close()
+
+    def _url(self) -> sa.URL:
+        return sa.URL.create("sqlite", database=self._file, query={"vfs": "memdb", "uri": "true"})
+
+
 def _configure(connection: Any, _: object) -> None:
-    # The driver's own transactions leave out reads and schema changes.
-    connection.isolation_level = None
     for pragma in ("journal_mode = WAL", "foreign_keys = ON", "secure_delete = ON"):
         connection.execute(f"PRAGMA {pragma}")

@@ -208,18 +208,6 @@ approvals = Table(
     Index("approvals_by_user", "user", "time"),
 )
 
-tasks = Table(
-    "tasks",
-    metadata,
-    Column("user", Text, primary_key=True),
-    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
-    Column("name", Text, nullable=False),
-    # A date, or a time in UTC.
-    Column("due", Text),
-    # Open, done or deleted. A deleted task keeps its row, so that no id is used twice.
-    Column("state", Text, nullable=False),
-)
-
 # The repository that the server hosts.
 published = Table(
     "published",

@@ -32,6 +32,7 @@ class AppService:
             k: v for k, v in job.request.headers.items() if not k.lower().startswith("relay-")
         }
         headers["Relay-User"] = quote(job.caller.user)
+        headers["Relay-Source"] = job.caller.source
         if zone := getattr(job.caller.now and job.caller.now.tzinfo, "key", None):
             headers["Relay-Time-Zone"] = zone
         return await self._http.run(replace(job, request=replace(job.request, headers=headers)))
@@ -49,5 +50,11 @@ class AppService:
 def task_app(database: "Database") -> App:
     # Imported on first use, so that `import relay` loads no web framework.
     from relay.plugins.tasks.app import create_app
+
+    return create_app(database)
+
+
+def memory_app(database: "Database") -> App:
+    from relay.plugins.memory import create_app
 
     return create_app(database)

@@ -62,6 +62,7 @@ async def answer(
 
 def _said(ask: Ask, steps: int) -> UserMessage:
     # Without an `id` the asker is some other program, and anything may lie behind its words.
-    sources = ask.sources if ask.id else [Provenance("the asker", "", False)]
+    given = ask.sources if ask.id else [Provenance("the asker", "", False)]
+    sources = (Provenance(encodable(one.plugin)[:128], "", one.private) for one in given)
     relayed = Allowance(ask.steps or steps, ("",) * ask.depth, sources=tuple(sources))
     return UserMessage(encodable(ask.request), "", relayed=relayed)

@@ -30,15 +30,20 @@ def widening(old: Manifest, new: Manifest) -> Iterator[str]:
     yield from (
         f"It connects to {origin}, which is new." for origin in origins(new) if origin not in known
     )
-    if origins(new)[:1] != known[:1] and origins(new)[:1] and origins(new)[0] in known:
-        yield f"Its main address moves to {origins(new)[0]}."
+    if _site(old.api_url) != _site(new.api_url):
+        yield f"Its main address changes from {old.api_url} to {new.api_url}."
+    if old.headers != new.headers:
+        yield f"It sends other headers: {listed([f'{k}: {v}' for k, v in new.headers.items()])}."
+    if new.assistant and not old.assistant:
+        yield "It becomes an assistant, which is told which plugins a conversation has used."
     if _auth(old) != _auth(new):
         yield f"Its sign-in changes: from {_auth(old)}, to {_auth(new)}."
     if old.private and not new.private:
         yield "Its results no longer count as private."
     before = {fold(command.name): command for command in old.commands}
     for command in new.commands:
-        if change := _command_change(before.get(fold(command.name)), command):
+        is_moved = old.api_url != new.api_url
+        if change := _command_change(before.get(fold(command.name)), command, is_moved):
             yield f"{command.name} ({command.method} {command.endpoint}) {change}."
     if isinstance(new, Declared):
         had = old if isinstance(old, Declared) else Declared()
@@ -62,17 +67,21 @@ def origins(manifest: Manifest) -> list[str]:
             origin = origin_of(url)
             found.append(f"{origin.scheme}://{origin.authority}")
         except AddressError:
-            scheme, mark, rest = url.rpartition("://")
-            found.append(scheme + mark + rest.partition("/")[0])
+            found.append(_site(url))
     return list(dict.fromkeys(found))
 
 
-def _command_change(old: Command | None, new: Command) -> str | None:
+def _site(template: str) -> str:
+    scheme, mark, rest = template.rpartition("://")
+    return scheme + mark + rest.partition("/")[0]
+
+
+def _command_change(old: Command | None, new: Command, is_moved: bool) -> str | None:
     is_safe = new.effect == "read" and new.method in ("GET", "HEAD")
     if old and new.effect != old.effect:
         # A weaker claim matters as much: it would run with less asking.
         return f"was marked {old.effect}, and is now marked {new.effect}"
-    if is_safe or (old and _request(old) == _request(new)):
+    if is_safe or (old and not is_moved and _request(old) == _request(new)):
         return None
     what = "sends another request than before" if old else "is new"
     how = "runs without asking" if new.effect == "read" else f"is marked {new.effect}"
@@ -83,7 +92,7 @@ def _request(command: Command) -> object:
     arguments = {
         (a.wire_name, command.place_of(a), repr((a.const, a.default))) for a in command.args
     }
-    return command.method, command.api_url, command.endpoint, arguments
+    return command.method, command.api_url, command.endpoint, command.body, command.poll, arguments
 
 
 def _auth(manifest: Manifest) -> str:

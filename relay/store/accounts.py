@@ -15,7 +15,8 @@ from relay.core.calls import OWNER
 from relay.core.errors import ConflictError, NotFoundError, RelayError
 from relay.core.names import clipped
 from relay.db.database import Database
-from relay.db.tables import approvals, keys, metadata, sessions, users
+from relay.db.memory_tables import entries
+from relay.db.tables import approvals, keys, sessions, users
 
 _NAME = re.compile(r"\w[\w.@+-]{0,79}")
 _MOST_KEYS = 100
@@ -93,7 +94,7 @@ class Accounts:
             # Under a name that nobody can have, so that the next of this name does not inherit it.
             former = f"{name} (removed {date.today()})"
             connection.execute(approvals.update().filter_by(user=name).values(user=former))
-            for table in reversed(metadata.sorted_tables):
+            for table in reversed(entries.metadata.sorted_tables):
                 if "user" in table.c:
                     connection.execute(table.delete().filter_by(user=name))
 

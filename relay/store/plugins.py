@@ -96,7 +96,7 @@ class StoredPlugins:
                 raise NotFoundError("No plugin of that name was added or installed.")
             self._withdraw(connection, name)
             removal = plugin_values.delete().filter_by(plugin=name)
-            connection.execute(removal.where(self._users_of(name, plugin_values)))
+            connection.execute(removal.where(self._users_of(plugin_values)))
 
         await self.database.write(remove, self.user)
 
@@ -124,13 +124,11 @@ class StoredPlugins:
             (grants, grants.delete().filter_by(plugin=name)),
             (plugin_values, plugin_values.update().filter_by(plugin=name).values(secrets=None)),
         ):
-            connection.execute(statement.where(self._users_of(name, table)))
+            connection.execute(statement.where(self._users_of(table)))
 
-    def _users_of(self, name: str, table: sa.Table) -> sa.ColumnElement[bool]:
-        """The owner's plugin is everyone's, unless they have their own of that name."""
-        own = table.c.user == self.user
-        others = table.c.user.not_in(sa.select(plugins.c.user).filter_by(name=name))
-        return own | others if self.user == OWNER else own
+    def _users_of(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        """The owner's plugin is everyone's."""
+        return sa.true() if self.user == OWNER else table.c.user == self.user
 
     def _named(self, name: str) -> sa.ColumnElement[bool]:
         return (plugins.c.user == self.user) & (plugins.c.name == name)

@@ -18,10 +18,10 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from relay import loading
 from relay.config import Config, choose_model
 from relay.core.errors import RelayError
 from relay.dispatch import Approve
+from relay.home import home_folder
 from relay.loading import ByPlugin
 from relay.models.model import Model, Progress
 from relay.net.client import adapted
@@ -34,6 +34,7 @@ from relay.web import (
     conversations,
     drafts,
     gallery,
+    memory,
     openai,
     plugins,
     refusals,
@@ -84,7 +85,7 @@ def create_app(
 
 
 def owner_key() -> str:
-    path = loading.home_folder(os.environ) / "owner.key"
+    path = home_folder(os.environ) / "owner.key"
     return os.environ.get("RELAY_API_KEY", "").strip() or kept_key(path, token_urlsafe)
 
 
@@ -142,7 +143,17 @@ def build_app(
         app.state.oidc = Provider(config.oidc)
     # The door checks the key. This only makes the OpenAPI document say so.
     described = [Depends(HTTPBearer(auto_error=False))]
-    for module in (conversations, plugins, drafts, assets, account, sign_ins, assistants, gallery):
+    for module in (
+        conversations,
+        plugins,
+        drafts,
+        assets,
+        account,
+        sign_ins,
+        assistants,
+        gallery,
+        memory,
+    ):
         app.include_router(module.router, prefix="/api", responses=problems, dependencies=described)
     app.include_router(openai.router, prefix="/v1", dependencies=described)
     app.include_router(sign_ins.returns)

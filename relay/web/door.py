@@ -130,7 +130,7 @@ class Door:
         name = "call_chars"
         if path in ("/api/assets", "/mcp", "/v1/chat/completions"):
             name = "reply_bytes"
-        elif path.startswith(("/api/plugins", "/api/drafts", "/repo/")):
+        elif path.startswith(("/api/plugins", "/api/drafts", "/repo/", "/api/memory/")):
             name = "file_bytes"
         return getattr(self.config.limits, name), name
 

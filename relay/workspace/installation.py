@@ -3,10 +3,10 @@
 import os
 from functools import cached_property
 
-from relay import loading
 from relay.config import Config
 from relay.core.calls import OWNER
 from relay.db.database import Database
+from relay.home import home_folder
 from relay.net.exchange import Transport
 from relay.net.transport import PooledTransport
 from relay.registry.hosted import Hosted
@@ -26,7 +26,7 @@ from relay.workspace.shelf import Shelf
 class Installation:
     def __init__(self, config: Config, host: Host) -> None:
         self._config, self._host = config, host
-        self.home = loading.home_folder(os.environ)
+        self.home = home_folder(os.environ)
         self.database = Database(config.database or self.home / "relay.db", self.home)
         self.transport: Transport = host.transport or PooledTransport()
         self.vault = Vault(self.home)

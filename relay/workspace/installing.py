@@ -69,7 +69,8 @@ class Plan:
                 )
         name = alias or (kin[0].name if kin else listing.at.name)
         before = self._place(name, listing.at)
-        if before and before.offer.origin and before.offer.origin.sha256 == listing.sha256:
+        had = before.offer.origin if before else None
+        if had and (had.coordinates, had.sha256) == (listing.coordinates, listing.sha256):
             return
         data = await repository.fetch(listing.path)
         if digest(data) != listing.sha256:
@@ -82,7 +83,7 @@ class Plan:
         self.steps[fold(name)] = Step(
             Saved(name, text, Origin(listing.coordinates, repository.address, listing.sha256)),
             aliased(manifest, name),
-            before.offer.origin.coordinates if before and before.offer.origin else None,
+            had.coordinates if had else None,
             list(widening(before.plugin.manifest, manifest)) if before else [],
         )
 
@@ -121,6 +122,8 @@ class Plan:
                 self.add_bundled(reference)
 
     def check(self) -> None:
+        for assistant, reference in self._missing(new=True):
+            raise RelayError(f"The assistant {assistant} needs {reference}, which is not included.")
         for assistant, reference in self._missing(new=False):
             if member(reference, self.stock.manifests):
                 raise ConflictError(
@@ -131,9 +134,11 @@ class Plan:
     async def apply(self) -> None:
         self.check()
         steps = self.steps.values()
-        await self.workspace.shelf.save(
-            [step.saved for step in steps], [step.saved.name for step in steps if step.widens]
-        )
+        # A newcomer inherits nothing from whatever had its name before.
+        distrusted = [
+            s.saved.name for s in steps if s.widens or (s.saved.origin and not s.replaces)
+        ]
+        await self.workspace.shelf.save([step.saved for step in steps], distrusted)
 
     def _after(self) -> list[Manifest]:
         kept = (one.plugin.manifest for k, one in self.stock.plugins.items() if k not in self.steps)

@@ -28,8 +28,8 @@ def opened(
     if place == hosted.ADDRESS:
         return workspace.installation.repository
     address = config.repositories.get(place, place).strip()
-    if "://" not in address or address.startswith("file://"):
-        root = Path(address.removeprefix("file://")).expanduser().absolute()
+    if not re.match(r"\w\w+:", address) or address.startswith("file://"):
+        root = Path(os.path.expanduser(address.removeprefix("file://"))).absolute()
         return Folder(root, config.limits, config.retention.snapshots)
     address = address.removesuffix("/index.json").rstrip("/")
     try:

@@ -119,6 +119,8 @@ class Shelf:
     async def remove(self, name: str) -> None:
         stock = await self.stock()
         found = stock.find(name)
+        if not found and name not in (await self._stored.current())[0]:
+            raise NotFoundError(f"There is no such plugin; {suggestion(name, list(stock.plugins))}")
         if found and found.kind != "configured" and (users := stock.needing(found.name)):
             raise ConflictError(
                 f"The assistant {users[0].name} needs {found.name}; remove that first."

@@ -1,14 +1,13 @@
 """A server's users, each with a workspace and running turns of their own."""
 
 import asyncio
-import logging
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from relay.core.calls import OWNER
-from relay.core.errors import RelayError
 from relay.models.model import Model
 from relay.store.retention import expire
+from relay.workspace.agents import LOOK_SECONDS, Agents
+from relay.workspace.chores import Chores
 from relay.workspace.running import Pulse
 from relay.workspace.turns import Turns
 from relay.workspace.workspace import Workspace
@@ -28,7 +27,7 @@ class Tenants:
         self.owner, self.model, self.installation = owner, model, owner.installation
         self._pulse = Pulse(self.installation.running)
         self._by_user = {OWNER: Tenant(owner, Turns(owner, model, self._pulse))}
-        self._chores: list[asyncio.Task[None]] = []
+        self._chores, self._agents = Chores(), Agents(owner, model)
 
     def __getitem__(self, user: str) -> Tenant:
         if user not in self._by_user:
@@ -43,13 +42,13 @@ class Tenants:
     async def open(self) -> None:
         for chore, seconds in ((self._expire, _EXPIRE_SECONDS), (self._recover, _RECOVER_SECONDS)):
             await chore()
-            self._chores.append(asyncio.create_task(_repeat(chore, seconds)))
+            self._chores.every(seconds, chore)
+        self._chores.every(LOOK_SECONDS, self._agents.look)
 
     async def close(self) -> None:
-        for chore in self._chores:
-            chore.cancel()
-        await asyncio.gather(*self._chores, return_exceptions=True)
-        await asyncio.gather(*(tenant.turns.close() for tenant in self._by_user.values()))
+        await self._chores.aclose()
+        turns = (tenant.turns.close() for tenant in self._by_user.values())
+        await asyncio.gather(self._agents.aclose(), *turns)
 
     async def _recover(self) -> None:
         for user, key in await self.installation.running.all():
@@ -60,14 +59,3 @@ class Tenants:
         days = self.owner.config.retention
         assets = days.assets or days.conversations
         await expire(self.installation.database, days.conversations, assets, days.approvals)
-
-
-async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
-    while True:
-        await asyncio.sleep(seconds)
-        try:
-            await chore()
-        except RelayError as error:
-            logging.getLogger("relay").warning(str(error))
-        except Exception:
-            logging.getLogger("relay").exception("A background job failed")

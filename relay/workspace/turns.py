@@ -44,7 +44,7 @@ class Turns:
         self._running: dict[str, Running] = {}
         self._watchers: dict[str, set[asyncio.Event]] = {}
         self._progress: tuple[str, float | None] | None = None
-        self._closing = False
+        self.is_closing = False
 
     async def is_running(self, key: str) -> bool:
         return key in self._running or (await self._store.state(key))[0]
@@ -62,7 +62,7 @@ class Turns:
         conversation = await self._workspace.conversations.get(key)
         if (before := self._running.get(key)) and Turn.last_of(conversation).approval:
             await asyncio.wait([before.task], timeout=_CLAIM_SECONDS)
-        if self._closing:
+        if self.is_closing:
             raise UnavailableError("This server is stopping; try again.")
         if key in self._running:
             raise ConflictError("A reply is still being written; wait for it, or stop it.")
@@ -86,7 +86,7 @@ class Turns:
             await self.settled(key)
 
     async def settled(self, key: str) -> None:
-        while not self._closing and await self.is_running(key):
+        while not self.is_closing and await self.is_running(key):
             if running := self._running.get(key):
                 await asyncio.wait([running.task])
             else:
@@ -102,7 +102,7 @@ class Turns:
                 await self.start(key, None, recovering=True)
 
     async def close(self) -> None:
-        self._closing = True
+        self.is_closing = True
         self._wake(*self._watchers)
         if tasks := [running.task for running in self._running.values()]:
             await asyncio.wait(tasks, timeout=_GRACE_SECONDS)
@@ -116,7 +116,7 @@ class Turns:
         changed, key = asyncio.Event(), conversation.id
         self._watchers.setdefault(key, set()).add(changed)
         try:
-            while not self._closing:
+            while not self.is_closing:
                 changed.clear()
                 yield (view := await self._view(conversation))
                 with suppress(TimeoutError):

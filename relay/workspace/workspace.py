@@ -7,11 +7,14 @@ from typing import Any, Self
 from relay import loading
 from relay.assistant import Assistant
 from relay.config import Config
+from relay.core.assets import AssetStore
 from relay.core.calls import OWNER
+from relay.core.limits import Limits
 from relay.core.manifest.assistant import DEFAULT_NAME
 from relay.core.names import fold
 from relay.core.plugin import Plugin
 from relay.dispatch import Relay
+from relay.memory import Memory
 from relay.models.model import Model
 from relay.store.assets import StoredAssets
 from relay.store.conversations import Conversations
@@ -46,6 +49,7 @@ class Workspace:
         self.permissions = Permissions(database, user)
         self.tickets = Tickets(database, user)
         self.assets = StoredAssets(database)
+        self.memory = Memory(database, user)
         self.grants = StoredGrants(database, self.installation.vault, config.public_url)
         self.shelf = self.installation.shelf_of(user)
         self._relays: dict[tuple[Stock, frozenset[str]], Relay] = {}
@@ -66,15 +70,20 @@ class Workspace:
         return self._relays[key]
 
     def relay_of(
-        self, plugins: Sequence[Plugin], allow_hosts: Iterable[str] = (), off: Collection[str] = ()
+        self,
+        plugins: Sequence[Plugin],
+        allow_hosts: Iterable[str] = (),
+        off: Collection[str] = (),
+        limits: Limits | None = None,
+        assets: AssetStore | None = None,
     ) -> Relay:
         return Relay(
             plugins,
-            limits=self.config.limits,
+            limits=limits or self.config.limits,
             templates=loading.templates(self.config.prompts),
             allow_hosts=[*self.config.allow_hosts, *allow_hosts],
             transport=self.installation.transport,
-            assets=self.assets,
+            assets=assets or self.assets,
             apps=self.host.apps,
             database=self.installation.database,
             grants=self.grants,

@@ -64,7 +64,9 @@ async def test_signing_out_ends_the_session_on_the_server(team):
 
 
 async def test_no_route_answers_to_another_users_ids(team, database):
-    client_of = await team(database=database, users={"own_plugins": True})
+    client_of = await team(
+        database=database, plugins=["tasks", "memory"], users={"own_plugins": True}
+    )
     ada, bo = await client_of("ada"), await client_of("bo")
     own = json.dumps(manifest(plugin={"name": "zebra", "auth": {"type": "bearer"}}))
     await ada.post("/plugins", json={"manifest": own})
@@ -80,14 +82,22 @@ async def test_no_route_answers_to_another_users_ids(team, database):
         "keys": (await ada.post("/keys", json={"label": "zebra"})).json()["id"],
         "plugins": "zebra",
         "models": "zebra",
+        "entries": "1",
+        "reminders": "1",
+        "types": "zebra",
+        "agents": "zebra",
         "assistants": "zebra-keeper",
     }
     bodies = {"send_message": {"text": "Hi"}, "decide": {"approve": True}}
     bodies["ask_assistant"] = {"request": "Hi"}
     keeper = {"name": "zebra-keeper", "plugins": ["zebra"], "asPlugin": True}
     assert (await ada.post("/plugins", json={"manifest": json.dumps(keeper)})).is_success
+    agent = {"name": "zebra", "on": "note", "produces": "urn:x:zebra", "prompt": "Stripes"}
+    for definition in ({"$id": "urn:x:zebra", "type": "object"}, agent):
+        assert (await ada.post("/memory/definitions", json=definition)).is_success
     paths = (await ada.get("/openapi.json")).json()["paths"]
     lists = [f"http://localhost{p}" for p, ops in paths.items() if "{" not in p and "get" in ops]
+    ada.params = bo.params = {"follow": False, "after": 0, "q": "zebra"}
     before = [(await ada.get(url)).text for url in lists]
 
     walked = 0
@@ -101,7 +111,10 @@ async def test_no_route_answers_to_another_users_ids(team, database):
                 method,
                 path,
             )
-            assert not any(secret in reply.text for secret in ids.values()), (method, path)
+            assert not any(secret in reply.text for secret in ids.values() if secret != "1"), (
+                method,
+                path,
+            )
             walked += 1
     assert walked > 30
     mine = await say(bo, f"!assets read id={ids['assets']}\n!tasks list-tasks due=any")

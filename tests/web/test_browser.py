@@ -195,3 +195,40 @@ async def test_installing_from_the_gallery_and_approving_a_nested_call(page, vis
     await expect(page.get_by_text("Me.", exact=True)).to_be_visible()
     await page.reload()
     await expect(page.get_by_label("Assistant")).to_have_value("planner")
+
+
+async def test_the_memory_page_and_a_due_reminder(page, visit, tmp_path):
+    lines = [
+        {"id": 1, "type": "web-link", "content": {"link": "https://bees.example"}},
+        {"id": 2, "type": "document-text", "content": {"text": "<b>Bees</b> cluster"}},
+        {"id": 3, "type": "summary", "content": {"text": "They huddle"}},
+        {"id": 4, "type": "topics", "content": {"topics": ["winter"]}},
+    ]
+    for line, agent, parent in zip(
+        lines[1:], ("read-link", "summarize", "find-topics"), (1, 2, 2), strict=True
+    ):
+        line |= {"source": "agent", "agent": agent, "inferred_from": [parent]}
+    (tmp_path / "m.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    await visit(options=("-p", "memory"))
+    await press(page, "Memory")
+    await page.get_by_label("File to import").set_input_files(tmp_path / "m.jsonl")
+    entries = page.locator("button.entry")
+    await expect(entries).to_have_count(4)
+    await press(page, "Close")
+    await press(page, "Memory")
+    await page.get_by_label("Topic", exact=True).select_option("winter")
+    await expect(entries).to_have_count(3)
+    await page.get_by_label("Search memory").fill("clusters")
+    await expect(entries).to_have_count(1)
+    await page.get_by_text("<b>Bees</b> cluster").click()
+    await expect(page.get_by_label("Provenance").get_by_role("button")).to_have_count(4)
+    for _ in range(2):
+        await press(page, "Forget")
+    await expect(page.get_by_text("Nothing matches.")).to_be_visible()
+    await press(page, "Close")
+
+    await say(page, "!memory add-todo text=Feed reminder=today")
+    await press(page, "Allow once")
+    await expect(page.get_by_label("Reminders")).to_contain_text("Feed")
+    await press(page, "Done")
+    await expect(page.get_by_label("Reminders")).to_be_hidden()

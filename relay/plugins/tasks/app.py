@@ -5,14 +5,11 @@ errors that say what to do instead.
 """
 
 from collections.abc import Awaitable, Callable
-from datetime import datetime, tzinfo
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
-from urllib.parse import unquote
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-import tzlocal
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -20,8 +17,8 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from relay.core.errors import RelayError
 from relay.db.database import Database
+from relay.plugins.serving import Clock, memory_of, now_of, service, source_of
 from relay.plugins.tasks.due import due_text, parse_due
 from relay.plugins.tasks.store import Task, Tasks
 
@@ -47,26 +44,21 @@ class NewTask(BaseModel):
     due: str = Field("", max_length=100)
 
 
-def create_app(
-    database: Database | Path, clock: Callable[[tzinfo], datetime] = datetime.now
-) -> Starlette:
-    app = Starlette(
-        routes=[
-            Route("/tasks", list_tasks, methods=["GET"]),
-            Route("/tasks", add_task, methods=["POST"]),
-            Route("/tasks/{id:int}/complete", complete_task, methods=["POST"]),
-            Route("/tasks/{id:int}", delete_task, methods=["DELETE"]),
-        ],
-        exception_handlers={ValueError: _bad_input, RelayError: _no_store},
+def create_app(database: Database | Path, clock: Clock = datetime.now) -> Starlette:
+    routes = [
+        Route("/tasks", list_tasks, methods=["GET"]),
+        Route("/tasks", add_task, methods=["POST"]),
+        Route("/tasks/{id:int}/complete", complete_task, methods=["POST"]),
+        Route("/tasks/{id:int}", delete_task, methods=["DELETE"]),
+    ]
+    return service(
+        routes, database if isinstance(database, Database) else Database(database), clock
     )
-    app.state.database = database if isinstance(database, Database) else Database(database)
-    app.state.clock = clock
-    return app
 
 
 async def list_tasks(request: Request) -> Response:
     asked = Listing.model_validate(dict(request.query_params))
-    tasks, now, skipped = _tasks(request), _now(request), (asked.page - 1) * asked.limit
+    tasks, now, skipped = _tasks(request), now_of(request), (asked.page - 1) * asked.limit
     due = asked.due or ("any" if asked.completed else "today")
     found, total = await tasks.page(
         due, now, done=asked.completed, limit=asked.limit, offset=skipped
@@ -83,15 +75,15 @@ async def list_tasks(request: Request) -> Response:
 
 
 async def add_task(request: Request) -> Response:
-    new, now = NewTask.model_validate_json(await request.body()), _now(request)
+    new, now = NewTask.model_validate_json(await request.body()), now_of(request)
     due = await run_in_threadpool(parse_due, new.due, now) if new.due.strip() else None
-    task = await _tasks(request).add(" ".join(new.name.split()), due)
+    task = await _tasks(request).add(" ".join(new.name.split()), due, source_of(request))
     return PlainTextResponse(f"Added.\n{_block(task, now)}", 201)
 
 
 async def complete_task(request: Request) -> Response:
     task = await _existing(_tasks(request).complete, request)
-    return PlainTextResponse(f"Completed.\n{_block(task, _now(request))}")
+    return PlainTextResponse(f"Completed.\n{_block(task, now_of(request))}")
 
 
 async def delete_task(request: Request) -> Response:
@@ -101,7 +93,7 @@ async def delete_task(request: Request) -> Response:
 
 async def _existing(change: Callable[[int], Awaitable[Task | None]], request: Request) -> Task:
     number = request.path_params["id"]
-    if number >= 2**63 or not (task := await change(number)):
+    if not (task := await change(number)):
         raise HTTPException(404, f"There is no task {number}. List the tasks to see their ids.")
     return task
 
@@ -114,24 +106,4 @@ def _block(task: Task, now: datetime) -> str:
 
 
 def _tasks(request: Request) -> Tasks:
-    return Tasks(request.app.state.database, unquote(request.headers.get("relay-user", "owner")))
-
-
-def _now(request: Request) -> datetime:
-    name = request.headers.get("relay-time-zone")
-    try:
-        now: datetime = request.app.state.clock(ZoneInfo(name) if name else tzlocal.get_localzone())
-    except ZoneInfoNotFoundError:
-        raise ValueError(f"`{name}` is not a time zone such as Europe/Paris.") from None
-    return now
-
-
-def _bad_input(_: Request, error: Exception) -> Response:
-    if not isinstance(error, ValidationError):
-        return PlainTextResponse(str(error), 400)
-    lines = (f"{'.'.join(map(str, e['loc'])) or 'body'}: {e['msg']}" for e in error.errors())
-    return PlainTextResponse("\n".join(lines), 400)
-
-
-def _no_store(_: Request, error: Exception) -> Response:
-    return PlainTextResponse(str(error), 500)
+    return Tasks(memory_of(request))

@@ -1,14 +1,14 @@
-"""Tasks in the database. Each user has their own, numbered from 1."""
+"""The task list, which is the to-dos of a user's memory."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 
 import sqlalchemy as sa
 
-from relay.db.database import Database
-from relay.db.tables import tasks
-
-_COLUMNS = tasks.c.id, tasks.c.name, tasks.c.due, tasks.c.state
+from relay.db.memory_tables import entries
+from relay.memory import Entry, Memory
+from relay.memory.entry import TO_DO, Source
+from relay.memory.rows import Rows, due_in, sortable
 
 
 @dataclass(frozen=True)
@@ -21,74 +21,65 @@ class Task:
 
 @dataclass(frozen=True)
 class Tasks:
-    database: Database
-    user: str
+    memory: Memory
 
-    async def add(self, name: str, due: date | datetime | None) -> Task:
-        last = sa.select(sa.func.coalesce(sa.func.max(tasks.c.id), 0)).where(self._own)
-        row = {"user": self.user, "name": name, "due": due and _stored(due), "state": "open"}
-        insert = tasks.insert().values(id=last.scalar_subquery() + 1, **row).returning(*_COLUMNS)
-        return _task(*await self.database.write(lambda c: c.execute(insert).one(), self.user))
+    async def add(self, name: str, due: date | datetime | None, source: Source) -> Task:
+        content = {"text": name, **({"reminder": sortable(due)} if due else {})}
+        return _task(await self.memory.add(TO_DO, content, source=source))
 
     async def complete(self, id: int) -> Task | None:
-        return await self._change(id, state="done")
+        def complete(rows: Rows) -> Task | None:
+            found = rows.connection.execute(entries.update().where(_is(rows, id)).values(done=True))
+            return _task(rows.get(id)) if found.rowcount else None
+
+        return await self.memory._write(complete)
 
     async def delete(self, id: int) -> Task | None:
-        return await self._change(id, state="deleted", name="", due=None)
+        def delete(rows: Rows) -> Task | None:
+            return _task(rows.forget(id)[0]) if rows.all(rows.select(_is(rows, id))) else None
+
+        return await self.memory._write(delete)
 
     async def page(
         self, due: str, now: datetime, *, done: bool = False, limit: int = 0, offset: int = 0
     ) -> tuple[list[Task], int]:
         """Some of the tasks, soonest first, and how many there are in all."""
-        chosen = self._own & (tasks.c.state == ("done" if done else "open")) & _falls(due, now)
-        some = sa.select(*_COLUMNS).where(chosen).order_by(tasks.c.due.nulls_last(), tasks.c.id)
+        chosen = (entries.c.user == self.memory.user) & (entries.c.done == done) & _falls(due, now)
 
-        def page(connection: sa.Connection) -> tuple[list[Task], int]:
-            found = [_task(*row) for row in connection.execute(some.limit(limit).offset(offset))]
-            return found, connection.execute(sa.select(sa.func.count()).where(chosen)).scalar_one()
+        def page(rows: Rows) -> tuple[list[Task], int]:
+            some = rows.select(chosen, whole=True).order_by(
+                entries.c.due.nulls_last(), entries.c.key
+            )
+            total = rows.connection.execute(sa.select(sa.func.count()).where(chosen)).scalar_one()
+            return list(map(_task, rows.all(some.limit(limit).offset(offset)))), total
 
-        return await self.database.read(page)
+        return await self.memory._read(page)
 
-    async def _change(self, id: int, **values: str | None) -> Task | None:
-        """Returns it with the name that it had."""
-        it = self._own & (tasks.c.id == id) & (tasks.c.state != "deleted")
 
-        def change(connection: sa.Connection) -> Task | None:
-            row = connection.execute(sa.select(*_COLUMNS).where(it)).first()
-            connection.execute(tasks.update().where(it).values(**values))
-            return _task(id, row.name, row.due, values["state"] or "") if row else None
-
-        return await self.database.write(change, self.user)
-
-    @property
-    def _own(self) -> sa.ColumnElement[bool]:
-        return tasks.c.user == self.user
+def _is(rows: Rows, id: int) -> sa.ColumnElement[bool]:
+    return (entries.c.key == rows.key(id)) & (entries.c.type == TO_DO)
 
 
 def _falls(due: str, now: datetime) -> sa.ColumnElement[bool]:
     def before(days: int, moment: datetime | None = None) -> sa.ColumnElement[bool]:
         day = now.date() + timedelta(days=days)
         moment = moment or datetime.combine(day, time(), now.tzinfo)
-        is_date = sa.func.length(tasks.c.due) == 10
-        return tasks.c.due < sa.case((is_date, _stored(day)), else_=_stored(moment))
+        is_date = sa.func.length(entries.c.due) == 10
+        return entries.c.due < sa.case((is_date, sortable(day)), else_=sortable(moment))
 
-    today = tasks.c.due.is_(None) | before(1)
+    today = entries.c.due.is_(None) | before(1)
     filters = {
         "today": today,
         "tomorrow": ~today & before(2),
         "week": before(7),
         "overdue": before(0, now),
+        "reached": before(1, now),
         "later": ~today,
     }
     return filters.get(due, sa.true())
 
 
-def _stored(due: date | datetime) -> str:
-    if isinstance(due, datetime):
-        return due.astimezone(UTC).isoformat(timespec="seconds")
-    return due.isoformat()
-
-
-def _task(id: int, name: str, due: str | None, state: str) -> Task:
-    parse = date.fromisoformat if len(due or "") == 10 else datetime.fromisoformat
-    return Task(id, name, parse(due) if due else None, state == "done")
+def _task(entry: Entry) -> Task:
+    content = entry.content or {}
+    due = due_in(content["reminder"]) if "reminder" in content else None
+    return Task(entry.id, content["text"], due, bool(entry.done))

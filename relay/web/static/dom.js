@@ -1,6 +1,7 @@
 // Builds elements. Strings only ever become text nodes, so nothing from outside can be markup.
 
 const ICONS = {
+  bookmark: "M7 4h10v16l-5-4-5 4z",
   check: "M5 12.5l4.5 4.5L19 7.5",
   chevron: "M9 6l6 6-6 6",
   clip: "M20 11.5l-8 8a5 5 0 01-7-7l8.5-8.5a3.3 3.3 0 014.7 4.7L9.8 17a1.7 1.7 0 01-2.4-2.4L15 7",

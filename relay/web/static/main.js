@@ -4,7 +4,9 @@ import { api } from "./api.js";
 import { Composer } from "./composer.js";
 import { $, button, debounced, fill, guarded, h, icon, toast } from "./dom.js";
 import { showKeys, showPermissions } from "./account.js";
+import { showMemory } from "./memory.js";
 import { showPlugins } from "./plugins.js";
+import { showReminders } from "./reminders.js";
 import { offerExport, remove, rename, showChats } from "./sidebar.js";
 import { Thread } from "./thread.js";
 
@@ -40,7 +42,7 @@ const composer = new Composer(active, async (text, uploads) => {
 function open(next) {
   thread?.close();
   chat = next;
-  thread = chat.id ? new Thread(chat.id, draw) : null;
+  thread = chat.id ? new Thread(chat.id, () => (draw(), thread.running || showReminders())) : null;
   draw();
 }
 
@@ -51,6 +53,7 @@ function draw() {
   $("welcome").hidden = Boolean(chat.id);
   $("send").hidden = Boolean(thread?.running);
   $("stop").hidden = !thread?.running;
+  $("open-memory").hidden = !plugins.some(({ name }) => name === "memory");
   const assistants = plugins.filter(({ members }) => members);
   const choice = ({ name, description }) => h("option", { value: name, title: description }, name);
   fill($("assistant"), [h("option", { value: "" }, "Relay"), ...assistants.map(choice)]);
@@ -139,7 +142,7 @@ async function start() {
     : "";
   $("sign-in").hidden = true;
   $("app").hidden = false;
-  await Promise.all([reloadPlugins(), route()]);
+  await Promise.all([reloadPlugins(), route(), showReminders()]);
 }
 
 const newChat = () => {
@@ -152,6 +155,7 @@ const clicks = {
   "new-chat": newChat,
   "open-plugins": () => openPlugins(""),
   "choose-plugins": () => openPlugins(""),
+  "open-memory": showMemory,
   "open-keys": showKeys,
   "open-permissions": showPermissions,
   "sign-out": () => api("DELETE", "session").then(() => location.reload()),

@@ -1,0 +1,79 @@
+"""An entry, and its content as text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from relay.core.names import clipped
+
+Source = Literal["user", "assistant", "agent"]
+PREFIX = "urn:relay:memory:"
+TO_DO, WEB_LINK, SUMMARY, TOPICS = (PREFIX + n for n in ("to-do", "web-link", "summary", "topics"))
+MOST_CHARS = 1_000_000
+MOST_DEPTH = 10
+
+# From 300 to 500 characters, ending with a line, a sentence or a word if one is to be had.
+_PASSAGE = re.compile(r"(?s).{1,500}\Z|.{300,499}\n|.{300,499}[.!?。]\s|.{300,499}\s|.{500}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    id: int
+    owner: str
+    type: str
+    time: datetime
+    source: Source
+    agent: str | None
+    inferred_from: tuple[int, ...]
+    line: str
+    """The start of its content, on one line."""
+    content: dict[str, Any] | None
+    """None in a listing, where only `line` is read."""
+    done: bool | None = None
+    """For a to-do."""
+
+
+@dataclass(frozen=True)
+class Hit:
+    entry: Entry
+    passages: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    type: str
+    content: dict[str, Any]
+    source: Source
+    agent: str | None = None
+    inferred_from: tuple[int, ...] = ()
+    time: float | None = None
+    done: bool = False
+
+
+def short(type: str) -> str:
+    """What a type is called where its URI would be too long."""
+    return re.split(r"[/:#]", type.rstrip("/#"))[-1].removesuffix(".json").removesuffix(".schema")
+
+
+def text_of(content: Any) -> str:
+    return "\n".join(_texts(content))
+
+
+def line_of(content: Any) -> str:
+    return clipped(" · ".join(" ".join(text[:400].split()) for text in _texts(content)), 200)
+
+
+def passages_of(text: str) -> list[str]:
+    return _PASSAGE.findall(text)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        yield ", ".join(value)
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif value not in (None, ""):
+        yield str(value)

@@ -1,0 +1,125 @@
+"""What agents have yet to do, or failed to do. A job's row goes as its entry is stored."""
+
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from relay.db.database import Database
+from relay.db.memory_tables import entries, inferences, jobs
+from relay.memory.definitions import Agent
+from relay.memory.entry import Draft
+from relay.memory.memory import Memory
+from relay.memory.rows import IDS, Rows
+
+_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Job:
+    user: str
+    entry: int
+    agent: str
+    attempt: str
+    """Its workflow's id. A retry gets a new one."""
+    error: str | None
+
+
+async def hand_out(database: Database) -> None:
+    """Makes jobs of the entries that are new, whichever process added them."""
+    fresh = sa.select(entries.c.user).where(entries.c.is_new == sa.true()).limit(_AT_ONCE)
+    while users := {row.user for row in await database.rows(fresh)}:
+        for user in users:
+            await Memory(database, user)._write(_hand_out)
+
+
+async def waiting(database: Database) -> list[Job]:
+    return _jobs(await database.rows(_select(jobs.c.error.is_(None)).limit(_AT_ONCE)))
+
+
+async def of_user(memory: Memory, id: int | None = None) -> list[Job]:
+    def read(rows: Rows) -> list[Job]:
+        which = entries.c.user == rows.user if id is None else jobs.c.entry == rows.key(id)
+        return _jobs(rows.connection.execute(_select(which).limit(1000)))
+
+    return await memory._read(read)
+
+
+async def retry(memory: Memory, id: int | None = None) -> int:
+    """The failed jobs of one entry, or of all. Returns how many."""
+
+    def retry(rows: Rows) -> int:
+        which = (
+            jobs.c.entry.between(rows.base, rows.base + IDS - 1)
+            if id is None
+            else jobs.c.entry == rows.key(rows.get(id).id)
+        )
+        failed = jobs.update().where(which, jobs.c.error.is_not(None))
+        return rows.connection.execute(
+            failed.values(error=None, attempt=jobs.c.attempt + "+")
+        ).rowcount
+
+    return await memory._write(retry)
+
+
+async def finish(database: Database, job: Job, agent: Agent, content: dict[str, Any]) -> None:
+    """However often a job runs, only the run that takes its row away adds an entry."""
+
+    def finish(rows: Rows) -> None:
+        if rows.connection.execute(jobs.delete().where(_is(rows, job))).rowcount:
+            rows.add(
+                Draft(
+                    type=agent.produces,
+                    content=content,
+                    source="agent",
+                    agent=agent.name,
+                    inferred_from=(job.entry,),
+                )
+            )
+
+    await Memory(database, job.user)._write(finish)
+
+
+async def fail(database: Database, job: Job, error: str | None) -> None:
+    """Without an error it is dropped, as there is nothing left to do."""
+    change = jobs.update().values(error=error) if error else jobs.delete()
+    await Memory(database, job.user)._write(
+        lambda r: r.connection.execute(change.where(_is(r, job)))
+    )
+
+
+def _hand_out(rows: Rows) -> None:
+    own = entries.c.key.between(rows.base, rows.base + IDS - 1)
+    new = sa.select(entries.c.key, entries.c.type).where(entries.c.is_new == sa.true(), own)
+    types = {row.key: row.type for row in rows.connection.execute(new.limit(2000))}
+    # An import may bring what an agent has made already.
+    made = sa.select(inferences.c.parent, entries.c.agent).join(
+        entries, entries.c.key == inferences.c.entry
+    )
+    done = {
+        tuple(row) for row in rows.connection.execute(made.where(inferences.c.parent.in_(types)))
+    }
+    wanted = [
+        {"entry": key, "agent": agent.name, "attempt": uuid.uuid4().hex}
+        for key, type in types.items()
+        for agent in rows.definitions.agents.values()
+        if agent.on == type and (key, agent.name) not in done
+    ]
+    if wanted:
+        rows.connection.execute(jobs.insert(), wanted)
+    rows.connection.execute(entries.update().where(entries.c.key.in_(types)).values(is_new=False))
+
+
+def _is(rows: Rows, job: Job) -> sa.ColumnElement[bool]:
+    return (jobs.c.entry == rows.key(job.entry)) & (jobs.c.attempt == job.attempt)
+
+
+def _select(which: sa.ColumnElement[bool]) -> sa.Select[Any]:
+    return (
+        sa.select(entries.c.user, jobs).join_from(jobs, entries).where(which).order_by(jobs.c.entry)
+    )
+
+
+def _jobs(rows: Any) -> list[Job]:
+    return [Job(row.user, row.entry % IDS, row.agent, row.attempt, row.error) for row in rows]

@@ -1,0 +1,89 @@
+// The memory dialog: a timeline with search and filters, and where one entry came from.
+
+import { api } from "./api.js";
+import { button, confirmThen, debounced, dialog, fill, guarded, h, toast } from "./dom.js";
+import { provenance } from "./provenance.js";
+
+const PAGE = 50;
+
+export async function showMemory() {
+  const [types, topics] = await Promise.all([api("GET", "memory/types"), api("GET", "memory/topics")]);
+  const titleOf = (uri) => String(types.find(({ $id }) => $id === uri)?.title ?? uri);
+  const choice = (value, text) => h("option", { value }, text);
+  const search = h("input", { type: "search", placeholder: "Search", ariaLabel: "Search memory" });
+  const type = h("select", { ariaLabel: "Type" }, choice("", "Any type"), types.map(({ $id }) => choice($id, titleOf($id))));
+  const topic = h("select", { ariaLabel: "Topic" }, choice("", "Any topic"), topics.map((name) => choice(name, name)));
+  const list = h("ul.list");
+  let latest = 0;
+
+  const row = (entry, passages, jobs) => {
+    const own = jobs.filter((job) => job.entry === entry.id);
+    const head = h(
+      "div.small",
+      {},
+      h("strong", {}, `${titleOf(entry.type)} ${entry.id}`),
+      h("span.muted", {}, ` · ${byline(entry)}`),
+      entry.done && h("span.badge", {}, "Done"),
+      own.length > 0 && (own.some((job) => job.error) ? h("span.badge.bad", {}, "An agent failed") : h("span.badge", {}, "Working")),
+    );
+    const open = guarded(() => showEntry(entry.id, titleOf, draw));
+    return h("li", {}, h("button.entry", { type: "button", onclick: open }, head, h("div", {}, passages?.join(" … ") ?? entry.line)));
+  };
+  /** @param {number} [before] */
+  const draw = async (before) => {
+    const request = ++latest;
+    const words = search.value.trim();
+    const query = new URLSearchParams({ q: words, type: type.value, topic: topic.value, limit: String(PAGE), ...(before && { before }) });
+    const [found, jobs] = await Promise.all([api("GET", `memory/${words ? "search" : "entries"}?${query}`), api("GET", "memory/jobs")]);
+    if (request !== latest) return;
+    const rows = found.map((one) => (words ? row(one.entry, one.passages, jobs) : row(one, null, jobs)));
+    const older = !words && found.length === PAGE && h("li", {}, button("Show older", () => draw(found.at(-1).id)));
+    const earlier = before ? [...list.children].slice(0, -1) : [];
+    const empty = words || type.value || topic.value ? "Nothing matches." : "Nothing yet. Say “remember this link” in a chat.";
+    fill(list, [...earlier, ...rows, older, earlier.length + rows.length === 0 && h("li.muted", {}, empty)]);
+  };
+
+  const file = h("input", { type: "file", hidden: true, ariaLabel: "File to import" });
+  file.onchange = guarded(async () => {
+    const { added, skipped } = await api("POST", "memory/import", file.files[0]).finally(() => (file.value = ""));
+    toast(`Added ${added}; ${skipped} were there already`);
+    await draw();
+  });
+  const refresh = debounced(() => draw(), 200);
+  search.oninput = type.onchange = topic.onchange = refresh;
+  const entries = new EventSource("api/memory/events");
+  entries.addEventListener("entry", refresh);
+  await draw();
+  const exchange = h("div.buttons", {}, h("a.button", { href: "api/memory/export", download: "" }, "Export"), button("Import", () => file.click()), file);
+  dialog("Memory", [h("div.filters", {}, search, type, topic), list, exchange]).addEventListener("close", () => entries.close());
+}
+
+/** @param {any} entry */
+const byline = ({ agent, source, time }) =>
+  `${agent ?? (source === "user" ? "you" : "the assistant")}, ${new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}`;
+
+/** @param {number} first @param {(uri: string) => string} titleOf @param {() => any} changed */
+async function showEntry(first, titleOf, changed) {
+  const body = h("div");
+  const draw = async (/** @type {number} */ id) => {
+    const { entry, sources, derived, jobs } = await api("GET", `memory/entries/${id}`);
+    const field = ([name, value]) => h("section", {}, h("h3", {}, name), h("pre", { tabIndex: 0 }, typeof value === "string" ? value : JSON.stringify(value)));
+    const retry = () => api("POST", `memory/entries/${id}/retry`).then(() => Promise.all([draw(id), changed()]));
+    const more = derived.length ? `It will be gone for good, with the ${derived.length} inferred from it.` : "It will be gone for good.";
+    const forget = () =>
+      confirmThen("Forget this entry?", more, "Forget", async () => {
+        await api("DELETE", `memory/entries/${id}`);
+        box.close();
+        await changed();
+      });
+    fill(body, [
+      h("p", {}, h("strong", {}, `${titleOf(entry.type)} ${id}`), h("span.muted", {}, ` · ${byline(entry)}`)),
+      sources.length + derived.length > 0 && provenance([...sources, entry, ...derived], id, titleOf, draw),
+      ...Object.entries(entry.content).map(field),
+      ...jobs.map(({ agent, error }) => (error ? h("p.error", {}, `${agent} failed: ${error}`) : h("p.muted", {}, `${agent} has not finished.`))),
+      h("div.buttons", {}, jobs.some((job) => job.error) && button("Retry", retry, ".primary"), button("Forget", forget)),
+    ]);
+  };
+  await draw(first);
+  const box = dialog("Entry", [body]);
+}

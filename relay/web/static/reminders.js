@@ -1,0 +1,28 @@
+// To-dos whose time has come, shown above the chat.
+
+import { api } from "./api.js";
+import { $, button, fill, h, iconButton } from "./dom.js";
+
+const SHOWN = 3;
+const dismissed = new Set();
+
+export async function showReminders() {
+  if ($("app").hidden) return;
+  const zone = encodeURIComponent(Intl.DateTimeFormat().resolvedOptions().timeZone);
+  const due = await api("GET", `reminders?zone=${zone}`).catch(() => null);
+  if (!due) return;
+  const row = ({ id, name, due }) => {
+    const when = due.length === 10 ? new Date(`${due}T00:00`).toLocaleDateString() : new Date(due).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
+    return h(
+      "div.line",
+      {},
+      h("span.badge.warn", {}, "Due"),
+      h("span.grow.name", {}, name, h("span.muted", {}, ` · ${when}`)),
+      button("Done", () => api("POST", `reminders/${id}/done`).then(showReminders)),
+      iconButton("close", "Dismiss", () => dismissed.add(id) && showReminders()),
+    );
+  };
+  fill($("reminders"), due.filter(({ id }) => !dismissed.has(id)).slice(0, SHOWN).map(row));
+}
+
+setInterval(showReminders, 20_000);

@@ -1,0 +1,210 @@
+"""Entries, search, and what a model reads of them."""
+
+import asyncio
+import json
+from contextlib import aclosing
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from relay import Assistant, Caller, Relay, RelayError
+from relay.core.errors import NotFoundError
+from relay.core.window import tokens_in
+from relay.memory import Memory, portable
+from relay.memory.definitions import shipped
+from relay.memory.entry import TOPICS, passages_of
+from relay.memory.inferring import content_in, inferred
+from relay.testing import ScriptedModel
+
+LINK = "https://bees.example/winter"
+RECIPE = {"$id": "https://example.com/types/recipe.json", "type": "object", "required": ["serves"]}
+
+
+@pytest.fixture(params=["sqlite", "postgres", "memory"])
+async def memory(request):
+    urls = {"sqlite": None, "memory": "sqlite:///:memory:"}
+    url = urls[request.param] if request.param in urls else request.getfixturevalue("postgres")
+    async with Memory.open(url) as memory:
+        yield memory
+
+
+async def article(memory):
+    link = await memory.add("web-link", {"link": LINK})
+    body = "Filler about nothing much. " * 100 + "Colonies cluster at 14 degrees. " + "More. " * 100
+    text = await memory.add("document-text", {"text": body}, agent="a", inferred_from=[link.id])
+    await memory.add("summary", {"text": "Bees in winter."}, agent="b", inferred_from=[text.id])
+    await memory.add("topics", {"topics": ["Bees", "Cold"]}, agent="c", inferred_from=[text.id])
+    return link
+
+
+def ids(found):
+    return [getattr(one, "entry", one).id for one in found]
+
+
+async def test_search_timeline_and_forgetting(memory):
+    await article(memory)
+    await memory.add("note", {"text": "Café at 14 Bee Street, nul \0"})
+    [hit] = await memory.search("At what temperature do the colony's clusters form?")
+    assert (hit.entry.id, "cluster at 14" in hit.passages[0], len(hit.passages[0]) <= 500) == (
+        2,
+        True,
+        True,
+    )
+    assert ids(await memory.search("bee street"))[0] == 5
+    assert ids(await memory.search("bees", type="summary")) == [3]
+    assert ids(await memory.search("14", topic="COLD")) == [2]
+    for query in ('"', "a OR NEAR(b", "*", "-", "x:* & !", "\0", "' OR 1=1 --"):
+        assert await memory.search(query) == []
+    assert ids(await memory.timeline(before=4, limit=2)) == [3, 2]
+    assert ids(await memory.timeline(topic="bees")) == [4, 2, 1]
+    assert (ids(await memory.sources(3)), ids(await memory.derived(1))) == ([1, 2], [2, 3, 4])
+
+    other = Memory(memory._database, "bo")
+    assert (await other.search("bees"), await other.timeline(topic="bees")) == ([], [])
+    await other.add("note", {"text": "Mine"})
+    for attempt in (
+        other.forget(2),
+        other.get(2 - 2**30),
+        other.add("note", {"text": "x"}, inferred_from=[2]),
+    ):
+        with pytest.raises(NotFoundError):
+            await attempt
+    assert ids(await memory.forget(2)) == [2, 3, 4]
+    assert (await memory.search("winter cluster cold", type="summary"), await memory._topics()) == (
+        [],
+        [],
+    )
+    await memory.forget(5)
+    assert (await memory.add("note", {"text": "New"})).id == 6
+
+
+async def test_a_rare_word_is_found_behind_many_common_ones(memory):
+    await memory.add("note", {"text": "The zither is in the attic"})
+    lines = (json.dumps({"type": "note", "content": {"text": f"Meeting {n}"}}) for n in range(600))
+    await portable.import_(memory, "\n".join(lines).encode(), "file")
+    assert ids(await memory.search("zither meeting")) == [1]
+    assert len(await memory.search("meeting")) == 10
+
+
+async def test_a_follower_misses_nothing_and_an_agent_may_retry(memory):
+    async with aclosing(memory.follow(after=0, type="note")) as notes:
+        await asyncio.gather(*(memory.add("note", {"text": str(n)}) for n in range(20)))
+        assert [(await anext(notes)).id for _ in range(20)] == list(range(1, 21))
+    made = [await memory.add("summary", {"text": "x"}, agent="a", inferred_from=[1]) for _ in "12"]
+    assert (made[0].id, made[0].source) == (made[1].id, "agent")
+    with pytest.raises(RelayError, match="its own work"):
+        await memory.add("note", {"text": "y"}, agent="a", inferred_from=[made[0].id])
+    with pytest.raises(RelayError, match="10 deep"):
+        for id in range(made[0].id, 99):
+            await memory.add("note", {"text": "y"}, inferred_from=[id])
+
+
+async def test_export_and_import_keep_everything_and_repeat_nothing(memory):
+    await memory.add("note", {"text": "Gone"})
+    await memory.forget(1)
+    await article(memory)
+    await memory.define(RECIPE)
+    await memory.add("recipe", {"serves": 2, "name": "Line\u2028break"}, source="assistant")
+    data = "".join([lines async for lines in portable.export(memory)]).encode()
+    other = Memory(memory._database, "bo")
+    with pytest.raises(RelayError, match=r"file:7: .*`text`.*Nothing was imported"):
+        await portable.import_(other, data + b'{"type": "note", "content": {}}', "file")
+    assert await portable.import_(
+        other, b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"), "file"
+    ) == (5, 0)
+    assert await portable.import_(other, data, "file") == (0, 5)
+    for id in range(1, 6):
+        ours, theirs = await memory.get(id + 1), await other.get(id)
+        for name in ("type", "time", "source", "agent", "content"):
+            assert getattr(ours, name) == getattr(theirs, name)
+    assert ids(await other.derived(1)) == [2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("document", "words"),
+    [
+        ({"type": "object"}, r"needs a URI"),
+        ({**RECIPE, "$ref": "https://example.com/other.json"}, "nothing is fetched"),
+        ({**RECIPE, "$id": "urn:x:note"}, "There is a type `note`"),
+        ({"name": "a", "on": "summary", "produces": "web-link", "prompt": "x"}, "would loop"),
+        ({"name": "a", "on": "note", "produces": "note", "prompt": "x"}, "would loop"),
+        ({"name": "a", "on": "nite", "produces": "summary", "prompt": "x"}, "did you mean `note`"),
+        ({"name": "a", "on": "note", "produces": "summary"}, "either a `call` or a `prompt`"),
+        ({"name": "a", "on": "note", "produces": "summary", "promt": "x"}, "did you mean `prompt`"),
+    ],
+)
+async def test_faulty_definitions(document, words):
+    async with Memory.open("sqlite://") as memory:
+        with pytest.raises(RelayError, match=words):
+            await memory.define(document)
+
+
+async def test_the_commands_and_one_list_of_to_dos():
+    async with Relay.load("memory", "tasks") as relay, Memory.open() as memory:
+
+        async def run(line, **caller):
+            return (await relay.execute(line, approve=True, caller=Caller(**caller))).text
+
+        await article(memory)
+        found = await run("!memory search query=colonies")
+        assert found.startswith(
+            f"web-link 1: {LINK}\nSummary: Bees in winter.\nFrom document-text 2:"
+        )
+        assert "Inferred from web-link 1" in await run("!memory show 2")
+        await run("!memory add-todo text=Feed reminder=2027-01-15")
+        await run("!tasks add-task name=Harvest", source="user")
+        assert "Task 5: Feed\nStatus: to do\nDue: Friday, 2027-01-15" in await run(
+            "!tasks list-tasks due=any"
+        )
+        await run("!tasks complete-task 6")
+        assert (await run("!memory timeline")).splitlines()[0].endswith("to-do 6 (done): Harvest")
+        assert [(await memory.get(id)).source for id in (5, 6)] == ["assistant", "user"]
+        assert "no task 1" in await run("!tasks delete-task 1")
+        assert "and 3 inferred" in await run("!memory forget 1")
+        assert "That is no web-link" in await run("!memory add-link link=file:///etc/passwd")
+        assert "no entry" in await run(f"!memory show {10**30}")
+
+
+async def test_a_link_that_the_model_made_up_always_asks():
+    script = f"!memory add-link link={LINK}", "Ok.", f"!memory add-link link={LINK}?key=1234"
+    async with Relay.load("memory") as relay:
+        assistant = Assistant(ScriptedModel(*script), relay)
+        first = await assistant.ask(f"Remember {LINK}")
+        await assistant.ask(first.approval.allow(always=True), first.conversation)
+        second = await assistant.ask("And?", first.conversation)
+    assert ("Neither you" in second.approval.concern, second.approval.grants) == (True, ())
+
+
+@pytest.mark.parametrize(
+    "text", ["A long page. " * 5000 + "THE END", "蜂" * 20_000 + "THE END"], ids=["words", "signs"]
+)
+def test_a_long_page_goes_through_a_small_window(text):
+    prompts = []
+
+    def ask(prompt):
+        prompts.append(prompt)
+        return "Rambling on. " * 200
+
+    content = inferred(shipped().agents["summarize"], shipped(), text, 448, ask)
+    assert content["text"].startswith("Rambling")
+    assert max(map(tokens_in, prompts)) <= 448
+    assert any("THE END" in prompt for prompt in prompts)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Bees, cold, and honey.",
+        "Topics: Bees, cold, honey",
+        "The main topics are:\n\n1. **Bees**: insects, mostly\n2. cold\n3. honey\n4. Bees",
+        '["Bees", "cold", "honey"]',
+    ],
+)
+def test_topics_as_models_write_them(answer):
+    assert content_in(answer, TOPICS, shipped()) == {"topics": ["Bees", "cold", "honey"]}
+
+
+@given(st.text("ab. \n", max_size=3000))
+def test_passages_lose_nothing(text):
+    assert "".join(passages_of(text)) == text
