@@ -1,7 +1,7 @@
-"""CPU time for one call to a loopback JSON API, 50 at a time: Relay beside utcp.
+"""CPU time for one call to a loopback JSON API, 50 at a time: Relay, utcp and fastmcp.
 
 The API runs in another process, so only the caller's work is counted. Relay's share includes
-parsing the line, validating it and rendering the reply; utcp is handed a dict and returns one.
+parsing the line, validating it and rendering the reply; a peer is handed a dict and returns one.
 """
 
 import asyncio
@@ -12,12 +12,14 @@ import statistics
 import time
 from collections.abc import Awaitable, Callable
 
+import httpx2
 from aiohttp import web
+from fastmcp import FastMCP
 from utcp.utcp_client import UtcpClient
 
 from relay import Relay
 
-AT_ONCE, BATCHES, ROUNDS = 50, 20, 7
+AT_ONCE, BATCHES, ROUNDS = 50, 10, 9
 ITEMS = [{"id": n, "title": f"Note {n}", "done": n % 2 == 0} for n in range(5)]
 
 
@@ -54,6 +56,17 @@ async def compare(url: str) -> None:
     command = {"name": "search", "method": "GET", "endpoint": "/notes", "args": args}
     template = {"name": "notes", "call_template_type": "http", "url": f"{url}/utcp"}
     peer = await UtcpClient.create(config={"manual_call_templates": [template]})
+    parameters = [
+        {"name": "query", "in": "query", "schema": {"type": "string"}},
+        {"name": "limit", "in": "query", "schema": {"type": "integer", "maximum": 50}},
+    ]
+    operation = {"operationId": "search", "parameters": parameters, "responses": {}}
+    description = {
+        "openapi": "3.0.0",
+        "info": {"title": "", "version": ""},
+        "paths": {"/notes": {"get": operation}},
+    }
+    server = FastMCP.from_openapi(description, httpx2.AsyncClient(base_url=url))
     async with Relay.load({"name": "notes", "apiURL": url, "commands": [command]}) as relay:
 
         async def ours() -> None:
@@ -62,10 +75,17 @@ async def compare(url: str) -> None:
         async def theirs() -> None:
             assert await peer.call_tool("notes.search", {"query": "tea", "limit": 5}) == ITEMS
 
-        # The first round only warms up. The two take turns, so that drift touches both.
-        rounds = [(await microseconds(ours), await microseconds(theirs)) for _ in range(ROUNDS + 1)]
-    relay_us, utcp_us = (statistics.median(times) for times in zip(*rounds[1:], strict=True))
-    print(f"relay {relay_us:.0f} µs, utcp {utcp_us:.0f} µs, ratio {relay_us / utcp_us:.2f}")
+        async def mcp() -> None:
+            assert "Note 4" in str(await server.call_tool("search", {"query": "tea", "limit": 5}))
+
+        # The first round only warms up. They take turns, so that drift touches all.
+        rounds = [
+            [await microseconds(one) for one in (ours, theirs, mcp)] for _ in range(ROUNDS + 1)
+        ]
+    relay_us, *peers = (statistics.median(times) for times in zip(*rounds[1:], strict=True))
+    print(f"relay {relay_us:.0f} µs")
+    for name, peer_us in zip(("utcp", "fastmcp"), peers, strict=True):
+        print(f"{name} {peer_us:.0f} µs, ratio {relay_us / peer_us:.2f}")
 
 
 def main() -> None:

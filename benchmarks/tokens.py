@@ -10,58 +10,24 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import bfcl
 import httpx
 from counting import count
 
 from relay import Relay
-
-TYPES = {"dict": "object", "float": "number", "tuple": "array", "any": None}
 
 
 def minified(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
-def json_schema(node: dict[str, Any]) -> dict[str, Any]:
-    """BFCL has its own names for some types."""
-    schema = {key: node[key] for key in ("description", "enum", "required") if key in node}
-    if kind := TYPES.get(node["type"], node["type"]):
-        schema["type"] = kind
-    if "items" in node:
-        schema["items"] = json_schema(node["items"])
-    if "properties" in node:
-        schema["properties"] = {key: json_schema(n) for key, n in node["properties"].items()}
-    return schema | ({"default": node["default"]} if "default" in node else {})
-
-
-def command(name: str, description: str, parameters: dict[str, Any]) -> dict[str, Any]:
-    args = []
-    for key, schema in parameters["properties"].items():
-        text = schema.get("description", "")
-        text += f" (default {schema['default']})" if "default" in schema else ""
-        required = key in parameters.get("required", ())
-        args.append({"name": key, "description": text, "required": required, "schema": schema})
-    return {
-        "name": name,
-        "description": description,
-        "method": "POST",
-        "endpoint": "/",
-        "args": args,
-    }
-
-
 def listing(data: Path) -> None:
     frame = count(Relay.load().prompt())
     ours = wrapped = bare = 0
-    rows = (data / "bfcl/BFCL_v4_multiple.json").read_text().splitlines()
+    rows = bfcl.rows_of(data / "bfcl/BFCL_v4_multiple.json")
     for row in rows:
-        functions = [
-            {**function, "parameters": json_schema(function["parameters"])}
-            for function in json.loads(row)["function"]
-        ]
-        commands = [command(**function) for function in functions]
-        plugin = {"name": "api", "apiURL": "https://api.example", "commands": commands}
-        ours += count(Relay.load(plugin).prompt()) - frame
+        functions = bfcl.functions(row)
+        ours += count(Relay.load(bfcl.plugin(row)).prompt()) - frame
         wrapped += count(minified([{"type": "function", "function": f} for f in functions]))
         bare += count(minified(functions))
     print(f"Listing of {len(rows)} sets: {ours:,} tokens, plus {frame} of instructions for each")

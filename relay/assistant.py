@@ -11,7 +11,7 @@ from typing import Any, Literal
 from relay.asking.inner import Asking, Inner, opened, outermost
 from relay.calling import Attempt
 from relay.conversation import Conversation, Turn
-from relay.core import delegation, policy, turn, window
+from relay.core import delegation, grammar, policy, turn, window
 from relay.core.assets import Asset, with_handles
 from relay.core.calls import Call, Caller, compact_json
 from relay.core.catalog import Catalog
@@ -21,6 +21,7 @@ from relay.core.errors import (
     ModelError,
     WindowExceededError,
 )
+from relay.core.guesses import guess_in, lookups_due
 from relay.core.manifest.assistant import DEFAULT_NAME
 from relay.core.messages import (
     Approval,
@@ -84,7 +85,9 @@ class Assistant:
             self._options["tools"] = [*own, *theirs]
             self._opening = [ChatMessage(role="system", content=relay._prompts.native())]
         else:
-            self._opening = relay._prompts.opening(self._budget, dated=True)
+            self._opening = relay._prompts.opening(
+                self._budget, dated=True, lessons=self._profile.small
+            )
         tools = self._options.get("tools")
         self._room = self._profile.room - (window.tokens_in(compact_json(tools)) if tools else 0)
         if instructions:
@@ -148,8 +151,9 @@ class Assistant:
                                         yield messages[told - 1]
                                     if usage:
                                         yield usage
-                        case turn.AskModel():
-                            async with aclosing(self._ask_model(conversation, seen)) as pieces:
+                        case turn.AskModel(in_words):
+                            reply = self._ask_model(conversation, seen, in_words)
+                            async with aclosing(reply) as pieces:
                                 async for piece in pieces:
                                     yield piece
             except (asyncio.CancelledError, GeneratorExit):
@@ -162,7 +166,13 @@ class Assistant:
 
     def _next_action(self, conversation: Conversation) -> turn.Action:
         steps = delegation.allowance_of(conversation.messages, self._name, self.relay.limits).steps
-        return turn.next_action(conversation.messages, self.relay._catalog, steps)
+        action = turn.next_action(conversation.messages, self.relay._catalog, steps)
+        if self._profile.small and isinstance(action, turn.Run) and not action.reply.direct:
+            for index in () if action.approved else action.indexes:
+                call = action.reply.calls[index]
+                if text := guess_in(call, conversation.messages, self.relay._catalog):
+                    return turn.Record(Outcome(index, call, "invalid", text))
+        return action
 
     def _other(
         self, name: str, instructions: str = "", options: Mapping[str, Any] | None = None
@@ -223,19 +233,23 @@ class Assistant:
         )
 
     async def _ask_model(
-        self, conversation: Conversation, within: Observed
+        self, conversation: Conversation, within: Observed, in_words: bool
     ) -> AsyncGenerator[Prose | Usage]:
         chat, relay = self._transcriber.chat(self._opening, conversation.messages), self.relay
         if not window.fits(chat, self._room):
             await self._make_room(conversation, self._room)
             return
+        options = self._options_for(conversation, in_words)
+        if in_words and options is not self._options:
+            # Held to words, it answers the result itself better than a reproach for repeating.
+            chat = chat[:-2]
         # With native calls, a `!` line is prose.
         catalog = Catalog([]) if self._transcriber.native else relay._catalog
         scanner = Scanner(catalog, relay.limits, thinking=self._profile.opens_think)
         builder = ReplyBuilder(scanner, relay._toolbox, relay.limits, self._client_tools)
         try:
             with Observed("model", within, model=getattr(self.model, "name", None)) as seen:
-                async with aclosing(self.model.stream(chat, **self._options)) as chunks:
+                async with aclosing(self.model.stream(chat, **options)) as chunks:
                     async for chunk in chunks:
                         if text := builder.feed(chunk):
                             yield Prose(text)
@@ -260,6 +274,22 @@ class Assistant:
                 # A server's own count comes last, so it is lost when a reply is stopped early.
                 written = reply.text + "".join(call.text for call in reply.calls)
                 yield builder.usage or Usage(window.tokens(chat), window.tokens_in(written))
+
+    def _options_for(self, conversation: Conversation, in_words: bool) -> dict[str, Any]:
+        dialect, given = self._profile.dialect, self._options
+        # A server takes one constraint at a time, and a grammar would forbid reasoning's own tags.
+        if not dialect or {"tools", "response_format"} & given.keys() or self._profile.opens_think:
+            return given
+        if in_words:
+            return given | grammar.as_options(grammar.PROSE, dialect)
+        if lookups := lookups_due(conversation.messages, self.relay._catalog):
+            return given | grammar.as_options(grammar.grammar_of(lookups, one_call=True), dialect)
+        if self._profile.grammar:
+            given = given | grammar.as_options(self.relay._grammar, dialect)
+        has_lessons = self._opening[-1]["role"] == "user"
+        if has_lessons and self._profile.call_bias and dialect == "llama.cpp":
+            given = {"logit_bias": [["!", self._profile.call_bias]], **given}
+        return given
 
     async def _break_off(self, conversation: Conversation, prose: list[str], stop: Stop) -> None:
         """Keep what was shown. No call of an unfinished reply runs."""

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from relay import loading
 from relay.core.address import origin_of
 from relay.core.errors import RelayError
+from relay.core.grammar import Dialect
 from relay.core.limits import Limits
 from relay.core.names import suggestion
 from relay.home import home_folder
@@ -87,6 +88,8 @@ class Config(Section):
     window: int | None = Field(default=None, ge=512)
     opens_think: bool = False
     calls: Literal["text", "native"] = "text"
+    grammar: Dialect | Literal["off"] | None = None
+    small_model: bool | None = None
     client_confirms: bool = False
     instructions: str = ""
     prompts: str | None = None
@@ -142,6 +145,13 @@ def choose_model(config: Config, progress: Progress) -> LocalModel | RemoteModel
         model = LocalModel(which or local.DEFAULT, progress=progress)
     window = config.window or model.profile.window
     model.profile = replace(model.profile, window=window, opens_think=config.opens_think)
+    if config.small_model is not None:
+        model.profile = replace(model.profile, small=config.small_model)
+    if config.grammar == "off":
+        model.profile = replace(model.profile, grammar=False)
+    elif config.grammar:
+        dialect = model.profile.dialect or config.grammar
+        model.profile = replace(model.profile, dialect=dialect, grammar=True)
     return model
 
 

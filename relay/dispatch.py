@@ -25,6 +25,7 @@ from relay.core.calls import DECLINED, OWNER, Call, Caller, Consent, Request, Re
 from relay.core.catalog import Catalog, Entry
 from relay.core.chunks import CutOff, Prose
 from relay.core.errors import NotFoundError, RelayError
+from relay.core.grammar import grammar_of
 from relay.core.limits import Limits, size_text
 from relay.core.manifest.assistant import Declared
 from relay.core.manifest.model import RESERVED_NAMES
@@ -326,6 +327,11 @@ class Relay:
 
         given, home = self._given_database, self._home or home_folder(os.environ)
         return given if isinstance(given, Database) else Database(given or home / "relay.db", home)
+
+    @cached_property
+    def _grammar(self) -> str:
+        helpers = (entry for name in RESERVED_NAMES for entry in self._catalog.commands(name))
+        return grammar_of([*self._catalog, *helpers])
 
     @cached_property
     def _index(self) -> "Index":

@@ -114,6 +114,18 @@ async def test_export_and_import_keep_everything_and_repeat_nothing(memory):
         other, b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"), "file"
     ) == (5, 0)
     assert await portable.import_(other, data, "file") == (0, 5)
+    for ending, counts in (("a", (1, 0)), ("b", (1, 0)), ("a", (0, 1))):
+        alike = {
+            "type": "note",
+            "time": "2020-01-01T00:00:00Z",
+            "content": {"text": "x " * 150 + ending},
+        }
+        assert await portable.import_(other, json.dumps(alike).encode(), "file") == counts
+    for fault in ({"time": "0001-01-01T00:00:00Z"}, {"source": "agent"}, {"inferredFrom": [1]}):
+        with pytest.raises(RelayError, match="file:1"):
+            await portable.import_(
+                other, json.dumps(alike | {"time": None} | fault).encode(), "file"
+            )
     for id in range(1, 6):
         ours, theirs = await memory.get(id + 1), await other.get(id)
         for name in ("type", "time", "source", "agent", "content"):
@@ -148,9 +160,9 @@ async def test_the_commands_and_one_list_of_to_dos():
 
         await article(memory)
         found = await run("!memory search query=colonies")
-        assert found.startswith(
-            f"web-link 1: {LINK}\nSummary: Bees in winter.\nFrom document-text 2:"
-        )
+        assert found.startswith(f"Source: {LINK} (web-link 1)\n")
+        assert "Colonies cluster" in found
+        assert (await run("!memory search query=cold")).endswith("1)\nBees in winter.")
         assert "Inferred from web-link 1" in await run("!memory show 2")
         await run("!memory add-todo text=Feed reminder=2027-01-15")
         await run("!tasks add-task name=Harvest", source="user")

@@ -20,7 +20,7 @@ def test_the_public_names():
 
 
 def test_importing_loads_no_server_or_model_runtime():
-    loaded = set(python("import relay, sys; print(*sys.modules)").stdout.split())
+    loaded = set(python("from relay import *; import sys; print(*sys.modules)").stdout.split())
     heavy = {
         "starlette",
         "uvicorn",
@@ -37,7 +37,10 @@ def test_importing_loads_no_server_or_model_runtime():
 
 def test_the_python_examples_print_what_the_docs_say():
     example = re.compile(r"```python\n(.*?)```\n\n```text\n(.*?)```", re.DOTALL)
-    for page in (ROOT / "README.md", *(ROOT / f"docs/{n}.md" for n in ("library", "embedding", "memory"))):
+    for page in (
+        ROOT / "README.md",
+        *(ROOT / f"docs/{n}.md" for n in ("library", "embedding", "memory")),
+    ):
         found = example.findall(page.read_text("utf-8"))
         assert found, page
         for code, printed in found:

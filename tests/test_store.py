@@ -55,7 +55,7 @@ async def test_each_format_still_opens_with_its_paused_turn(home, dump):
     async with Workspace(Config()) as space:
         [summary] = await space.conversations.search("milk")
         conversation = await space.conversations.get(summary.id)
-        assistant = await space.assistant(ScriptedModel("Done."))
+        assistant = await space.assistant(ScriptedModel("Buy milk is added.", "Done."))
         paused = await assistant.ask(None, conversation)
         turn = await assistant.ask(paused.approval.allow(), conversation)
         assert (turn.status, "Buy milk" in turn.results[-1].text) == ("done", True)
@@ -71,6 +71,7 @@ async def test_the_task_list_that_had_its_own_file_moves_in(space, home):
     listed = (await relay.execute("!tasks list-tasks due=any")).text
     assert ("Task 1: Café" in listed, "2027-01-15" in listed, "Bo" in listed) == (True, True, False)
     assert "Task 2: Paid" in (await relay.execute("!tasks list-tasks completed=true")).text
+    assert [hit.entry.id for hit in await space.memory.search("paid")] == [2]
     assert "Task 4" in (await relay.execute("!tasks add-task name=New", approve=True)).text
 
 

@@ -27,13 +27,13 @@ class UnansweredError(RelayError):
     """The other relay may have gone on with the request."""
 
 
-class Verdict(BaseModel, strict=True):
+class Verdict(BaseModel, strict=True, defer_build=True):
     approval: str
     approve: bool
     reason: str = ""
 
 
-class Ask(BaseModel):
+class Ask(BaseModel, defer_build=True):
     """What one relay sends to another. It may be sent any number of times under one `id`."""
 
     request: str = Field(min_length=1)

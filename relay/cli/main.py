@@ -13,7 +13,17 @@ import typer
 from typer import Argument, Option
 
 from relay import loading
-from relay.cli import authoring, connect, memory, options, registry, stored, team, terminal
+from relay.cli import (
+    authoring,
+    connect,
+    evaluate,
+    memory,
+    options,
+    registry,
+    stored,
+    team,
+    terminal,
+)
 from relay.cli.chat import Chat
 from relay.cli.options import in_workspace, opened
 from relay.config import Config, choose_model, read_config
@@ -33,6 +43,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(authoring.app)
+app.add_typer(evaluate.app)
 app.add_typer(registry.app)
 app.add_typer(stored.app)
 app.add_typer(connect.app)
@@ -87,6 +98,7 @@ def chat(
     window: options.Window = None,
     opens_think: options.OpensThink = False,
     calls: options.Calls = None,
+    grammar: options.Grammar = None,
     allow_hosts: options.AllowHosts = None,
     yes: options.Yes = False,
     attach: options.Attachments = None,
@@ -104,6 +116,7 @@ def chat(
         window=window,
         opens_think=opens_think,
         calls=calls,
+        grammar=grammar,
         allow_hosts=allow_hosts,
         yes=yes,
         database=database,
@@ -173,6 +186,7 @@ def serve(
     window: options.Window = None,
     opens_think: options.OpensThink = False,
     calls: options.Calls = None,
+    grammar: options.Grammar = None,
     allow_hosts: options.AllowHosts = None,
     database: options.DatabaseUrl = None,
     prompts: options.Prompts = None,
@@ -197,6 +211,7 @@ def serve(
         window=window,
         opens_think=opens_think,
         calls=calls,
+        grammar=grammar,
         allow_hosts=allow_hosts,
         database=database,
         prompts=prompts,

@@ -46,6 +46,10 @@ Calls = Annotated[
     Literal["text", "native"] | None,
     Option("--calls", help="`!` lines, or the provider's own tool calls."),
 ]
+Grammar = Annotated[
+    Literal["llama.cpp", "vllm", "sglang", "off"] | None,
+    Option("--grammar", help="Hold the model to real commands; name its kind of server."),
+]
 ClientConfirms = Annotated[
     bool, Option("--client-confirms", help="MCP clients ask the user before a write themselves.")
 ]

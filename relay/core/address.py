@@ -59,6 +59,12 @@ class AllowedHosts:
 
 
 def origin_of(url: str) -> Origin:
+    # Without the query, most requests are to an address that was seen before.
+    return _origin_of(url.partition("?")[0])
+
+
+@lru_cache(maxsize=256)
+def _origin_of(url: str) -> Origin:
     try:
         # yarl, because the connection is made from its reading of the address.
         parts = URL(url)

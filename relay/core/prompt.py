@@ -8,9 +8,10 @@ from typing import Any, Literal, NotRequired, TypedDict, TypeVar
 
 import jinja2
 
-from relay.core.calls import Result
+from relay.core.calls import Call, Result
 from relay.core.catalog import Catalog
 from relay.core.errors import RelayError
+from relay.core.guesses import GUESSED
 from relay.core.listing import Listing, listing
 from relay.core.manifest.model import Example
 from relay.core.names import clipped
@@ -56,7 +57,9 @@ class Prompts:
             self._listings[budget] = listing(self._catalog, budget - _ROOM_FOR_INSTRUCTIONS)
         return self._listings[budget]
 
-    def opening(self, budget: int, *, dated: bool = False) -> list[ChatMessage]:
+    def opening(
+        self, budget: int, *, dated: bool = False, lessons: bool = False
+    ) -> list[ChatMessage]:
         """The system prompt, then the examples as turns.
 
         Where real turns are dated the examples must be too, or a small model copies the date
@@ -65,6 +68,8 @@ class Prompts:
         shown = self.listing(budget)
         messages = [ChatMessage(role="system", content=self._system(shown, []))]
         calling = [(example.ask, example.call) for example in self._examples(shown, budget)]
+        if lessons and not calling and shown.in_full and not shown.is_partial:
+            return self._lessons(shown)
         if dated and not calling:
             entries = (entry for m in shown.in_full for entry in self._catalog.commands(m.name))
             calling = list(islice(filter(None, map(made_up_example, entries)), 2))
@@ -88,20 +93,64 @@ class Prompts:
         weekday = _WEEKDAYS[now.weekday()]
         return self._render("user", text=text, now=now, zone=zone, weekday=weekday, offered=offered)
 
-    def results(self, results: Iterable[Result], question: str = "") -> str:
+    def results(
+        self,
+        results: Iterable[Result],
+        question: str = "",
+        *,
+        repeated: bool = False,
+        held: str = "",
+    ) -> str:
         framed = [
             {
                 "name": re.sub(r"[^\w .-]", "", f"{r.call.plugin} {r.call.command}").strip(),
                 "status": r.status,
                 "text": inert(r.text.removesuffix("\n")),
                 "fence": fence_for(r.text),
+                "wrote": self._writes(r.call),
+                "guessed": r.status == "invalid" and r.text.startswith(GUESSED),
+                "advice": self._advice(r.call),
             }
             for r in results
         ]
-        return self._render("results", results=framed, question=clipped(one_line(question), 300))
+        asked = clipped(one_line(question), 300)
+        return self._render("results", results=framed, question=asked, repeated=repeated, held=held)
+
+    def _advice(self, call: Call) -> str:
+        """What its plugin's instructions say should come after this command."""
+        manifest = self._catalog.plugin(call.plugin)
+        sequel = rf"\b{re.escape(call.command)}\b,? then (call [\w-]+)"
+        return match[1] if manifest and (match := re.search(sequel, manifest.instructions)) else ""
+
+    def _writes(self, call: Call) -> bool:
+        entry = self._catalog.get(call.plugin, call.command)
+        return entry is not None and entry.command.effect != "read"
 
     def _system(self, shown: Listing, examples: Sequence[Example]) -> str:
-        plugins = [
+        return self._render(
+            "system",
+            plugins=self._plugins(shown),
+            others=shown.by_name,
+            unnamed=shown.unnamed,
+            examples=examples,
+        )
+
+    def _lessons(self, shown: Listing) -> list[ChatMessage]:
+        """Made-up plugins can show what a schema cannot: several calls, and when none fits."""
+        messages = [ChatMessage(role="system", content=self._system(Listing([], [], 0), []))]
+        for lesson in self._render("lessons").split("\n==\n"):
+            if len(parts := lesson.split("\n--\n")) != 3:
+                raise RelayError("A lesson is a listing, a request and a reply, with `--` between.")
+            plugin, ask, reply = parts
+            text = f"{plugin}\n\n{self.user(ask, EXAMPLE_TIME, 'UTC')}"
+            messages.append(ChatMessage(role="user", content=text))
+            messages.append(ChatMessage(role="assistant", content=reply))
+        # The user's first message is joined to this.
+        real = self._render("listing", plugins=self._plugins(shown))
+        return [*messages, ChatMessage(role="user", content=real)]
+
+    def _plugins(self, shown: Listing) -> list[dict[str, Any]]:
+        return [
             {
                 "name": manifest.name,
                 "description": one_line(manifest.description),
@@ -117,13 +166,6 @@ class Prompts:
             }
             for manifest in shown.in_full
         ]
-        return self._render(
-            "system",
-            plugins=plugins,
-            others=shown.by_name,
-            unnamed=shown.unnamed,
-            examples=examples,
-        )
 
     def _examples(self, shown: Listing, budget: int) -> list[Example]:
         """As many as fit the budget, taken from each plugin and each command in turn."""

@@ -43,7 +43,7 @@ class Reply:
             header = Message()
             header["content-disposition"] = disposition
             name = header.get_filename()
-        return file_name(name or unquote(urlsplit(self.url).path.rstrip("/")))
+        return file_name(name) if name else _name_in(self.url.partition("?")[0])
 
     @cached_property
     def text(self) -> str | None:
@@ -53,6 +53,11 @@ class Reply:
         return self.body.decode(
             _charset(self.headers.get("content-type", "")), "replace"
         ).removeprefix("\ufeff")
+
+
+@lru_cache(maxsize=256)
+def _name_in(url: str) -> str:
+    return file_name(unquote(urlsplit(url).path.rstrip("/")))
 
 
 def status_line(status: int) -> str:

@@ -12,7 +12,7 @@ _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"
 
 
 def escape(text: str) -> str:
-    return quote(text, safe="")
+    return text if text.isascii() and text.isalnum() else quote(text, safe="")
 
 
 def as_text(value: Any) -> str:
@@ -25,6 +25,8 @@ def pairs(argument: Argument, value: Any, encode: Escape = escape) -> list[tuple
     explode = style == "form" if argument.explode is None else argument.explode
     if value is None:
         return []
+    if style == "form" and type(value) in (str, int):
+        return [(encode(name), encode(str(value)))]
     if style == "deepObject":
         plain = list(_deep(name, value))
     elif isinstance(value, dict) and explode:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from relay.core.calls import Call, ToolCall, compact_json
+from relay.core.guesses import GUESSED
 from relay.core.messages import (
     Compaction,
     Message,
@@ -33,7 +34,7 @@ class Transcriber:
     ) -> list[ChatMessage]:
         chat = list(opening)
         for _, message in self.rendered(messages):
-            if len(chat) == len(opening) and chat[-1]["role"] == message["role"]:
+            if len(chat) == len(opening) and chat[-1]["role"] == message["role"] == "assistant":
                 # A client's greeting must not be joined to the last example's call.
                 chat.append(ChatMessage(role="user", content="Hello"))
             last = chat[-1]
@@ -49,7 +50,7 @@ class Transcriber:
     def rendered(self, messages: Sequence[Message]) -> Iterator[tuple[int, ChatMessage]]:
         """Each chat message, with the position of the message that gave rise to it."""
         cut, replaced = last_compaction(messages), retried(messages)
-        question, awaited = "", 0
+        question, held, awaited = "", "", 0
         # A server refuses a client's tool call without its result, and the other way round.
         returned = {message.id for message in messages if isinstance(message, Returned)}
         tool_calls: list[ToolCall] = []
@@ -58,7 +59,7 @@ class Transcriber:
             made: list[ChatMessage] = []
             match message:
                 case UserMessage():
-                    question = message.text
+                    question, held = message.text, ""
                     made = [self._user(message, first_kept=0 < position == cut.first)]
                 case ModelMessage() if position not in replaced:
                     awaited, outcomes = len(message.calls), []
@@ -70,8 +71,10 @@ class Transcriber:
                     outcomes.append(replace(message, text=_DROPPED_RESULT) if dropped else message)
                     if len(outcomes) == awaited:
                         made = self._results(
-                            sorted(outcomes, key=lambda o: o.index), tool_calls, question
+                            sorted(outcomes, key=lambda o: o.index), tool_calls, question, held
                         )
+                        guessed = (o.call for o in outcomes if o.text.startswith(GUESSED))
+                        held = next((f"!{c.plugin} {c.command}" for c in guessed), "")
                 case Returned() if any(call.id == message.id for call in tool_calls):
                     made = [ChatMessage(role="tool", tool_call_id=message.id, content=message.text)]
                 case Resume():
@@ -113,10 +116,13 @@ class Transcriber:
         ]
 
     def _results(
-        self, outcomes: list[Outcome], tool_calls: list[ToolCall], question: str
+        self, outcomes: list[Outcome], tool_calls: list[ToolCall], question: str, held: str
     ) -> list[ChatMessage]:
         if not tool_calls:
-            text = self.prompts.results((outcome.result for outcome in outcomes), question)
+            results = (outcome.result for outcome in outcomes)
+            text = self.prompts.results(
+                results, question, repeated=all(o.repeat for o in outcomes), held=held
+            )
             return [ChatMessage(role="user", content=text)]
         texts = (o.text if o.status == "ok" else f"{o.status}: {o.text}" for o in outcomes)
         pairs = zip(tool_calls, texts, strict=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from relay.core.calls import DECLINED, UNKNOWN_ADVICE, Call
 from relay.core.catalog import Catalog
+from relay.core.guesses import GUESSED
 from relay.core.messages import (
     Approval,
     Decision,
@@ -29,7 +30,8 @@ _REPEATED = "Not run: you already made this call. Do not make it again; answer f
 
 @dataclass(frozen=True)
 class AskModel:
-    pass
+    in_words: bool = False
+    """Its last reply only repeated calls, so this one should have none."""
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,7 @@ def next_action(messages: Sequence[Message], catalog: Catalog, most_steps: int) 
         return Record(Stop("repeating", "The model kept repeating a call, so it was stopped."))
     if steps_used(messages) >= most_steps:
         return Record(Stop("step_limit", f"Stopped after {most_steps} steps (limit `steps`)."))
-    return AskModel()
+    return AskModel(all(outcome.repeat for outcome in recent[-1].outcomes.values()))
 
 
 def steps_used(messages: Sequence[Message]) -> int:
@@ -224,7 +226,7 @@ def _already_made(turn: Sequence[Message], catalog: Catalog) -> set[str]:
     for outcome in turn:
         if isinstance(outcome, Resume):
             for_now.clear()
-        if not isinstance(outcome, Outcome) or outcome.text == _ABANDONED:
+        if not isinstance(outcome, Outcome) or outcome.text.startswith((_ABANDONED, GUESSED)):
             continue
         settled = _writes(outcome.call, catalog) and outcome.status not in ("invalid", "failed")
         if settled and outcome.status != "denied":

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+from relay.core.errors import RelayError
 from relay.core.names import clipped
 
 Source = Literal["user", "assistant", "agent"]
@@ -13,6 +14,7 @@ PREFIX = "urn:relay:memory:"
 TO_DO, WEB_LINK, SUMMARY, TOPICS = (PREFIX + n for n in ("to-do", "web-link", "summary", "topics"))
 MOST_CHARS = 1_000_000
 MOST_DEPTH = 10
+MOST_PARENTS = 100
 
 # From 300 to 500 characters, ending with a line, a sentence or a word if one is to be had.
 _PASSAGE = re.compile(r"(?s).{1,500}\Z|.{300,499}\n|.{300,499}[.!?。]\s|.{300,499}\s|.{500}")
@@ -50,6 +52,13 @@ class Draft:
     inferred_from: tuple[int, ...] = ()
     time: float | None = None
     done: bool = False
+
+
+def source_for(source: Source | None, agent: str | None) -> Source:
+    source = source or ("agent" if agent else "user")
+    if (source == "agent") != bool(agent):
+        raise RelayError("An entry names its `agent` if, and only if, its source is an agent.")
+    return source
 
 
 def short(type: str) -> str:

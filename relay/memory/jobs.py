@@ -13,7 +13,7 @@ from relay.memory.entry import Draft
 from relay.memory.memory import Memory
 from relay.memory.rows import IDS, Rows
 
-_AT_ONCE = 200
+_AT_ONCE, _EACH = 200, 10
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,20 @@ async def hand_out(database: Database) -> None:
 
 
 async def waiting(database: Database) -> list[Job]:
-    return _jobs(await database.rows(_select(jobs.c.error.is_(None)).limit(_AT_ONCE)))
+    """The first few of each user, so that one's large import does not hold up the others."""
+    place = sa.func.row_number().over(partition_by=entries.c.user, order_by=jobs.c.entry)
+    every = _select(jobs.c.error.is_(None)).add_columns(place.label("place")).subquery()
+    query = sa.select(every).where(every.c.place <= _EACH).order_by(every.c.place)
+    return _jobs(await database.rows(query.limit(_AT_ONCE)))
+
+
+async def were_left(database: Database) -> bool:
+    """Whether DBOS still has workflows, which may hold the text of entries since forgotten."""
+    name, schema = "workflow_status", "dbos" if database.is_shared else None
+    query = sa.select(sa.literal(1)).select_from(sa.table(name, schema=schema)).limit(1)
+    return database.exists and await database.read(
+        lambda c: sa.inspect(c).has_table(name, schema) and c.scalar(query) is not None
+    )
 
 
 async def of_user(memory: Memory, id: int | None = None) -> list[Job]:
@@ -50,11 +63,7 @@ async def retry(memory: Memory, id: int | None = None) -> int:
     """The failed jobs of one entry, or of all. Returns how many."""
 
     def retry(rows: Rows) -> int:
-        which = (
-            jobs.c.entry.between(rows.base, rows.base + IDS - 1)
-            if id is None
-            else jobs.c.entry == rows.key(rows.get(id).id)
-        )
+        which = rows.owns(jobs.c.entry) if id is None else jobs.c.entry == rows.key(rows.get(id).id)
         failed = jobs.update().where(which, jobs.c.error.is_not(None))
         return rows.connection.execute(
             failed.values(error=None, attempt=jobs.c.attempt + "+")
@@ -90,7 +99,7 @@ async def fail(database: Database, job: Job, error: str | None) -> None:
 
 
 def _hand_out(rows: Rows) -> None:
-    own = entries.c.key.between(rows.base, rows.base + IDS - 1)
+    own = rows.owns(entries.c.key)
     new = sa.select(entries.c.key, entries.c.type).where(entries.c.is_new == sa.true(), own)
     types = {row.key: row.type for row in rows.connection.execute(new.limit(2000))}
     # An import may bring what an agent has made already.

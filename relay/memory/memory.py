@@ -12,15 +12,14 @@ import sqlalchemy as sa
 from relay.core.calls import OWNER
 from relay.core.errors import NotFoundError, RelayError
 from relay.db.database import Database
-from relay.db.memory_tables import entries, topics
+from relay.db.memory_tables import entries, jobs, topics
 from relay.home import home_folder
 from relay.memory import searching
-from relay.memory.entry import Draft, Entry, Hit, Source
+from relay.memory.entry import MOST_PARENTS, Draft, Entry, Hit, Source, line_of, source_for
 from relay.memory.rows import IDS, Rows
 
 T = TypeVar("T")
 _LOOK_SECONDS = 0.5
-_MOST_PARENTS = 100
 
 
 @dataclass(frozen=True)
@@ -48,17 +47,10 @@ class Memory:
         agent: str | None = None,
         inferred_from: Sequence[int] = (),
     ) -> Entry:
-        """An `agent` that adds the same again gets the entry from before, so it may retry."""
-        source, parents = (
-            source or ("agent" if agent else "user"),
-            tuple(sorted(set(inferred_from))),
-        )
-        if (source == "agent") != bool(agent):
-            raise RelayError(
-                "An entry has the name of its `agent` if, and only if, that is its source."
-            )
-        if len(parents) > _MOST_PARENTS:
-            raise RelayError(f"An entry can be inferred from at most {_MOST_PARENTS} others.")
+        """An `agent` that infers the same again gets the entry from before, so it may retry."""
+        source, parents = source_for(source, agent), tuple(sorted(set(inferred_from)))
+        if len(parents) > MOST_PARENTS:
+            raise RelayError(f"An entry can be inferred from at most {MOST_PARENTS} others.")
 
         def add(rows: Rows) -> Entry:
             draft = Draft(
@@ -70,7 +62,9 @@ class Memory:
             )
             if agent and parents:
                 beside = entries.c.key.in_(rows.related(parents[:1], derived=True))
-                for one in rows.all(rows.select(beside, entries.c.agent == agent, whole=True)):
+                rows.definitions.check(draft.type, content)
+                alike = (entries.c.agent == agent) & (entries.c.line == line_of(content))
+                for one in rows.all(rows.select(beside, alike, whole=True)):
                     if (one.type, one.content, one.inferred_from) == (draft.type, content, parents):
                         return one
             return rows.add(draft)
@@ -145,14 +139,19 @@ class Memory:
         return await self._write(define)
 
     async def _remove_agent(self, name: str) -> None:
-        if not await self._write(lambda rows: rows.define("agent", name, None)):
-            raise NotFoundError("You have added no agent of that name.")
+        def remove(rows: Rows) -> None:
+            if not rows.define("agent", name, None):
+                raise NotFoundError("You have added no agent of that name.")
+            own = rows.owns(jobs.c.entry)
+            rows.connection.execute(jobs.delete().where(own, jobs.c.agent == name))
+
+        await self._write(remove)
 
     async def _topics(self, limit: int = 100) -> list[str]:
         """The commonest first."""
 
         def commonest(rows: Rows) -> list[str]:
-            own = topics.c.named_by.between(rows.base, rows.base + IDS - 1)
+            own = rows.owns(topics.c.named_by)
             query = sa.select(topics.c.topic).where(own, topics.c.entry == topics.c.named_by)
             query = query.group_by(topics.c.topic).order_by(sa.func.count().desc(), topics.c.topic)
             return list(rows.connection.scalars(query.limit(limit)))

@@ -4,30 +4,34 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
-from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
+from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, ValidationError
 
 from relay.core.errors import RelayError
 from relay.core.manifest.source import decode
 from relay.db.memory_tables import entries
 from relay.memory.definitions import shipped
-from relay.memory.entry import MOST_DEPTH, Draft, Entry, Source, line_of
+from relay.memory.entry import MOST_DEPTH, MOST_PARENTS, Draft, Entry, Source, line_of, source_for
 from relay.memory.memory import Memory
 from relay.memory.rows import Rows
 
 _ENTRY = TypeAdapter(Entry)
 
 
-class _Line(BaseModel):
+class _Line(BaseModel, extra="forbid"):
     type: str
     content: dict[str, Any]
     id: int | None = None
-    time: AwareDatetime | None = None
-    source: Source = "user"
+    time: AwareDatetime | None = Field(
+        default=None, gt=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC)
+    )
+    source: Source | None = None
     agent: str | None = None
-    inferred_from: list[int] = []
+    inferred_from: list[int] = Field(default=[], max_length=MOST_PARENTS)
     done: bool | None = None
+    owner: str | None = None
 
 
 def as_json(entry: Entry) -> str:
@@ -101,8 +105,10 @@ class _Reading:
             raise RelayError(
                 f"It is inferred from {missing[0]}, which no earlier line has as its id."
             )
-        if same := self._known.get((uri, line.time, line_of(line.content))):
-            id, self.skipped = same.pop(), self.skipped + 1
+        alike = self._known.get((uri, line.time, line_of(line.content)), [])
+        if id := next((i for i in reversed(alike) if self.rows.get(i).content == line.content), 0):
+            alike.remove(id)
+            self.skipped += 1
         else:
             id, parents = (
                 self.new_ids.stop,
@@ -113,7 +119,7 @@ class _Reading:
                 Draft(
                     type=uri,
                     content=line.content,
-                    source=line.source,
+                    source=source_for(line.source, line.agent),
                     agent=line.agent,
                     inferred_from=parents,
                     time=line.time.timestamp() if line.time else None,

@@ -48,6 +48,9 @@ class Rows:
     def key(self, id: int) -> int:
         return self.base + (id if 0 < id < IDS else 0)
 
+    def owns(self, key: sa.ColumnElement[int]) -> sa.ColumnElement[bool]:
+        return key.between(self.base, self.base + IDS - 1)
+
     @cached_property
     def definitions(self) -> Definitions:
         own = self.connection.execute(definitions.select().filter_by(user=self.user)).all()

@@ -18,7 +18,16 @@ from relay.models.remote import RemoteModel
 
 DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # On two cores it reads some 35 tokens a second, so every character of input is felt.
-PROFILE = Profile(window=8192, prompt_budget=4000, result_budget=1500)
+# Every call begins with one token and prose with many, so the likeliest token favours calling.
+# With this bias a call must be twice as likely as the likeliest word.
+PROFILE = Profile(
+    window=8192,
+    prompt_budget=4000,
+    result_budget=1500,
+    dialect="llama.cpp",
+    small=True,
+    call_bias=-0.7,
+)
 
 
 def _announce(text: str, done: float | None) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from relay.core.chunks import Chunk
+from relay.core.grammar import Dialect
 from relay.core.prompt import ChatMessage
 
 Progress = Callable[[str, float | None], None]
@@ -22,6 +23,14 @@ class Profile:
     prompt_budget: int | None = None
     result_budget: int | None = None
     """Both in characters. They can only lower the relay's own limits."""
+    dialect: Dialect | None = None
+    """How its server takes a grammar, if it does."""
+    grammar: bool = False
+    """Hold every reply to real commands. Without it, a grammar only stops a repeated call."""
+    small: bool = False
+    """It gets lessons where the plugins bring no examples, and is not trusted to know an id."""
+    call_bias: float = 0
+    """Added to the logit of `!` after those lessons, on llama.cpp."""
 
     @property
     def reply_tokens(self) -> int:

@@ -100,7 +100,8 @@ class RemoteModel:
         return openai.AsyncOpenAI(
             base_url=self._url,
             api_key=self._key or "none",
-            http_client=openai.DefaultAsyncHttpxClient(trust_env=public),
+            # On aiohttp, a turn takes a third less CPU.
+            http_client=openai.DefaultAioHttpClient(trust_env=public),
         )
 
     def _pieces(self, data: str, deltas: Deltas) -> Iterator[Chunk]:

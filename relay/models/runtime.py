@@ -24,6 +24,9 @@ def main(path: str, window: str) -> None:
     params.ui, params.offline, params.verbosity = False, True, 0
     # Small batches let a stopped reply end soon, even while the prompt is being read.
     params.n_batch = params.n_ubatch = 128
+    # What it has read is kept, so a step or a turn reads only what is new. Other conversations'
+    # wait in this much memory. Without flash attention, a CPU writes a third faster.
+    params.cache_prompt, params.cache_ram_mib, params.flash_attn_type = True, 2048, 0
     try:
         server = xllamacpp.Server(params)
     except RuntimeError:

@@ -45,7 +45,8 @@ class PooledTransport:
 
     @asynccontextmanager
     async def open(self, hop: Hop, reach: Reach, connect_seconds: float) -> AsyncIterator[Answer]:
-        places = self._places.setdefault((hop.plugin, hop.origin), asyncio.Semaphore(_AT_ONCE))
+        if (places := self._places.get(whose := (hop.plugin, hop.origin))) is None:
+            places = self._places[whose] = asyncio.Semaphore(_AT_ONCE)
         connect_seconds -= await _take_one(places, connect_seconds)
         proxy = self._proxy_for(hop.origin)
         # The proxy is the operator's own, wherever it is.

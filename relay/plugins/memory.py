@@ -1,5 +1,6 @@
 """The `memory` plugin's API, in plain text for a model."""
 
+import re
 from datetime import datetime
 
 from starlette.applications import Starlette
@@ -50,7 +51,7 @@ async def add_todo(request: Request) -> Response:
 async def add_link(request: Request) -> Response:
     given = await request.json()
     link = given["link"].strip()
-    content = {**given, "link": link if "://" in link else f"https://{link}"}
+    content = {**given, "link": link if re.match(r"\w+://", link) else f"https://{link}"}
     entry = await memory_of(request).add(WEB_LINK, content, source=source_of(request))
     return PlainTextResponse(f"Saved as {_label(entry)}. Its page will be read later.", 201)
 
@@ -99,16 +100,18 @@ async def forget(request: Request) -> Response:
 
 
 async def _found(memory: Memory, root: Entry, hits: list[Hit]) -> str:
-    gists = [one for one in await memory.derived(root.id) if one.type == SUMMARY][:1]
-    own = next((hit.passages for hit in hits if hit.entry.id == root.id), None)
-    head = text_of((await memory.get(root.id)).content) if root.type == WEB_LINK else None
-    lines = [f"{_label(root)}: {head or ' … '.join(own or [root.line])}"]
-    lines += [f"Summary: {text_of((await memory.get(one.id)).content)}" for one in gists]
-    told = {root.id, *(one.id for one in gists)}
-    for hit in hits:
-        if hit.entry.id not in told and hit.entry.type != TOPICS:
-            lines.append(f"From {_label(hit.entry)}: {' … '.join(hit.passages)}")
-    return "\n".join(lines)
+    """The best passage comes last, as a small model answers from the end of a result."""
+    told = [hit for hit in reversed(hits) if hit.entry.type not in (TOPICS, WEB_LINK)]
+    passages = [hit.passages[0] for hit in told if hit.passages]
+    if root.type != WEB_LINK:
+        return f"{_label(root)}: {' … '.join(passages) or root.line}"
+    content = (await memory.get(root.id)).content or {}
+    gists = (
+        [] if passages else [one for one in await memory.derived(root.id) if one.type == SUMMARY]
+    )
+    passages += [text_of((await memory.get(one.id)).content) for one in gists[:1]]
+    head = f"Source: {content['link']} ({_label(root)})"
+    return "\n".join(filter(None, [head, content.get("notes"), *passages]))
 
 
 def _label(entry: Entry) -> str:

@@ -94,7 +94,9 @@ class Reader:
             return Shown("", like)
         if value is not NotJson:
             empty = None if self.failed(reply, value) else rules.empty
-            return show_json(value, rules, selection, empty, like, self.mask)
+            return show_json(
+                value, rules, selection, empty, like, self.mask, "base64" in (reply.text or "")
+            )
         if rules.hide and (reply.text or "").lstrip()[:1] in ("{", "["):
             return Shown(
                 "The reply is not valid JSON, so it is withheld: it has hidden fields.", like

@@ -76,6 +76,8 @@ class Door:
             )
         else:
             app = RequestBodyLimitMiddleware(self.app, limit)
+            if path.endswith("/events") and not is_open and not self.identities.authenticate:
+                app = _WhileSignedIn(app, self.identities)
         await app(scope, receive, send_with_headers)
 
     async def _refusal(self, request: Request, *, is_open: bool) -> Response | None:
@@ -133,6 +135,34 @@ class Door:
         elif path.startswith(("/api/plugins", "/api/drafts", "/repo/", "/api/memory/")):
             name = "file_bytes"
         return getattr(self.config.limits, name), name
+
+
+class _SignedOutError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _WhileSignedIn:
+    """An event stream could outlast its key, so the key is looked at again every second."""
+
+    app: ASGIApp
+    identities: Identities
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        checked = time.monotonic()
+
+        async def send_if_signed_in(message: Message) -> None:
+            nonlocal checked
+            if message.get("more_body") and time.monotonic() > checked + 1:
+                if await self.identities.visitor(Request(scope)) != scope["relay.visitor"]:
+                    raise _SignedOutError
+                checked = time.monotonic()
+            await send(message)
+
+        try:
+            await self.app(scope, receive, send_if_signed_in)
+        except* _SignedOutError:
+            await send({"type": "http.response.body", "body": b""})
 
 
 def _log_request(scope: Scope, status: int, seconds: float) -> None:

@@ -33,11 +33,15 @@ class Agents:
         self.database = owner.installation.database
         self.profile: Profile = getattr(model, "profile", None) or Profile()
         self._durable: Durable | None = None
+        self._is_first_look = True
 
     async def look(self) -> bool:
         """Sees that every waiting job is under way somewhere. Returns whether there is any."""
         await jobs.hand_out(self.database)
-        if (waiting := await jobs.waiting(self.database)) and not self._durable:
+        waiting = await jobs.waiting(self.database)
+        has_work = waiting or (self._is_first_look and await jobs.were_left(self.database))
+        self._is_first_look = False
+        if has_work and not self._durable:
             # Imported late: DBOS is slow to load, and most servers never have a job.
             from relay.workspace.durable import Durable
 

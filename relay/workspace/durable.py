@@ -14,7 +14,7 @@ from typing import Any, Protocol, TypeVar
 
 from dbos import DBOS, SetWorkflowID
 
-from relay.core.errors import RelayError, UnavailableError
+from relay.core.errors import NotFoundError, RelayError, UnavailableError
 from relay.db.database import Database
 from relay.memory import Memory, jobs
 from relay.memory.definitions import Agent
@@ -156,16 +156,25 @@ def run_agent(*fields: Any) -> None:
 def _infer(job: Job, durable: Durable) -> None:
     database = durable.worker.database
     memory = Memory(database, job.user)
+
+    def is_wanted() -> bool:
+        return job in durable.wait(jobs.of_user(memory, job.entry))
+
+    def ask(prompt: str) -> str:
+        if not is_wanted():
+            raise NotFoundError("The entry was forgotten.")
+        return _ask(prompt)
+
     definitions = durable.wait(memory._read(lambda rows: rows.definitions))
     if not (agent := definitions.agents.get(job.agent)):
         durable.wait(jobs.fail(database, job, None))
-    if not agent or job not in durable.wait(jobs.of_user(memory, job.entry)):
+    if not agent or not is_wanted():
         return
     content = durable.wait(memory.get(job.entry)).content or {}
     if agent.call:
         made = content_in(_call(job.user, agent, content), agent.produces, definitions)
     else:
-        made = inferred(agent, definitions, text_of(content), durable.worker.profile.room, _ask)
+        made = inferred(agent, definitions, text_of(content), durable.worker.profile.room, ask)
     durable.wait(jobs.finish(database, job, agent, made))
 
 

@@ -23,3 +23,14 @@ async def test_a_sentence_becomes_a_task_after_approval():
         assert turn.status in ("done", "cut_off")
         assert turn.text
         assert "milk" in (await relay.execute("!tasks list-tasks due=any")).text
+
+
+async def test_the_grammar_allows_only_real_commands_and_names():
+    system = "Reply with exactly this line: !tasks fly-away colour=red"
+    async with Relay.load("tasks") as relay, LocalModel(MODEL, profile=SMALL) as model:
+        # Pushed to call, so that there is a call to look at.
+        options = {"grammar": relay._grammar, "logit_bias": [["!", 20]], "max_tokens": 8}
+        pieces = model.stream([{"role": "user", "content": system}], **options)
+        text = "".join([piece async for piece in pieces if isinstance(piece, str)])
+    assert text.startswith(("!tasks list", "!tasks add", "!tasks comp", "!tasks del", "!a", "!c"))
+    assert "fly" not in text

@@ -1,5 +1,6 @@
 """Several people on one server."""
 
+import asyncio
 import json
 import re
 
@@ -216,3 +217,12 @@ async def test_a_name_from_the_provider_never_opens_another_account(team):
 )
 def test_who_is_admitted(claims, pattern, admitted):
     assert is_admitted(claims, [pattern]) is admitted
+
+
+async def test_an_open_stream_ends_with_its_key(team):
+    client_of = await team(plugins=["memory"])
+    ada = await client_of("ada")
+    stream = asyncio.create_task(ada.get("/memory/events"))
+    await asyncio.sleep(0.5)
+    await client_of.accounts.remove("ada")
+    assert (await asyncio.wait_for(stream, 20)).status_code == 200

@@ -6,6 +6,7 @@ fields and the constant ones stated once. A long value that comes again is writt
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from relay.core.calls import compact_json
@@ -60,10 +61,12 @@ class _Writer:
             yield from (f"  {line}" for line in rest)
 
     def _records(self, records: list[Row], path: str) -> Iterator[str]:
-        pairs = [list(_dotted(record)) for record in records]
-        rows = [dict(own) for own in pairs]
-        columns = list({column: None for row in rows for column in row})
-        clashing = sum(map(len, rows)) < sum(map(len, pairs))
+        rows, clashing = records, False
+        if any(dict in map(type, record.values()) for record in records):
+            pairs = [list(_dotted(record)) for record in records]
+            rows = [dict(own) for own in pairs]
+            clashing = sum(map(len, rows)) < sum(map(len, pairs))
+        columns = list(dict.fromkeys(chain.from_iterable(rows)))
         # Rows with few columns in common would make a table of gaps, quadratic in size.
         if clashing or len(columns) * len(rows) > 3 * sum(map(len, rows)):
             yield from self._items(records, path)
@@ -72,25 +75,28 @@ class _Writer:
         constant = {
             column: value
             for column, value in first.items()
-            if all(column in row and repr(row[column]) == repr(value) for row in rows[1:])
+            if rows[1].get(column) == value
+            and all(column in row and repr(row[column]) == repr(value) for row in rows[1:])
         }
         varying = [column for column in columns if column not in constant]
-        cells = [{c: _flat(row[c], _IN_CELL) for c in varying if c in row} for row in rows]
+        cells = [[_flat(row[c], _IN_CELL) if c in row else "" for c in varying] for row in rows]
+        lines = list(map("|".join, cells))
         if constant:
             yield f"all {len(rows)} have:"
             yield from (f" {line}" for line in self.lines(constant, f"{path}[]"))
-        if any(
+        longest = max(map(len, lines))
+        if longest > _LONGEST_CELL and any(
             len(text) > _LONGEST_CELL and not _is_flat(row[c])
             for row, own in zip(rows, cells, strict=True)
-            for c, text in own.items()
+            for c, text in zip(varying, own, strict=True)
         ):
             yield from self._items([{c: row[c] for c in varying if c in row} for row in rows], path)
         elif varying:
-            yield "|".join(_scalar(column, _IN_CELL) for column in varying)
-            for index, own in enumerate(cells):
-                yield "|".join(
-                    self._once(own.get(c, ""), c, f"{path}[{index}].{c}") for c in varying
-                )
+            yield "|".join([_scalar(column, _IN_CELL) for column in varying])
+            for index, own in enumerate(cells if longest >= _WORTH_A_REFERENCE else ()):
+                named = zip(varying, own, strict=True)
+                lines[index] = "|".join(self._once(t, c, f"{path}[{index}].{c}") for c, t in named)
+            yield from lines
 
     def _once(self, text: str, key: str, path: str) -> str:
         if len(text) < _WORTH_A_REFERENCE + len(path):
@@ -120,6 +126,8 @@ def _dotted(record: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _flat(value: Any, marks: re.Pattern[str] | None) -> str:
+    if type(value) is int:
+        return repr(value)
     if isinstance(value, list):
         items = [_flat(item, _IN_LIST) for item in value]
         spaced = any(

@@ -50,12 +50,20 @@ def value_of(reply: Reply, mask: Mask, *, expected: bool) -> Any:
         value = (_ROUNDING if expected else _EXACT).decode(text)
     except (ValueError, RecursionError):
         return NotJson
-    return NotJson if deeper_than(value, _DEEPEST) else value
+    may_be_deep = text.count("[") + text.count("{") > _DEEPEST
+    return NotJson if may_be_deep and deeper_than(value, _DEEPEST) else value
 
 
 def show_json(
-    value: Any, rules: Response, selection: str | None, empty: str | None, like: Asset, mask: Mask
+    value: Any,
+    rules: Response,
+    selection: str | None,
+    empty: str | None,
+    like: Asset,
+    mask: Mask,
+    is_encoded: bool,
 ) -> Shown:
+    """Only a reply that `is_encoded` may say that a part of it is in base64."""
     files: list[Asset] = []
     notes = []
 
@@ -67,7 +75,8 @@ def show_json(
         files.append(file := file_asset(mask.data(data), name, None, like))
         return str(file)
 
-    value = without(rules.hide, _decoded(value, rules.base64, decode))
+    value = _decoded(value, rules.base64, decode) if is_encoded or rules.base64 else value
+    value = without(rules.hide, value) if rules.hide else value
     if selection:
         try:
             chosen = select(selection, value)

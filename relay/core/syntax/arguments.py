@@ -23,6 +23,13 @@ _LABEL = re.compile(
 _OBJECT = re.compile(rf"""\{{\s*+(?:["'“‘}}]|$|{_NAME}\s*+:)""")
 _FUNCTION = re.compile(rf"""(?<=\S)\(|\((?=\s*+(?:["'“‘{{)]|$|{_NAME}\s*+[=:]))""")
 _USAGE_BRACKET = re.compile(rf"\[(?=(?:--)?{_NAME}[ \t]*+=|--\w)")
+# The form that the prompt teaches, with a value that needs no second look.
+_TAUGHT = re.compile(
+    rf"""(?P<name>{_NAME})=
+         (?: "(?P<text>[^"\\\n\ud800-\udfff]++)"(?=\s)
+           | (?P<number>\d++)(?=\n\Z|[ ]\w++=["\d]) )\s*+""",
+    re.VERBOSE,
+)
 _SEPARATORS = re.compile(r"[\s,;]*")
 _SPACES = re.compile(r"[ \t]*")
 _GAP = re.compile(r"[\s,]+")
@@ -60,9 +67,14 @@ class ArgumentReader:
     def _items(self) -> Reading[None]:
         cursor, closers = self._cursor, self._closers
         cursor.take(_SPACES)
+        while (pair := cursor.peek(_TAUGHT)) and "array" not in self._shape(pair["name"]).types:
+            cursor.at, self._named = pair.end(), True
+            self._keep(pair["name"], pair["text"] or Bare(pair["number"]))
+        if self._named and not cursor.char:
+            return
         # After a space, `(` may also begin the first value: `(a + b) * 2`.
         plain = self._first is not None and self._first.shape.types & {"string", "array"}
-        if cursor.take(_FUNCTION) or (not plain and cursor.skip("(")):
+        if not self._named and (cursor.take(_FUNCTION) or (not plain and cursor.skip("("))):
             closers.append(")")
         while cursor.take(_SEPARATORS):
             self._subject = "The call"

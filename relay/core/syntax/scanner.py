@@ -48,8 +48,7 @@ class Scanner:
         return self._open is not None
 
     def feed(self, chunk: str) -> str:
-        for match in _PIECE.finditer(chunk):
-            piece = match[0]
+        for piece in _PIECE.findall(chunk):
             while piece and not self.stopped:
                 piece, self._carry = self._carry + piece, ""
                 piece = self._state(piece)
@@ -246,6 +245,11 @@ def parse(text: str, catalog: Catalog, limits: Limits) -> list[Call]:
 
 def parse_one(line: str, catalog: Catalog, limits: Limits) -> Call:
     """For a line that is meant to be a call. If it is none, the call's `error` says so."""
+    # One whole call on one line is the usual case, and needs no scanning.
+    if "\n" not in line and END_THINK not in line and len(line) < limits.call_chars:
+        reading = OpenCall.at(line + "\n", catalog, limits.depth)
+        if reading and (call := reading.read()):
+            return call
     calls = parse(line, catalog, limits)
     if len(calls) == 1:
         return calls[0]
@@ -271,6 +275,9 @@ def _after_unopened_reasoning(text: str, catalog: Catalog, limits: Limits) -> in
 
 def _split_partial(text: str, *tags: str) -> tuple[str, str]:
     """Split off the longest end of `text` that one of the tags begins with."""
+    end = text[-len(END_THINK) :]
+    if "<" not in end and "`" not in end:
+        return text, ""
     for start in range(max(0, len(text) - len(END_THINK)), len(text)):
         if any(tag.startswith(text[start:]) for tag in tags):
             return text[:start], text[start:]

@@ -107,5 +107,9 @@ def _move_tasks(memories: sa.Table, entries: sa.Table) -> None:
         if task.state != "deleted"
     ]
     op.bulk_insert(entries, rows)
-    op.execute("INSERT INTO passages (rowid, text) SELECT key * 4096, line FROM entries")
+    op.execute(
+        "INSERT INTO passages (rowid, text)"
+        f" SELECT (number * CAST({2**30} AS bigint) + id) * 4096, name"
+        " FROM tasks JOIN memories ON tasks.user = memories.user WHERE state != 'deleted'"
+    )
     op.drop_table("tasks")

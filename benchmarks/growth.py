@@ -1,0 +1,117 @@
+"""How time and memory grow: with ten times the input, and over 10,000 turns.
+
+Usage: benchmarks/run growth [sizes|turns]
+"""
+
+import asyncio
+import gc
+import json
+import os
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+import httpx
+import instant
+
+from relay import Assistant, Conversation, Profile, Relay
+from relay.core.messages import ModelMessage, UserMessage
+from relay.web import create_app
+
+PLUGIN = instant.plugin("https://notes.example")
+Work = Callable[[], Awaitable[object]]
+
+
+class Model:
+    """Calls once in each turn, and keeps nothing."""
+
+    profile = Profile(window=10**7)
+
+    async def stream(self, messages: Any, **_: Any) -> AsyncGenerator[str]:
+        yield "Here." if "Result" in messages[-1]["content"] else '!notes search query="tea"'
+
+
+def answering(value: object) -> httpx.MockTransport:
+    body, headers = json.dumps(value).encode(), {"Content-Type": "application/json"}
+    return httpx.MockTransport(lambda _: httpx.Response(200, content=body, headers=headers))
+
+
+def commands(count: int) -> Work:
+    like = {**PLUGIN["commands"][0], "examples": []}
+    many = [{**like, "name": f"c{n}", "description": f"Find thing {n}"} for n in range(count)]
+
+    async def work() -> object:
+        relay = Relay.load({**PLUGIN, "commands": many})
+        return relay.prompt(), relay.offer("thing 7"), relay.parse("!notes c7 query=x")
+
+    return work
+
+
+def reply(count: int) -> Work:
+    rows = [{"id": n, "title": f"Note {n}", "by": {"name": f"u{n % 7}"}} for n in range(count)]
+    relay = Relay.load(PLUGIN, transport=answering(rows))
+    return lambda: relay.execute("!notes search")
+
+
+def conversation(count: int) -> Work:
+    before = [m for n in range(count) for m in (UserMessage(f"Ask {n}", ""), ModelMessage("Yes."))]
+    assistant = Assistant(Model(), Relay.load(PLUGIN, transport=answering([])))
+    return lambda: assistant.ask("Find tea", Conversation(messages=before[:]))
+
+
+async def cost(work: Work) -> tuple[float, float]:
+    seconds = []
+    for _ in range(4):
+        began = time.process_time()
+        await work()
+        seconds.append(time.process_time() - began)
+    tracemalloc.start()
+    await work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return min(seconds) * 1000, peak / 1e6
+
+
+async def sizes() -> None:
+    for make, count in ((commands, 500), (reply, 3000), (conversation, 500)):
+        (ms, mb), (more_ms, more_mb) = await cost(make(count)), await cost(make(10 * count))
+        print(f"{make.__name__}, {count:,} to {10 * count:,}:")
+        print(f"  {ms:.0f} to {more_ms:.0f} ms ({more_ms / ms:.1f} times)")
+        print(f"  {mb:.1f} to {more_mb:.1f} MB ({more_mb / mb:.1f} times)", flush=True)
+
+
+async def turns() -> None:
+    """Through the server's API and SQLite, ten to a conversation."""
+    path = Path(os.environ["RELAY_HOME"], "notes.json")
+    path.write_text(json.dumps(PLUGIN))
+    app = create_app(path, model=Model(), api_key="key", transport=answering([{"id": 1}]))
+    client = httpx.AsyncClient(
+        transport=httpx.ASGITransport(app),
+        base_url="http://localhost/api/conversations",
+        headers={"Authorization": "Bearer key"},
+    )
+    async with app.router.lifespan_context(app):
+        for done in range(10, 10_001, 10):
+            key = (await client.post("http://localhost/api/conversations")).json()["id"]
+            for _ in range(10):
+                turn = await client.post(f"{key}/messages", json={"text": "Find tea"})
+                assert turn.json()["text"] == "Here."
+            if done % 1000 == 0:
+                gc.collect()
+                pages = int(Path("/proc/self/statm").read_text().split()[1])
+                megabytes = pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+                print(
+                    f"{done:6} turns: {megabytes:.0f} MB, {len(gc.get_objects()):,} objects",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as os.environ["RELAY_HOME"]:
+        for part in (sizes, turns):
+            if sys.argv[1:] in ([], [part.__name__]):
+                asyncio.run(part())

@@ -1,0 +1,28 @@
+"""The time to import the package, and to import its client: Relay beside utcp."""
+
+import os
+import statistics
+import subprocess
+import sys
+
+STATEMENTS = (
+    "import relay",
+    "import utcp",
+    "from relay import Relay",
+    "from utcp.utcp_client import UtcpClient",
+)
+TIMED = "import time; t = time.perf_counter(); {}; print((time.perf_counter() - t) * 1000)"
+
+
+def milliseconds(statement: str) -> float:
+    # An installed package is compiled, so a checkout must be allowed to be.
+    environ = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    return float(
+        subprocess.check_output([sys.executable, "-c", TIMED.format(statement)], env=environ)
+    )
+
+
+if __name__ == "__main__":
+    rounds = [list(map(milliseconds, STATEMENTS)) for _ in range(10)]
+    for statement, times in zip(STATEMENTS, zip(*rounds[1:], strict=True), strict=True):
+        print(f"{statistics.median(times):6.1f} ms  {statement}")
