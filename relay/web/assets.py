@@ -13,12 +13,12 @@ router = APIRouter(tags=["assets"])
 
 # Only these are shown in place: SVG and HTML can hold scripts.
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/avif")
-_BYTES = {
+BYTES = {
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 }
 
 
-@router.post("/assets", openapi_extra={"requestBody": _BYTES})
+@router.post("/assets", openapi_extra={"requestBody": BYTES})
 async def upload_asset(
     name: Annotated[str, Query(min_length=1, max_length=1000)], request: Request, workspace: Space
 ) -> Label:

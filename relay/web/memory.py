@@ -17,6 +17,7 @@ from relay.memory.entry import Source, short
 from relay.memory.jobs import Job
 from relay.plugins.tasks.store import Task, Tasks
 from relay.store.conversations import time_zone
+from relay.web.assets import BYTES
 from relay.web.shared import Body, Line, Runner, Space
 
 router = APIRouter(tags=["memory"])
@@ -181,12 +182,7 @@ async def export_memory(memory: Own) -> StreamingResponse:
     )
 
 
-@router.post(
-    "/memory/import",
-    openapi_extra={
-        "requestBody": {"content": {"application/jsonl": {"schema": {"type": "string"}}}}
-    },
-)
+@router.post("/memory/import", openapi_extra={"requestBody": BYTES})
 async def import_memory(request: Request, memory: Own) -> Imported:
     added, skipped = await portable.import_(memory, await request.body(), "The file")
     return Imported(added=added, skipped=skipped)
