@@ -258,3 +258,14 @@ async def test_no_text_raises_and_no_split_matters(fragments, opens_with_call, c
     assert scan(list(text), cut_off=cut_off) == whole
     for call in RELAY.parse(text):
         assert (await RELAY.preview(call)).status in ("pending", "invalid")
+
+
+@pytest.mark.parametrize("space", ["\x1c", "\xa0", "\u3000"])
+async def test_any_indentation_is_read_alike_one_character_at_a_time(relay, space):
+    text = f"{space}!tasks list-tasks"
+
+    async def characters():
+        for character in text:
+            yield character
+
+    assert [call async for call in relay.filter(characters())] == relay.parse(text) != []

@@ -16,7 +16,7 @@ THINK, END_THINK = "<think>", "</think>"
 # Short pieces keep the slicing below linear in time.
 _PIECE = re.compile(r"[^\n]{1,4096}\n?|\n")
 _LONGEST_LEAD = 200
-_UNDECIDED = re.compile(rf"[ \t\r\ufeff\d.)*+•`~-]{{0,{_LONGEST_LEAD}}}")
+_UNDECIDED = re.compile(rf"(?:[^\S\n]|[\ufeff\d.)*+•`~-]){{0,{_LONGEST_LEAD}}}")
 _ONE_WORD = re.compile(r'[ \t]*+(?:\{ ?"?)?[\w.-]*+"?')
 _LABEL = re.compile(r'[ \t]*+(?:([\w.-]++)=|\{ ?"([\w.-]++)":)')
 _FENCE = re.compile(r"[ \t]*+(`{3,}+|~{3,}+)")
