@@ -15,15 +15,15 @@ _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 def guess_in(call: Call, messages: Sequence[Message], catalog: Catalog) -> str | None:
     """What to tell the model. Only where the plugin has a command that could find the number."""
     entry = catalog.get(call.plugin, call.command)
-    if call.error or not entry:
+    numbers = _numbers_of(entry) if entry and not call.error else []
+    if not entry or not numbers or not (lookups := _lookups(call.plugin, catalog)):
         return None
-    lookups = _lookups(call.plugin, catalog)
     said = [m.text for m in messages if isinstance(m, UserMessage)]
     found = [
         m.text for m in map(innermost, messages) if isinstance(m, Outcome) and m.status == "ok"
     ]
     known = {float(number) for text in (*said, *found) for number in _NUMBER.findall(text)}
-    for parameter in _numbers_of(entry) if lookups else ():
+    for parameter in numbers:
         value = call.arguments.get(parameter.name)
         # A quantity may have been worked out from others, but an id never is.
         is_id = entry.command.place_of(parameter.argument) == "path"
@@ -35,10 +35,9 @@ def guess_in(call: Call, messages: Sequence[Message], catalog: Catalog) -> str |
 def lookups_due(messages: Sequence[Message], catalog: Catalog) -> list[Entry]:
     """The commands that the next reply should choose from, if a call has just been held back."""
     last = messages[-1]
-    is_held = (
-        isinstance(last, Outcome) and last.status == "invalid" and last.text.startswith(GUESSED)
-    )
-    return _lookups(last.call.plugin, catalog) if isinstance(last, Outcome) and is_held else []
+    if isinstance(last, Outcome) and last.status == "invalid" and last.text.startswith(GUESSED):
+        return _lookups(last.call.plugin, catalog)
+    return []
 
 
 def _lookups(plugin: str, catalog: Catalog) -> list[Entry]:

@@ -70,15 +70,11 @@ class Plugin:
     def unconfigured(self) -> str | None:
         """What keeps it from having an address."""
         try:
-            for template in filter(None, (*self._templates, self.manifest.sign_in_url)):
+            for template in filter(None, (*self.manifest.addresses, self.manifest.sign_in_url)):
                 self._base(template)
         except UnconfiguredError as error:
             return str(error)
         return None
-
-    @cached_property
-    def _templates(self) -> list[str]:
-        return self.manifest.addresses
 
     @cached_property
     def headers(self) -> dict[str, str]:
@@ -120,7 +116,7 @@ class Plugin:
     @cached_property
     def _vouched(self) -> set[Origin]:
         origins = set()
-        for template in self._templates:
+        for template in self.manifest.addresses:
             try:
                 origin = self._base(template)[1]
             except UnconfiguredError:
