@@ -79,7 +79,7 @@ ONE_STEP = {
     "I need to pick up the dry cleaning tomorrow, put it on my list": has(
         open="dry cleaning.*tomorrow"
     ),
-    "What is on my list for today?": says("(?s)electricity.*haircut"),
+    "What is on my list for today?": says("(?s)^(?!.*tax).*electricity.*haircut"),
     "Show me all my tasks": says("tax return"),
     "Task 2 is done": has(done="haircut"),
     "Delete task 1": has(open="^(?!.*electricity).*haircut", done="^(?!.*electricity)"),
@@ -96,9 +96,9 @@ SEVERAL_STEPS = {
     "How warm is it in Oslo right now?": says(r"11\.5"),
     "What is the temperature in Cairo?": says(r"37\.5"),
     "I paid the electricity bill, tick it off my list": has(done="^(?!.*haircut).*electricity"),
-    "Remove the haircut from my tasks": has(open="^(?!.*haircut).*electricity.*tax"),
-    "Add two tasks: wash the car, and feed the cat": has(open=f"car{UNDATED}.*cat{UNDATED}"),
-    "Mark tasks 1 and 2 as done": has(done="electricity.*haircut"),
+    "Remove the haircut from my tasks": has(open="^(?!.*haircut)(?=.*electricity)(?=.*tax)"),
+    "Add two tasks: wash the car, and feed the cat": has(open=f"^(?=.*car{UNDATED})(?=.*cat{UNDATED})"),
+    "Mark tasks 1 and 2 as done": has(done="^(?=.*electricity)(?=.*haircut)"),
     "Add a task to buy bread, then show me today's tasks": has(open="bread", answer="haircut"),
     "Remember that Tom is allergic to nuts, and remind me to buy a cake": has(
         saved="nuts", open="cake"

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from relay.asking.inner import Asking, Inner, opened, outermost
 from relay.calling import Attempt
 from relay.conversation import Conversation, Turn
-from relay.core import delegation, grammar, policy, turn, window
+from relay.core import delegation, policy, turn, window
 from relay.core.assets import Asset, with_handles
 from relay.core.calls import Call, Caller, compact_json
 from relay.core.catalog import Catalog
@@ -21,7 +21,7 @@ from relay.core.errors import (
     ModelError,
     WindowExceededError,
 )
-from relay.core.guesses import guess_in, lookups_due
+from relay.core.guesses import guess_in, without_made_up_times
 from relay.core.manifest.assistant import DEFAULT_NAME
 from relay.core.messages import (
     Approval,
@@ -42,6 +42,7 @@ from relay.core.text import encodable
 from relay.core.transcript import Transcriber
 from relay.dispatch import Approve, Relay
 from relay.models.model import Model, Profile
+from relay.models.steering import Steering
 from relay.telemetry import Observed
 
 Event = Prose | Usage | Message | Turn
@@ -75,7 +76,7 @@ class Assistant:
         self._options = dict(options or {})
         theirs = self._options.get("tools", [])
         self._client_tools = {tool["function"]["name"] for tool in theirs}
-        self._transcriber = Transcriber(relay._prompts, native=calls == "native")
+        self._transcriber = Transcriber(relay._prompts, calls == "native", self._profile.small)
         if calls == "native":
             own = (
                 t.for_openai()
@@ -86,12 +87,20 @@ class Assistant:
             self._opening = [ChatMessage(role="system", content=relay._prompts.native())]
         else:
             self._opening = relay._prompts.opening(
-                self._budget, dated=True, lessons=self._profile.small
+                self._budget, dated=True, small=self._profile.small
             )
         tools = self._options.get("tools")
         self._room = self._profile.room - (window.tokens_in(compact_json(tools)) if tools else 0)
         if instructions:
             self._opening[0]["content"] += f"\n\n{instructions}"
+        # A server takes one constraint at a time.
+        is_free = not {"tools", "response_format"} & self._options.keys()
+        self._steering = Steering(
+            self._profile if is_free else Profile(),
+            relay._catalog,
+            has_lessons=self._opening[-1]["role"] == "user",
+            usual_grammar=relay._grammar if self._profile.grammar else "",
+        )
 
     def named(self, name: str) -> "Assistant":
         """The assistant that one of the relay's files declares."""
@@ -221,10 +230,9 @@ class Assistant:
     async def _take(
         self, said: UserMessage, conversation: Conversation, calls: Sequence[Call] = ()
     ) -> None:
-        searches = not calls and self.relay._prompts.listing(self._budget).is_partial
-        offered = (
-            await asyncio.to_thread(self.relay._offer, said.text, self._budget) if searches else ""
-        )
+        offered, remind = "", self._steering.has_lessons
+        if not calls and (remind or self.relay._prompts.listing(self._budget).is_partial):
+            offered = await asyncio.to_thread(self.relay._offer, said.text, self._budget, remind)
         await self._append(
             conversation,
             *turn.abandoned(conversation.messages),
@@ -239,8 +247,9 @@ class Assistant:
         if not window.fits(chat, self._room):
             await self._make_room(conversation, self._room)
             return
-        options = self._options_for(conversation, in_words)
-        if in_words and options is not self._options:
+        steering = self._steering.options(conversation.messages, in_words=in_words)
+        options = steering | self._options
+        if in_words and steering:
             # Held to words, it answers the result itself better than a reproach for repeating.
             chat = chat[:-2]
         # With native calls, a `!` line is prose.
@@ -267,6 +276,8 @@ class Assistant:
             raise
         else:
             rest, reply = builder.finish()
+            if self._profile.small:
+                reply = without_made_up_times(reply, conversation.messages, relay._catalog)
             await self._append(conversation, reply)
             if rest:
                 yield Prose(rest)
@@ -274,22 +285,6 @@ class Assistant:
                 # A server's own count comes last, so it is lost when a reply is stopped early.
                 written = reply.text + "".join(call.text for call in reply.calls)
                 yield builder.usage or Usage(window.tokens(chat), window.tokens_in(written))
-
-    def _options_for(self, conversation: Conversation, in_words: bool) -> dict[str, Any]:
-        dialect, given = self._profile.dialect, self._options
-        # A server takes one constraint at a time, and a grammar would forbid reasoning's own tags.
-        if not dialect or {"tools", "response_format"} & given.keys() or self._profile.opens_think:
-            return given
-        if in_words:
-            return given | grammar.as_options(grammar.PROSE, dialect)
-        if lookups := lookups_due(conversation.messages, self.relay._catalog):
-            return given | grammar.as_options(grammar.grammar_of(lookups, one_call=True), dialect)
-        if self._profile.grammar:
-            given = given | grammar.as_options(self.relay._grammar, dialect)
-        has_lessons = self._opening[-1]["role"] == "user"
-        if has_lessons and self._profile.call_bias and dialect == "llama.cpp":
-            given = {"logit_bias": [["!", self._profile.call_bias]], **given}
-        return given
 
     async def _break_off(self, conversation: Conversation, prose: list[str], stop: Stop) -> None:
         """Keep what was shown. No call of an unfinished reply runs."""

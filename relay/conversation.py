@@ -8,6 +8,7 @@ from typing import Literal
 import tzlocal
 
 from relay.core.calls import OWNER, Permission, Result
+from relay.core.errors import RelayError
 from relay.core.messages import (
     Approval,
     Message,
@@ -29,6 +30,10 @@ class Conversation:
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     messages: list[Message] = field(default_factory=list, repr=False)
     _granted: set[Permission] = field(default_factory=set, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.zone, tzinfo):
+            raise RelayError('`zone` must be a time zone object, such as ZoneInfo("Europe/Paris").')
 
     async def append(self, *messages: Message) -> None:
         self.messages += messages

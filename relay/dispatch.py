@@ -131,7 +131,7 @@ class Relay:
         allow_hosts: Iterable[str] = (),
         settings: ByPlugin | None = None,
         secrets: ByPlugin | None = None,
-        environ: Mapping[str, str] = os.environ,
+        environ: Mapping[str, str] | None = None,
         prompts: str | os.PathLike[str] | None = None,
         transport: "httpx.AsyncBaseTransport | None" = None,
         assets: AssetStore | None = None,
@@ -139,6 +139,8 @@ class Relay:
         database: str | None = None,
     ) -> Self:
         """Each source is a file, a folder, a bundled plugin's name, or a manifest as a dict."""
+        # Not the default itself, which `help()` would print with its secrets.
+        environ = os.environ if environ is None else environ
         limits = limits or Limits()
         limits = limits if budget is None else replace(limits, budget=budget)
         plugins = [
@@ -205,7 +207,10 @@ class Relay:
 
     def tools(self, provider: Literal["openai", "anthropic"] = "openai") -> list[dict[str, Any]]:
         """The commands as definitions for a provider's own tool calling."""
-        shape = {"openai": Tool.for_openai, "anthropic": Tool.for_anthropic}[provider]
+        if not (
+            shape := {"openai": Tool.for_openai, "anthropic": Tool.for_anthropic}.get(provider)
+        ):
+            raise RelayError(f"There is no provider {provider!r}; use `openai` or `anthropic`.")
         return [shape(tool) for tool in self._tools(self.limits.prompt_budget)]
 
     def tool_call(self, name: str, arguments: str | Mapping[str, Any] | None) -> Call:
@@ -312,12 +317,15 @@ class Relay:
     def _tools(self, budget: int) -> list[Tool]:
         return self._toolbox.tools(self._prompts.listing(budget))
 
-    def _offer(self, message: str, budget: int) -> str:
-        shown = self._prompts.listing(budget)
-        if not shown.is_partial:
-            return ""
-        listed = {manifest.name for manifest in shown.in_full}
-        entries = (entry for entry in self.find(message, _OFFERED) if entry.plugin not in listed)
+    def _offer(self, message: str, budget: int, remind: bool = False) -> str:
+        shown, entries = self._prompts.listing(budget), list[Entry]()
+        if shown.is_partial:
+            listed = {manifest.name for manifest in shown.in_full}
+            entries = [one for one in self.find(message, _OFFERED) if one.plugin not in listed]
+        elif remind:
+            from relay.core.search import nearly_named
+
+            entries = nearly_named(message, list(self._catalog))
         return described(entries, min(budget // 4, self.limits.budget // 2))
 
     @cached_property

@@ -87,7 +87,7 @@ async def test_a_grammar_goes_where_its_server_wants_it(load, dialect, field):
     model = ScriptedModel("Hi.", profile=Profile(dialect=dialect, grammar=True))
     await Assistant(model, load("tasks")).ask("Hi")
     [(name, grammar)] = model.options[0].items()
-    assert (name, '"!tasks add-task" (gap ("name=" | "due=") value)*' in str(grammar)) == (
+    assert (name, '"!tasks add-task" (gap ("due=") value)* (gap "name="' in str(grammar)) == (
         field,
         True,
     )

@@ -211,6 +211,7 @@ def test_a_long_page_goes_through_a_small_window(text):
         "Topics: Bees, cold, honey",
         "The main topics are:\n\n1. **Bees**: insects, mostly\n2. cold\n3. honey\n4. Bees",
         '["Bees", "cold", "honey"]',
+        '{"topics":["Bees","cold","honey"]}',
     ],
 )
 def test_topics_as_models_write_them(answer):

@@ -1,5 +1,6 @@
 """The public surface, and the examples in the docs."""
 
+import pydoc
 import re
 import subprocess
 import sys
@@ -33,6 +34,11 @@ def test_importing_loads_no_server_or_model_runtime():
     }
     assert "relay" in loaded
     assert not loaded & heavy
+
+
+def test_help_shows_no_secret(monkeypatch):
+    monkeypatch.setenv("RELAY_SHOP__TOKEN", "hunter2")
+    assert "hunter2" not in pydoc.render_doc(relay.Relay)
 
 
 def test_the_python_examples_print_what_the_docs_say():

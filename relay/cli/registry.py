@@ -162,6 +162,7 @@ def configure(
     secrets: Annotated[
         list[str] | None, Option("--secret", help="Read this one, such as `token`. Repeats.")
     ] = None,
+    plugins: options.Plugins = None,
     database: options.DatabaseUrl = None,
     file: options.ConfigFile = None,
 ) -> None:
@@ -173,4 +174,4 @@ def configure(
     read = getpass if terminal.interactive() else lambda _: sys.stdin.readline()
     entered = {secret: read(f"{secret}: ").strip() for secret in secrets or []}
     values = {key: value for key, _, value in pairs}
-    options.run(lambda workspace: workspace.shelf.configure(name, values, entered), file, database)
+    options.run(lambda w: w.shelf.configure(name, values, entered), file, database, plugins=plugins)

@@ -19,13 +19,16 @@ app = typer.Typer()
 
 @app.command()
 def history(
-    words: Annotated[str, Argument(help="Only conversations with these words.")] = "",
+    words: Annotated[
+        list[str] | None, Argument(help="Only conversations with these words.")
+    ] = None,
     database: options.DatabaseUrl = None,
     config_file: options.ConfigFile = None,
 ) -> None:
     """List conversations, newest first."""
     config = read_config(config_file, database=database)
-    for one in asyncio.run(in_workspace(config, lambda w: w.conversations.search(words))):
+    text = " ".join(words or ())
+    for one in asyncio.run(in_workspace(config, lambda w: w.conversations.search(text))):
         terminal.out(f"{one.id}  {datetime.fromtimestamp(one.updated):%Y-%m-%d %H:%M}  {one.title}")
 
 

@@ -124,7 +124,10 @@ def set_(
     # Only a warning: the server may be given more with -p.
     known = list(_run(file, database, lambda i: i.shelf_of(OWNER).stock()).plugins)
     for plugin in (one for one in _split(plugins) or () if fold(one) not in known):
-        terminal.note(f"No `{plugin}` is configured; {suggestion(plugin, known)}", "yellow")
+        terminal.note(
+            f"Saved, but only -p could give `{plugin}`; {suggestion(plugin, known)}",
+            "yellow",
+        )
 
 
 def _split(names: str | None) -> list[str] | None:

@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from relay.core.catalog import Entry
+from relay.core.catalog import Entry, Parameter
 
 Dialect = Literal["llama.cpp", "vllm", "sglang"]
 
@@ -26,14 +26,15 @@ word ::= [^ \n="'\[{] [^ \n=]* | "http" [^ \n]+
 """
 
 
-def grammar_of(entries: Iterable[Entry], *, one_call: bool = False) -> str:
-    rules = [_call(entry) for entry in entries]
-    if not rules:
-        return PROSE
-    names = [f"call{number}" for number in range(len(rules))]
-    lines = (f"{name} ::= {rule}" for name, rule in zip(names, rules, strict=True))
-    root = "root ::= call\n" if one_call else 'root ::= line ("\\n" line?)*\n'
-    return root + _COMMON + "\n".join([f"call ::= {' | '.join(names)}", *lines, ""])
+def grammar_of(entries: Iterable[Entry]) -> str:
+    calls = [_call(entry, entry.parameters.values()) for entry in entries]
+    return _grammar('line ("\\n" line?)*', calls) if calls else PROSE
+
+
+def lookup_grammar(entries: Iterable[Entry]) -> str:
+    """One call, without the optional arguments that would narrow what it finds."""
+    calls = [_call(e, (p for p in e.parameters.values() if p.required)) for e in entries]
+    return _grammar("call", calls)
 
 
 def as_options(grammar: str, dialect: Dialect) -> dict[str, Any]:
@@ -42,7 +43,17 @@ def as_options(grammar: str, dialect: Dialect) -> dict[str, Any]:
     return {"ebnf" if dialect == "sglang" else "grammar": grammar}
 
 
-def _call(entry: Entry) -> str:
+def _grammar(root: str, calls: list[str]) -> str:
+    names = [f"call{number}" for number in range(len(calls))]
+    rules = (f"{name} ::= {call}" for name, call in zip(names, calls, strict=True))
+    return "\n".join([f"root ::= {root}", f"{_COMMON}call ::= {' | '.join(names)}", *rules, ""])
+
+
+def _call(entry: Entry, parameters: Iterable[Parameter]) -> str:
     head = json.dumps(f"!{entry.plugin} {entry.name}")
-    labels = " | ".join(json.dumps(f"{one.name}=") for one in entry.parameters.values())
-    return f'{head} (gap ({labels}) value)* " "?' if labels else f'{head} " "?'
+    labels = [json.dumps(f"{one.name}=") for one in parameters]
+    if not labels:
+        return f'{head} " "?'
+    # A model that gives the first argument again means another call, which needs another line.
+    others = f"(gap ({' | '.join(labels[1:])}) value)*" if labels[1:] else ""
+    return f'{head} {others} (gap {labels[0]} value {others})? " "?'

@@ -1,43 +1,118 @@
-"""Notices a number that a small model has made up where it should have looked it up."""
+"""Notices where a small model has guessed: a number, what a link says, or a time."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from relay.core.calls import Call
+from relay.core.calls import Call, Result
 from relay.core.catalog import Catalog, Entry, Parameter
-from relay.core.messages import Message, Outcome, UserMessage, innermost
+from relay.core.messages import Message, ModelMessage, Outcome, UserMessage, innermost
+from relay.core.phrases import is_time, mentions_time
 from relay.core.usage import described
 
-GUESSED = "Not run: nobody gave"
+_NO_NUMBER = "Not run: nobody gave"
+_UNREAD = "Not run: nobody has read the link."
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_LINK_HOST = re.compile(r"https?://([\w-]+(?:\.[\w-]+)*)")
 
 
 def guess_in(call: Call, messages: Sequence[Message], catalog: Catalog) -> str | None:
-    """What to tell the model. Only where the plugin has a command that could find the number."""
-    entry = catalog.get(call.plugin, call.command)
-    numbers = _numbers_of(entry) if entry and not call.error else []
-    if not entry or not numbers or not (lookups := _lookups(call.plugin, catalog)):
+    """What to tell the model. Only where some command could find what it guessed."""
+    if call.error or not (entry := catalog.get(call.plugin, call.command)):
         return None
-    said = [m.text for m in messages if isinstance(m, UserMessage)]
-    found = [
-        m.text for m in map(innermost, messages) if isinstance(m, Outcome) and m.status == "ok"
-    ]
-    known = {float(number) for text in (*said, *found) for number in _NUMBER.findall(text)}
+    if _ignores_link(messages) and (readers := _readers(catalog)):
+        return f"{_UNREAD} Read it first:\n{described(readers[:1], 600)}"
+    if not (numbers := _numbers_of(entry)) or not (lookups := _lookups(call.plugin, catalog)):
+        return None
+    known = {float(number) for text in _given(messages) for number in _NUMBER.findall(text)}
     for parameter in numbers:
         value = call.arguments.get(parameter.name)
         # A quantity may have been worked out from others, but an id never is.
         is_id = entry.command.place_of(parameter.argument) == "path"
         if isinstance(value, int | float) and abs(value) not in known and (is_id or not known):
-            return f"{GUESSED} `{parameter.name}`. Look it up first:\n{described(lookups[:1], 600)}"
+            advice = f"Look it up first:\n{described(lookups[:1], 600)}"
+            return f"{_NO_NUMBER} `{parameter.name}`. {advice}"
     return None
+
+
+def is_held(outcome: Outcome | Result) -> bool:
+    return outcome.status == "invalid" and outcome.text.startswith((_NO_NUMBER, _UNREAD))
+
+
+def lacks_number(outcome: Outcome) -> bool:
+    """Its command was the right one, so it is called again after the lookup."""
+    return is_held(outcome) and outcome.text.startswith(_NO_NUMBER)
 
 
 def lookups_due(messages: Sequence[Message], catalog: Catalog) -> list[Entry]:
     """The commands that the next reply should choose from, if a call has just been held back."""
     last = messages[-1]
-    if isinstance(last, Outcome) and last.status == "invalid" and last.text.startswith(GUESSED):
-        return _lookups(last.call.plugin, catalog)
-    return []
+    if not isinstance(last, Outcome) or not is_held(last):
+        return []
+    return _lookups(last.call.plugin, catalog) if lacks_number(last) else _readers(catalog)
+
+
+def outgrown(messages: Sequence[Message]) -> set[int]:
+    """The positions of held calls that others have followed. A model repeats a guess it sees."""
+    positions, start = set[int](), 0
+    for at, message in enumerate(messages):
+        if isinstance(message, ModelMessage):
+            held = [isinstance(one, Outcome) and is_held(one) for one in messages[start + 1 : at]]
+            if message.calls and held and all(held):
+                positions.update(range(start, at))
+            start = at
+    return positions
+
+
+def without_made_up_times(
+    reply: ModelMessage, messages: Sequence[Message], catalog: Catalog
+) -> ModelMessage:
+    """Only optional ones go, and only from a write: elsewhere they narrow what it touches."""
+
+    def is_given(time: str) -> bool:
+        # The last turn may only answer a question about the one before.
+        said = (m.text for m in _last_turns(messages, 2) if isinstance(m, UserMessage))
+        return any(map(mentions_time, said)) or any(time in text for text in _given(messages))
+
+    def trimmed(call: Call) -> Call:
+        entry = catalog.get(call.plugin, call.command)
+        if call.error or call.native or not entry or entry.command.effect != "write":
+            return call
+        optional = (one.name for one in entry.parameters.values() if not one.required)
+        values = {name: str(call.arguments.get(name, "")) for name in optional}
+        times = {name for name, value in values.items() if is_time(value) and not is_given(value)}
+        if not times:
+            return call
+        kept = {name: value for name, value in call.arguments.items() if name not in times}
+        return Call(call.plugin, call.command, kept)
+
+    return replace(reply, calls=tuple(map(trimmed, reply.calls)))
+
+
+def _ignores_link(messages: Sequence[Message]) -> bool:
+    """Only a turn's first reply is judged, so the model can insist."""
+    asked, *after = _last_turns(messages, 1)
+    replies = [message for message in after if isinstance(message, ModelMessage)]
+    if not isinstance(asked, UserMessage) or len(replies) != 1:
+        return False
+    written = " ".join(map(str, replies[0].calls))
+    hosts = _LINK_HOST.findall(asked.text)
+    return bool(hosts) and not any(host in written for host in hosts)
+
+
+def _given(messages: Sequence[Message]) -> list[str]:
+    said = [m.text for m in messages if isinstance(m, UserMessage)]
+    results = (m for m in map(innermost, messages) if isinstance(m, Outcome))
+    return [*said, *(result.text for result in results if result.status == "ok")]
+
+
+def _last_turns(messages: Sequence[Message], count: int) -> Sequence[Message]:
+    starts = [at for at, message in enumerate(messages) if isinstance(message, UserMessage)]
+    return messages[min(starts[-count:], default=0) :]
+
+
+def _readers(catalog: Catalog) -> list[Entry]:
+    return [entry for entry in catalog if entry.manifest.service == "web"]
 
 
 def _lookups(plugin: str, catalog: Catalog) -> list[Entry]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import cached_property
 from itertools import islice, zip_longest
 from typing import Any, Literal, NotRequired, TypedDict, TypeVar
 
@@ -11,10 +12,12 @@ import jinja2
 from relay.core.calls import Call, Result
 from relay.core.catalog import Catalog
 from relay.core.errors import RelayError
-from relay.core.guesses import GUESSED
+from relay.core.guesses import is_held
 from relay.core.listing import Listing, listing
 from relay.core.manifest.model import Example
 from relay.core.names import clipped
+from relay.core.phrases import mentions_time, parts_of
+from relay.core.progress import Cue
 from relay.core.records import fence_for
 from relay.core.times import EXAMPLE_TIME
 from relay.core.usage import made_up_example, one_line, usage
@@ -22,6 +25,8 @@ from relay.core.usage import made_up_example, one_line, usage
 T = TypeVar("T")
 
 _ROOM_FOR_INSTRUCTIONS = 500
+_LONGEST_QUESTION = 300
+_NO_CUE = Cue()
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 # A model's server would read these as the end of a message and the start of another.
 _CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?think>|(?:start|end)_of_turn>)")
@@ -58,7 +63,7 @@ class Prompts:
         return self._listings[budget]
 
     def opening(
-        self, budget: int, *, dated: bool = False, lessons: bool = False
+        self, budget: int, *, dated: bool = False, small: bool = False
     ) -> list[ChatMessage]:
         """The system prompt, then the examples as turns.
 
@@ -68,7 +73,7 @@ class Prompts:
         shown = self.listing(budget)
         messages = [ChatMessage(role="system", content=self._system(shown, []))]
         calling = [(example.ask, example.call) for example in self._examples(shown, budget)]
-        if lessons and not calling and shown.in_full and not shown.is_partial:
+        if small and not calling and shown.in_full and not shown.is_partial:
             return self._lessons(shown)
         if dated and not calling:
             entries = (entry for m in shown.in_full for entry in self._catalog.commands(m.name))
@@ -76,7 +81,7 @@ class Prompts:
         # Shown only calls, a small model calls on small talk too. It copies the last turn most,
         # so that one is a call.
         for ask, reply in _in_turn([self._no_call(shown)[: len(calling)], calling]):
-            text = self.user(ask, EXAMPLE_TIME, "UTC") if dated else ask
+            text = self.user(ask, EXAMPLE_TIME, "UTC", small=small) if dated else ask
             messages.append(ChatMessage(role="user", content=text))
             messages.append(ChatMessage(role="assistant", content=reply))
         return messages
@@ -89,18 +94,28 @@ class Prompts:
         ]
         return self._render("native", plugins=plugins)
 
-    def user(self, text: str, now: datetime, zone: str, offered: str = "") -> str:
-        weekday = _WEEKDAYS[now.weekday()]
-        return self._render("user", text=text, now=now, zone=zone, weekday=weekday, offered=offered)
-
-    def results(
-        self,
-        results: Iterable[Result],
-        question: str = "",
-        *,
-        repeated: bool = False,
-        held: str = "",
+    def user(
+        self, text: str, now: datetime, zone: str, offered: str = "", *, small: bool = False
     ) -> str:
+        """A small model copies a date that it has no use for into its calls."""
+        first, *others = self.parts_of(text) if small else [text]
+        return self._render(
+            "user",
+            text=text,
+            dated=not small or mentions_time(text),
+            now=now,
+            zone=zone,
+            weekday=_WEEKDAYS[now.weekday()],
+            offered=offered,
+            first=one_line(first) if others else "",
+        )
+
+    def parts_of(self, request: str) -> list[str]:
+        """A long text is more likely something pasted. Lessons teach calls in one reply instead."""
+        splits = self._openers and len(request) <= _LONGEST_QUESTION
+        return parts_of(request, self._openers) if splits else [request]
+
+    def results(self, results: Iterable[Result], cue: Cue = _NO_CUE) -> str:
         framed = [
             {
                 "name": re.sub(r"[^\w .-]", "", f"{r.call.plugin} {r.call.command}").strip(),
@@ -108,15 +123,29 @@ class Prompts:
                 "text": inert(r.text.removesuffix("\n")),
                 "fence": fence_for(r.text),
                 "wrote": self._writes(r.call),
-                "guessed": r.status == "invalid" and r.text.startswith(GUESSED),
-                "advice": self._advice(r.call),
+                "guessed": is_held(r),
+                "advice": self.advice(r.call),
             }
             for r in results
         ]
-        asked = clipped(one_line(question), 300)
-        return self._render("results", results=framed, question=asked, repeated=repeated, held=held)
+        return self._render(
+            "results",
+            results=framed,
+            question=clipped(one_line(cue.question), _LONGEST_QUESTION),
+            repeated=cue.repeated,
+            held=cue.held,
+            rest=one_line(cue.rest),
+        )
 
-    def _advice(self, call: Call) -> str:
+    @cached_property
+    def _openers(self) -> set[str]:
+        """The words with which the plugins' examples begin, and those of their commands."""
+        commands = [entry.command for entry in self._catalog]
+        asks = [example.ask for command in commands for example in command.examples]
+        texts = (*asks, *(command.description for command in commands)) if asks else ()
+        return {word.lower() for text in texts for word in text.split()[:1]} - {"i", "a", "the"}
+
+    def advice(self, call: Call) -> str:
         """What its plugin's instructions say should come after this command."""
         manifest = self._catalog.plugin(call.plugin)
         sequel = rf"\b{re.escape(call.command)}\b,? then (call [\w-]+)"
@@ -142,7 +171,7 @@ class Prompts:
             if len(parts := lesson.split("\n--\n")) != 3:
                 raise RelayError("A lesson is a listing, a request and a reply, with `--` between.")
             plugin, ask, reply = parts
-            text = f"{plugin}\n\n{self.user(ask, EXAMPLE_TIME, 'UTC')}"
+            text = f"{plugin}\n\n{self.user(ask, EXAMPLE_TIME, 'UTC', small=True)}"
             messages.append(ChatMessage(role="user", content=text))
             messages.append(ChatMessage(role="assistant", content=reply))
         # The user's first message is joined to this.

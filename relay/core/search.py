@@ -1,7 +1,7 @@
 """Finds the commands that suit a request."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import bm25s
@@ -32,6 +32,25 @@ class Index:
         scores = scores + self._by_piece.get_scores(_pieces(words)) / 4
         best = (-scores).argsort(kind="stable")[: max(limit, 0)]
         return [self._entries[position] for position in best if scores[position] > 0]
+
+
+def closeness(request: str, entries: Iterable[Entry]) -> list[float]:
+    """For each, from 0 to 1: how much of its name and of its description the request repeats."""
+    stemmer = Stemmer.Stemmer("english")
+    said = set(stemmer.stemWords(_words(request[-_LONGEST_QUERY:])))
+
+    def share(text: str) -> float:
+        stems = set(stemmer.stemWords(_words(text)))
+        return len(stems & said) / max(len(stems), 1)
+
+    return [(share(e.name) + share(e.command.description or e.name)) / 2 for e in entries]
+
+
+def nearly_named(request: str, entries: Sequence[Entry]) -> list[Entry]:
+    """Commands worth repeating beside a request, as they stand out from the others."""
+    scores = closeness(request, entries)
+    found = [entry for entry, score in zip(entries, scores, strict=True) if score >= 0.5]
+    return found if len(found) <= len(entries) / 2 else []
 
 
 def _text_of(entry: Entry) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from relay.core.calls import Call, ToolCall, compact_json
-from relay.core.guesses import GUESSED
+from relay.core.guesses import outgrown
 from relay.core.messages import (
     Compaction,
     Message,
@@ -14,6 +14,7 @@ from relay.core.messages import (
     Returned,
     UserMessage,
 )
+from relay.core.progress import Cue, Progress
 from relay.core.prompt import ChatMessage, Prompts, inert
 from relay.core.tools import tool_name
 from relay.core.turn import retried
@@ -28,6 +29,8 @@ class Transcriber:
     prompts: Prompts
     native: bool
     """Calls are written as tool calls, not as `!` lines."""
+    small: bool
+    """The model is led through a request of several parts."""
 
     def chat(
         self, opening: Sequence[ChatMessage], messages: Sequence[Message]
@@ -50,7 +53,8 @@ class Transcriber:
     def rendered(self, messages: Sequence[Message]) -> Iterator[tuple[int, ChatMessage]]:
         """Each chat message, with the position of the message that gave rise to it."""
         cut, replaced = last_compaction(messages), retried(messages)
-        question, held, awaited = "", "", 0
+        hidden = outgrown(messages) if self.small else ()
+        progress, awaited = Progress([]), 0
         # A server refuses a client's tool call without its result, and the other way round.
         returned = {message.id for message in messages if isinstance(message, Returned)}
         tool_calls: list[ToolCall] = []
@@ -59,38 +63,42 @@ class Transcriber:
             made: list[ChatMessage] = []
             match message:
                 case UserMessage():
-                    question, held = message.text, ""
+                    text = message.text
+                    progress = Progress(self.prompts.parts_of(text) if self.small else [text])
                     made = [self._user(message, first_kept=0 < position == cut.first)]
                 case ModelMessage() if position not in replaced:
                     awaited, outcomes = len(message.calls), []
-                    question = "" if message.direct else question
+                    progress = Progress([]) if message.direct else progress
                     tool_calls = self._tool_calls(message, position, returned)
                     made = _assistant(message, tool_calls)
                 case Outcome():
                     dropped = position < cut.results
                     outcomes.append(replace(message, text=_DROPPED_RESULT) if dropped else message)
                     if len(outcomes) == awaited:
-                        made = self._results(
-                            sorted(outcomes, key=lambda o: o.index), tool_calls, question, held
-                        )
-                        guessed = (o.call for o in outcomes if o.text.startswith(GUESSED))
-                        held = next((f"!{c.plugin} {c.command}" for c in guessed), "")
+                        outcomes.sort(key=lambda o: o.index)
+                        cue = progress.after(outcomes, sum(map(self._ends_a_part, outcomes)))
+                        made = self._results(outcomes, tool_calls, cue)
                 case Returned() if any(call.id == message.id for call in tool_calls):
                     made = [ChatMessage(role="tool", tool_call_id=message.id, content=message.text)]
                 case Resume():
                     made = [
                         ChatMessage(role="user", content=_RETRY if message.retry else "Continue.")
                     ]
-            yield from ((position, one) for one in made)
+            yield from ((position, one) for one in made if position not in hidden)
 
     def _user(self, message: UserMessage, *, first_kept: bool) -> ChatMessage:
         text = "\n".join([message.text, *(f"Attached: {file}" for file in message.attachments)])
         # A client's history has no times.
         if message.time:
-            text = self.prompts.user(text, message.time, message.zone, message.offered)
+            text = self.prompts.user(
+                text, message.time, message.zone, message.offered, small=self.small
+            )
         text = f"{_DROPPED_TURNS}\n{text}" if first_kept else text
         parts = [{"type": "text", "text": text}, *message.parts]
         return ChatMessage(role="user", content=parts if message.parts else text)
+
+    def _ends_a_part(self, outcome: Outcome) -> bool:
+        return outcome.status == "ok" and not self.prompts.advice(outcome.call)
 
     def _tool_calls(
         self, message: ModelMessage, position: int, returned: set[str]
@@ -116,13 +124,10 @@ class Transcriber:
         ]
 
     def _results(
-        self, outcomes: list[Outcome], tool_calls: list[ToolCall], question: str, held: str
+        self, outcomes: list[Outcome], tool_calls: list[ToolCall], cue: Cue
     ) -> list[ChatMessage]:
         if not tool_calls:
-            results = (outcome.result for outcome in outcomes)
-            text = self.prompts.results(
-                results, question, repeated=all(o.repeat for o in outcomes), held=held
-            )
+            text = self.prompts.results((outcome.result for outcome in outcomes), cue)
             return [ChatMessage(role="user", content=text)]
         texts = (o.text if o.status == "ok" else f"{o.status}: {o.text}" for o in outcomes)
         pairs = zip(tool_calls, texts, strict=True)

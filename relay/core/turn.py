@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from relay.core.calls import DECLINED, UNKNOWN_ADVICE, Call
 from relay.core.catalog import Catalog
-from relay.core.guesses import GUESSED
+from relay.core.guesses import is_held
 from relay.core.messages import (
     Approval,
     Decision,
@@ -226,7 +226,7 @@ def _already_made(turn: Sequence[Message], catalog: Catalog) -> set[str]:
     for outcome in turn:
         if isinstance(outcome, Resume):
             for_now.clear()
-        if not isinstance(outcome, Outcome) or outcome.text.startswith((_ABANDONED, GUESSED)):
+        if not isinstance(outcome, Outcome) or outcome.text == _ABANDONED or is_held(outcome):
             continue
         settled = _writes(outcome.call, catalog) and outcome.status not in ("invalid", "failed")
         if settled and outcome.status != "denied":

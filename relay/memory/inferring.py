@@ -83,6 +83,8 @@ def _only_field(schema: Schema) -> tuple[str, Schema] | None:
 
 
 def _items(text: str, field: Schema) -> list[str]:
+    # Asked for a plain list, a model may still answer with JSON.
+    text = re.sub(r'\{\s*"[\w -]+"\s*:', "", text)
     lines = [line for line in text.split("\n") if not line.rstrip(" *").endswith(":")]
     bullets = [m[1] for line in lines if (m := re.match(r"\s*(?:[-*•]|\d+[.)])\s+([^:]+)", line))]
     pieces = bullets or re.split(r"[,;\n]", "\n".join(line.rpartition(": ")[2] for line in lines))

@@ -19,14 +19,14 @@ from relay.models.remote import RemoteModel
 DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # On two cores it reads some 35 tokens a second, so every character of input is felt.
 # Every call begins with one token and prose with many, so the likeliest token favours calling.
-# With this bias a call must be twice as likely as the likeliest word.
+# With this bias a call must be up to three times as likely as the likeliest word.
 PROFILE = Profile(
     window=8192,
     prompt_budget=4000,
     result_budget=1500,
     dialect="llama.cpp",
     small=True,
-    call_bias=-0.7,
+    call_bias=-1.2,
 )
 
 

@@ -28,9 +28,9 @@ class Profile:
     grammar: bool = False
     """Hold every reply to real commands. Without it, a grammar only stops a repeated call."""
     small: bool = False
-    """It gets lessons where the plugins bring no examples, and is not trusted to know an id."""
+    """It gets lessons where the plugins bring no examples, and its guesses are held back."""
     call_bias: float = 0
-    """Added to the logit of `!` after those lessons, on llama.cpp."""
+    """Added to the logit of `!` after those lessons, on llama.cpp; less, if a command is named."""
 
     @property
     def reply_tokens(self) -> int:

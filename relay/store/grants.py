@@ -47,7 +47,7 @@ class StoredGrants:
         name = plugin.manifest.name
         if self.page:
             return f"open {self.page.rstrip('/')}/#connect={quote(name)}"
-        return f"run `relay connect {name}`, which gives a link."
+        return f"run `relay connect {name}`, with the same -p options; it gives a link."
 
 
 def _of(plugin: Plugin) -> sa.ColumnElement[bool]:

@@ -33,6 +33,10 @@ class Stock:
     def get(self, name: str) -> Shelved:
         if found := self.find(name):
             return found
+        if name in loading.bundled_manifests() and self.rights.user == OWNER:
+            raise NotFoundError(
+                f"`{name}` is not loaded; give `-p {name}`, or add it in the web chat."
+            )
         raise NotFoundError(f"There is no such plugin; {suggestion(name, list(self.plugins))}")
 
     def find(self, name: str) -> Shelved | None:

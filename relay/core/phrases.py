@@ -1,0 +1,39 @@
+"""What a request's wording shows, where a small model would not notice. It is English only."""
+
+import re
+from collections.abc import Collection
+
+_TIME_WORDS = r"""now | today | tonight | tomorrow | yesterday | noon | midnight | o'clock | ago
+    | (?:mon|tues|wednes|thurs|fri|satur|sun)days? | weekends? | fortnight | christmas | easter
+    | (?:second|minute|hour|day|night|week|month|year|morning|afternoon|evening)s?
+    | jan(?:uary)? | feb(?:ruary)? | mar(?:ch)? | apr(?:il)? | may | june? | july?
+    | aug(?:ust)? | sep(?:t|tember)? | oct(?:ober)? | (?:nov|dec)(?:ember)?
+    | \d{1,2}(?::\d\d)?\ ?[ap]m | \d{1,2}(?:st|nd|rd|th) | \d{1,4}(?:[:/-]\d\d?){1,2}"""
+_TIME = re.compile(rf"\b(?:{_TIME_WORDS})\b", re.VERBOSE | re.IGNORECASE)
+_ABOUT_TIME = re.compile(
+    r"\b(?:dates?|times?|due|later|soon|lunch|dinner|(?:at|by|in|until|before|after) \d+\w*)\b",
+    re.IGNORECASE,
+)
+_FILLER = re.compile(r"(?:\b(?:at|on|in|by|the|of|this|next)\b|[\d ,])*+", re.IGNORECASE)
+_JOINT = re.compile(r"([,;.?]? (?:and then|and also|and|[Tt]hen|[Aa]lso)),? (\w+)")
+
+
+def mentions_time(text: str) -> bool:
+    return bool(_TIME.search(text) or _ABOUT_TIME.search(text))
+
+
+def is_time(text: str) -> bool:
+    """And nothing else."""
+    rest, found = _TIME.subn("", text)
+    return bool(found and _FILLER.fullmatch(rest))
+
+
+def parts_of(request: str, openers: Collection[str]) -> list[str]:
+    """Its several requests. Most uses of `and` join something smaller, so the next word counts."""
+    parts, start = [], 0
+    for joint in _JOINT.finditer(request):
+        ends_clause = joint[1] == ", and" and request.count(",") == 1
+        if ends_clause or "then" in joint[1].lower() or joint[2].lower() in openers:
+            parts.append(request[start : joint.start()])
+            start = joint.start(2)
+    return [*parts, request[start:]]
