@@ -97,7 +97,9 @@ SEVERAL_STEPS = {
     "What is the temperature in Cairo?": says(r"37\.5"),
     "I paid the electricity bill, tick it off my list": has(done="^(?!.*haircut).*electricity"),
     "Remove the haircut from my tasks": has(open="^(?!.*haircut)(?=.*electricity)(?=.*tax)"),
-    "Add two tasks: wash the car, and feed the cat": has(open=f"^(?=.*car{UNDATED})(?=.*cat{UNDATED})"),
+    "Add two tasks: wash the car, and feed the cat": has(
+        open=f"^(?=.*car{UNDATED})(?=.*cat{UNDATED})"
+    ),
     "Mark tasks 1 and 2 as done": has(done="^(?=.*electricity)(?=.*haircut)"),
     "Add a task to buy bread, then show me today's tasks": has(open="bread", answer="haircut"),
     "Remember that Tom is allergic to nuts, and remind me to buy a cake": has(

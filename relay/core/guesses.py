@@ -8,6 +8,7 @@ from relay.core.calls import Call, Result
 from relay.core.catalog import Catalog, Entry, Parameter
 from relay.core.messages import Message, ModelMessage, Outcome, UserMessage, innermost
 from relay.core.phrases import is_time, mentions_time
+from relay.core.schemas import Shape
 from relay.core.usage import described
 
 _NO_NUMBER = "Not run: nobody gave"
@@ -89,6 +90,10 @@ def without_made_up_times(
     return replace(reply, calls=tuple(map(trimmed, reply.calls)))
 
 
+def is_numeric(shape: Shape) -> bool:
+    return bool(shape.types) and shape.types <= {"integer", "number"}
+
+
 def _ignores_link(messages: Sequence[Message]) -> bool:
     """Only a turn's first reply is judged, so the model can insist."""
     asked, *after = _last_turns(messages, 1)
@@ -121,9 +126,4 @@ def _lookups(plugin: str, catalog: Catalog) -> list[Entry]:
 
 
 def _numbers_of(entry: Entry) -> list[Parameter]:
-    numeric = {"integer", "number"}
-    return [
-        p
-        for p in entry.parameters.values()
-        if p.required and p.shape.types and p.shape.types <= numeric
-    ]
+    return [one for one in entry.parameters.values() if one.required and is_numeric(one.shape)]

@@ -15,6 +15,13 @@ _ABOUT_TIME = re.compile(
     re.IGNORECASE,
 )
 _FILLER = re.compile(r"(?:\b(?:at|on|in|by|the|of|this|next)\b|[\d ,])*+", re.IGNORECASE)
+_AMOUNT = re.compile(
+    r"""\d+(?:[.,]\d+)* | \b(?: one | two | three | four | five | six | seven | eight | nine | ten
+    | eleven | twelve | \w{3,5}teen | (?:twen|thir|for|fif|six|seven|eigh|nine)ty | hundred | dozen
+    | thousand | million | half | couple | twice | first | second | third
+    | hour | day | week | month | year | decade )s?\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _JOINT = re.compile(r"([,;.?]? (?:and then|and also|and|[Tt]hen|[Aa]lso)),? (\w+)")
 
 
@@ -26,6 +33,10 @@ def is_time(text: str) -> bool:
     """And nothing else."""
     rest, found = _TIME.subn("", text)
     return bool(found and _FILLER.fullmatch(rest))
+
+
+def amounts_in(text: str) -> int:
+    return len(_AMOUNT.findall(text))
 
 
 def parts_of(request: str, openers: Collection[str]) -> list[str]:

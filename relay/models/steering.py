@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from relay.core import grammar
-from relay.core.catalog import Catalog
-from relay.core.guesses import lookups_due
+from relay.core.catalog import Catalog, Entry
+from relay.core.guesses import is_numeric, lookups_due
 from relay.core.messages import Message, Outcome, UserMessage
+from relay.core.phrases import amounts_in
 from relay.models.model import Profile
 
-# In logits. The more of a command's words a request has, the likelier it is that a call is right.
-_PER_CLOSENESS = 2
+# In logits. A call is likelier to be right if the request has its command's words, and far less
+# likely if the command needs more numbers than the request has.
+_FOR_CLOSENESS = 2
+_FOR_TOO_FEW_NUMBERS = -1
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,15 @@ class Steering:
         # Imported late: it brings numpy.
         from relay.core.search import closeness
 
-        said = [message.text for message in messages if isinstance(message, UserMessage)]
-        best = max(closeness(" ".join(said[-3:]), self.catalog), default=0)
-        return round(min(self.profile.call_bias + _PER_CLOSENESS * best, 0), 2)
+        said = " ".join([m.text for m in messages if isinstance(m, UserMessage)][-3:])
+        entries, amounts = list(self.catalog), amounts_in(said)
+        scores = (
+            _FOR_CLOSENESS * close + _FOR_TOO_FEW_NUMBERS * (_numbers_for(entry) > amounts)
+            for entry, close in zip(entries, closeness(said, entries), strict=True)
+        )
+        return round(min(self.profile.call_bias + max(scores, default=0), 0), 2)
+
+
+def _numbers_for(entry: Entry) -> int:
+    shapes = (one.shape for one in entry.parameters.values() if one.required)
+    return sum(is_numeric(shape) or is_numeric(shape.item) for shape in shapes)
