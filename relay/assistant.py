@@ -76,8 +76,9 @@ class Assistant:
         self._options = dict(options or {})
         theirs = self._options.get("tools", [])
         self._client_tools = {tool["function"]["name"] for tool in theirs}
-        self._transcriber = Transcriber(relay._prompts, calls == "native", self._profile.small)
-        if calls == "native":
+        native = calls == "native"
+        self._transcriber = Transcriber(relay._prompts, native, self._profile.small and not native)
+        if native:
             own = (
                 t.for_openai()
                 for t in relay._tools(self._budget)

@@ -1,15 +1,14 @@
-"""`relay eval`, and the grammar."""
+"""`relay eval`."""
 
 import json
 import re
 
 import pytest
 
-from relay import Assistant, Limits, Profile
+from relay import Limits
 from relay.evaluation.cases import Case, expectations, judge
 from relay.evaluation.report import rate
-from relay.testing import ScriptedModel
-from tests.support import chat_server, cli, manifest
+from tests.support import chat_server, cli
 
 MILK = "!tasks add-task name=Milk"
 ANY = {"command": "tasks add-task", "arguments": {"name": []}, "optional": ["due"]}
@@ -77,44 +76,3 @@ def test_judging(load, said, expected, verdict):
 
 def test_the_interval_is_wilsons():
     assert rate(8, 10) == pytest.approx((0.8, 0.490, 0.943), abs=0.001)
-
-
-@pytest.mark.parametrize(
-    ("dialect", "field"),
-    [("llama.cpp", "grammar"), ("vllm", "structured_outputs"), ("sglang", "ebnf")],
-)
-async def test_a_grammar_goes_where_its_server_wants_it(load, dialect, field):
-    model = ScriptedModel("Hi.", profile=Profile(dialect=dialect, grammar=True))
-    await Assistant(model, load("tasks")).ask("Hi")
-    [(name, grammar)] = model.options[0].items()
-    assert (name, '"!tasks add-task" (gap ("due=") value)* (gap "name="' in str(grammar)) == (
-        field,
-        True,
-    )
-
-
-async def test_a_model_that_repeats_a_call_is_held_to_words(load):
-    model = ScriptedModel("!api go", "!api go", "Fine.", profile=Profile(dialect="llama.cpp"))
-    assert (await Assistant(model, load(manifest())).ask("Go")).text == "Fine."
-    assert ["grammar" in options for options in model.options] == [False, False, True]
-    assert model.requests[2] == model.requests[1]
-
-
-async def test_lessons_stand_in_for_missing_examples(load):
-    profile = Profile(dialect="llama.cpp", small=True, call_bias=-1)
-    model = ScriptedModel("Hi.", "Hi.", profile=profile)
-    for relay in (load(manifest()), load("tasks")):
-        await Assistant(model, relay).ask("Hello")
-    (system, *lessons, asked), _ = model.requests
-    assert ("!api go" in system["content"], asked["content"][:13]) == (False, "# api\n!api go")
-    assert [message["role"] for message in lessons] == ["user", "assistant"] * (len(lessons) // 2)
-    assert model.options == [{"logit_bias": [["!", -1]]}, {}]
-
-
-async def test_a_small_model_must_look_an_id_up(load):
-    script = "!tasks complete-task id=1", "!tasks list-tasks", "!tasks complete-task id=1", "Done."
-    model, relay = ScriptedModel(*script, profile=Profile(small=True)), load("tasks")
-    await relay.execute("!tasks add-task name=Tea", approve=True)
-    turn = await Assistant(model, relay).ask("I had my tea", approve=True)
-    assert [result.status for result in turn.results] == ["invalid", "ok", "ok"]
-    assert "Now call !tasks complete-task" in model.requests[2][-1]["content"]

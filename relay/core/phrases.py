@@ -22,6 +22,8 @@ _AMOUNT = re.compile(
     | hour | day | week | month | year | decade )s?\b""",
     re.VERBOSE | re.IGNORECASE,
 )
+# What hangs on a condition, or is only quoted, must not become a request of its own.
+_BINDING = re.compile(r'\b(?:if|unless|whenever)\b|["“]', re.IGNORECASE)
 _JOINT = re.compile(r"([,;.?]? (?:and then|and also|and|[Tt]hen|[Aa]lso)),? (\w+)")
 
 
@@ -41,6 +43,8 @@ def amounts_in(text: str) -> int:
 
 def parts_of(request: str, openers: Collection[str]) -> list[str]:
     """Its several requests. Most uses of `and` join something smaller, so the next word counts."""
+    if _BINDING.search(request):
+        return [request]
     parts, start = [], 0
     for joint in _JOINT.finditer(request):
         ends_clause = joint[1] == ", and" and request.count(",") == 1

@@ -29,6 +29,12 @@ class RunningTurns:
         rows = await self.database.rows(query)
         return (rows[0].running, rows[0].draft) if rows else (False, None)
 
+    async def stamps(self, keys: Collection[str]) -> Mapping[str, object]:
+        """For each conversation, a value that changes with its messages and with its turns."""
+        query = sa.select(*conversations.c["id", "running", "updated"])
+        rows = await self.database.rows(query.where(conversations.c.id.in_(keys)))
+        return {row.id: (row.running, row.updated) for row in rows}
+
     async def ask_to_stop(self, key: str) -> None:
         await self.database.change(
             _update(key).where(conversations.c.running).values(stopping=True)

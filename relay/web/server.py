@@ -3,7 +3,9 @@
 import asyncio
 import os
 import socket
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 import uvicorn
 from fastapi import FastAPI
@@ -27,6 +29,7 @@ class _Server(uvicorn.Server):
 
 async def serve(config: Config, progress: Progress, announce: Callable[[str], None]) -> None:
     """`announce` is given the link once the port is open."""
+    _allow_more_files()
     key = owner_key()
     sight.log_to_stderr(config.log_level)
     app = build_app(config, key, progress=progress)
@@ -63,3 +66,13 @@ async def serve(config: Config, progress: Progress, announce: Callable[[str], No
         timeout_graceful_shutdown=int(config.limits.timeout) + 5,
     )
     await _Server(options).serve([listener])
+
+
+def _allow_more_files() -> None:
+    """A streaming chat holds four, and the usual limit is 1,024, or 256 on macOS."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10_240)), hard))

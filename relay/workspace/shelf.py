@@ -72,34 +72,17 @@ class Shelf:
         self._added: dict[str, Offer | str] = {}
         self._latest: tuple[object, Stock] | None = None
         self._reading = asyncio.Lock()
+        self._begun = self._ended = 0
 
     async def stock(self) -> Stock:
+        """Those who wait together share one reading, which began after they all asked."""
+        needed = self._begun + 1
         async with self._reading:
-            rights, (versions, values) = await self._rights(), await self._stored.current()
-            stamp, offers, problems = await (
-                self._from_owner(self._owners) if self._owners else self._from_files(versions)
-            )
-            state = stamp, rights, versions, values
-            if self._latest and self._latest[0] == state:
+            if self._latest and self._ended >= needed:
                 return self._latest[1]
-
-            self._added = {
-                v: self._added.get(v) or await self._read(n) for n, v in versions.items()
-            }
-            for name, version in versions.items() if rights.own_plugins else ():
-                if isinstance(added := self._added[version], str):
-                    problems.append(added)
-                elif name in self._config.plugins or not self._config.only_these:
-                    offers.append(added)
-            shelved = [
-                joined(offer, values.get(offer.given.manifest.name, Values()), rights)
-                for offer in offers
-                if offer.kind == "added" or rights.may_use(offer.given.manifest.name)
-            ]
-            # Reversed, so that the server's plugin wins over an added one of its name.
-            by_name = {fold(one.name): one for one in reversed(shelved)}
-            self._latest = state, Stock(dict(sorted(by_name.items())), problems, rights)
-            return self._latest[1]
+            self._begun += 1
+            stock, self._ended = await self._read_stock(), self._begun
+            return stock
 
     async def check_may_add(self) -> None:
         if not (await self._rights()).own_plugins:
@@ -187,6 +170,31 @@ class Shelf:
             raise ForbiddenError(f"The owner has not given you `{manifest.name}`.")
         values = (await self._stored.current())[1].get(manifest.name, Values())
         return joined(Offer(Plugin(manifest, own=False), "added"), values, stock.rights).plugin
+
+    async def _read_stock(self) -> Stock:
+        rights, (versions, values) = await self._rights(), await self._stored.current()
+        stamp, offers, problems = await (
+            self._from_owner(self._owners) if self._owners else self._from_files(versions)
+        )
+        state = stamp, rights, versions, values
+        if self._latest and self._latest[0] == state:
+            return self._latest[1]
+
+        self._added = {v: self._added.get(v) or await self._read(n) for n, v in versions.items()}
+        for name, version in versions.items() if rights.own_plugins else ():
+            if isinstance(added := self._added[version], str):
+                problems.append(added)
+            elif name in self._config.plugins or not self._config.only_these:
+                offers.append(added)
+        shelved = [
+            joined(offer, values.get(offer.given.manifest.name, Values()), rights)
+            for offer in offers
+            if offer.kind == "added" or rights.may_use(offer.given.manifest.name)
+        ]
+        # Reversed, so that the server's plugin wins over an added one of its name.
+        by_name = {fold(one.name): one for one in reversed(shelved)}
+        self._latest = state, Stock(dict(sorted(by_name.items())), problems, rights)
+        return self._latest[1]
 
     async def _rights(self) -> Rights:
         user, policy = self._stored.user, self._config.users

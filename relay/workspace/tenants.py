@@ -10,6 +10,7 @@ from relay.workspace.agents import LOOK_SECONDS, Agents
 from relay.workspace.chores import Chores
 from relay.workspace.running import Pulse
 from relay.workspace.turns import Turns
+from relay.workspace.watching import Watchers
 from relay.workspace.workspace import Workspace
 
 _RECOVER_SECONDS = 2
@@ -26,13 +27,14 @@ class Tenants:
     def __init__(self, owner: Workspace, model: Model) -> None:
         self.owner, self.model, self.installation = owner, model, owner.installation
         self._pulse = Pulse(self.installation.running)
-        self._by_user = {OWNER: Tenant(owner, Turns(owner, model, self._pulse))}
+        self._watchers = Watchers(self.installation.running)
+        self._by_user = {OWNER: self._tenant(owner)}
         self._chores, self._agents = Chores(), Agents(owner, model)
 
     def __getitem__(self, user: str) -> Tenant:
         if user not in self._by_user:
             workspace = Workspace(self.owner.config, user, self.owner.host, beside=self.owner)
-            self._by_user[user] = Tenant(workspace, Turns(workspace, self.model, self._pulse))
+            self._by_user[user] = self._tenant(workspace)
         return self._by_user[user]
 
     def report(self, text: str, done: float | None) -> None:
@@ -49,6 +51,9 @@ class Tenants:
         await self._chores.aclose()
         turns = (tenant.turns.close() for tenant in self._by_user.values())
         await asyncio.gather(self._agents.aclose(), *turns)
+
+    def _tenant(self, workspace: Workspace) -> Tenant:
+        return Tenant(workspace, Turns(workspace, self.model, self._pulse, self._watchers))
 
     async def _recover(self) -> None:
         for user, key in await self.installation.running.all():

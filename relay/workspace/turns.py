@@ -16,13 +16,14 @@ from relay.core.turn import abandoned
 from relay.models.model import Model
 from relay.store.conversations import StoredConversation
 from relay.workspace.running import BEAT_SECONDS, Listening, Pulse, Running
+from relay.workspace.watching import Watchers
 from relay.workspace.workspace import Workspace
 
 _GRACE_SECONDS = 5
 # A turn that has just ended elsewhere may still be clearing up.
 _CLAIM_SECONDS = 1
-# Another process's turns are found by looking, this often.
-_LOOK_SECONDS = 1
+# A quiet stream is written to this often, or a proxy would close it.
+_QUIET_SECONDS = 10
 _log = logging.getLogger("relay")
 
 
@@ -37,12 +38,13 @@ class View:
 
 
 class Turns:
-    def __init__(self, workspace: Workspace, model: Model, pulse: Pulse) -> None:
+    def __init__(
+        self, workspace: Workspace, model: Model, pulse: Pulse, watchers: Watchers
+    ) -> None:
         self.model = model
-        self._workspace, self._pulse = workspace, pulse
+        self._workspace, self._pulse, self._watchers = workspace, pulse, watchers
         self._store = workspace.installation.running
         self._running: dict[str, Running] = {}
-        self._watchers: dict[str, set[asyncio.Event]] = {}
         self._progress: tuple[str, float | None] | None = None
         self.is_closing = False
 
@@ -103,7 +105,7 @@ class Turns:
 
     async def close(self) -> None:
         self.is_closing = True
-        self._wake(*self._watchers)
+        self._watchers.wake_all()
         if tasks := [running.task for running in self._running.values()]:
             await asyncio.wait(tasks, timeout=_GRACE_SECONDS)
         await asyncio.gather(*(running.hand_over() for running in self._running.values()))
@@ -113,19 +115,13 @@ class Turns:
         self._progress = text, done
 
     async def follow(self, conversation: StoredConversation) -> AsyncGenerator[View]:
-        changed, key = asyncio.Event(), conversation.id
-        self._watchers.setdefault(key, set()).add(changed)
-        try:
+        with self._watchers.watch(conversation.id) as changed:
             while not self.is_closing:
                 changed.clear()
                 yield (view := await self._view(conversation))
                 with suppress(TimeoutError):
-                    pause = BEAT_SECONDS if view.running else _LOOK_SECONDS
-                    await asyncio.wait_for(changed.wait(), pause)
-        finally:
-            self._watchers[key].discard(changed)
-            if not self._watchers[key]:
-                del self._watchers[key]
+                    async with asyncio.timeout(BEAT_SECONDS if view.running else _QUIET_SECONDS):
+                        await changed.wait()
 
     async def _view(self, conversation: StoredConversation) -> View:
         running = self._running.get(conversation.id)
@@ -184,7 +180,7 @@ class Turns:
                     if listening and not isinstance(event, Turn):
                         listening.tell(event)
                     running.accepted.set()
-                    self._wake(conversation.id)
+                    self._watchers.wake(conversation.id)
         except Exception as error:
             if not running.accepted.is_set() or isinstance(error, ConflictError | UnavailableError):
                 raise
@@ -200,8 +196,4 @@ class Turns:
         if not running.task.cancelled():
             running.task.exception()  # Retrieved, as there may be nobody left to raise it to.
         running.accepted.set()
-        self._wake(running.conversation.id)
-
-    def _wake(self, *keys: str) -> None:
-        for changed in (changed for key in keys for changed in self._watchers.get(key, ())):
-            changed.set()
+        self._watchers.wake(running.conversation.id)

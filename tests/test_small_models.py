@@ -1,0 +1,154 @@
+"""The grammar, and the other help for small models."""
+
+import pytest
+
+from relay import Assistant, Profile
+from relay.core.phrases import is_time, parts_of
+from relay.testing import ScriptedModel
+from tests.support import manifest
+
+SMALL = Profile(small=True)
+
+
+def transcript(chat):
+    return "".join(f"{message['content']}\n" for message in chat)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "field"),
+    [("llama.cpp", "grammar"), ("vllm", "structured_outputs"), ("sglang", "ebnf")],
+)
+async def test_a_grammar_goes_where_its_server_wants_it(load, dialect, field):
+    model = ScriptedModel("Hi.", profile=Profile(dialect=dialect, grammar=True))
+    await Assistant(model, load("tasks")).ask("Hi")
+    [(name, grammar)] = model.options[0].items()
+    assert (name, '"!tasks add-task" (gap ("due=") value)* (gap "name="' in str(grammar)) == (
+        field,
+        True,
+    )
+
+
+async def test_a_model_that_repeats_a_call_is_held_to_words(load):
+    model = ScriptedModel("!api go", "!api go", "Fine.", profile=Profile(dialect="llama.cpp"))
+    assert (await Assistant(model, load(manifest())).ask("Go")).text == "Fine."
+    assert ["grammar" in options for options in model.options] == [False, False, True]
+    assert model.requests[2] == model.requests[1]
+
+
+async def test_lessons_stand_in_for_missing_examples(load):
+    profile = Profile(dialect="llama.cpp", small=True, call_bias=-1)
+    model = ScriptedModel("Hi.", "Hi.", profile=profile)
+    for relay in (load(manifest()), load("tasks")):
+        await Assistant(model, relay).ask("Hello")
+    (system, *lessons, asked), _ = model.requests
+    assert ("!api go" in system["content"], asked["content"][:13]) == (False, "# api\n!api go")
+    assert [message["role"] for message in lessons] == ["user", "assistant"] * (len(lessons) // 2)
+    assert model.options == [{"logit_bias": [["!", -1]]}, {}]
+
+
+def described(**descriptions):
+    commands = [
+        {"name": name, "description": text, "method": "GET", "endpoint": "/"}
+        for name, text in descriptions.items()
+    ]
+    commands[0]["args"] = [{"name": "radius", "type": "number", "required": True}]
+    return {**manifest(), "commands": commands}
+
+
+@pytest.mark.parametrize(
+    ("ask", "bias"),
+    [
+        ("The area of a circle of radius 4", 0),
+        ("The area of a circle of radius four", 0),
+        ("The area of a circle", -1),
+        ("Name 3 poets", -2),
+        ("Name a poet", -3),
+    ],
+)
+async def test_the_bias_follows_how_well_a_command_fits(load, ask, bias):
+    model = ScriptedModel("Hi.", profile=Profile(dialect="llama.cpp", small=True, call_bias=-2))
+    await Assistant(model, load(described(circle_area="The area of a circle"))).ask(ask)
+    assert model.options == [{"logit_bias": [["!", bias]]}]
+
+
+async def test_a_command_that_is_nearly_named_is_repeated_beside_the_request(load):
+    model = ScriptedModel("Hi.", profile=SMALL)
+    plugin = described(circle_area="The area of a circle", rhyme="Find a rhyme")
+    await Assistant(model, load(plugin)).ask("What rhymes with moon?")
+    asked = model.requests[0][-1]["content"]
+    assert (asked.count("!api rhyme"), asked.count("!api circle_area")) == (2, 1)
+
+
+async def test_a_small_model_must_look_an_id_up(load):
+    script = "!tasks complete-task id=1", "!tasks list-tasks", "!tasks complete-task id=1", "Done."
+    model, relay = ScriptedModel(*script, profile=SMALL), load("tasks")
+    await relay.execute("!tasks add-task name=Tea", approve=True)
+    turn = await Assistant(model, relay).ask("I had my tea", approve=True)
+    assert [result.status for result in turn.results] == ["invalid", "ok", "ok"]
+    assert "Now call !tasks complete-task" in model.requests[2][-1]["content"]
+    assert ["id=1\n" in transcript(chat) for chat in model.requests[1:3]] == [True, False]
+
+
+async def test_a_link_is_read_before_anything_is_made_of_it(load, api):
+    script = "!tasks add-task name=Guess", "!web read url=https://town.example/pool", "At nine."
+    model = ScriptedModel(*script, profile=Profile(small=True, dialect="llama.cpp"))
+    relay = load("tasks", "web")
+    api.get("https://town.example/pool").respond(text="Open at nine.")
+    turn = await Assistant(model, relay).ask("When? https://town.example/pool", approve=True)
+    assert [result.status for result in turn.results] == ["invalid", "ok"]
+    assert '"!web read"' in model.options[1]["grammar"]
+    assert "!tasks" not in model.options[1]["grammar"]
+
+
+async def test_a_link_may_be_passed_on_unread(load):
+    model = ScriptedModel('!tasks add-task name="See https://town.example"', "Done.", profile=SMALL)
+    assistant = Assistant(model, load("tasks", "web"))
+    turn = await assistant.ask("Add: see https://town.example.", approve=True)
+    assert [result.status for result in turn.results] == ["ok"]
+
+
+@pytest.mark.parametrize(
+    ("profile", "ask", "due", "kept"),
+    [
+        (SMALL, "Remind me to eat", "tomorrow at 10am", False),
+        (SMALL, "Remind me to eat at 5", "today at 5pm", True),
+        (SMALL, "Remind me to eat on Friday", "friday", True),
+        (Profile(), "Remind me to eat", "tomorrow at 10am", True),
+    ],
+)
+async def test_a_time_that_nobody_gave_is_left_out(load, profile, ask, due, kept):
+    model = ScriptedModel(f'!tasks add-task name=Eat due="{due}"', profile=profile)
+    turn = await Assistant(model, load("tasks")).ask(ask)
+    assert ("due" in turn.approval.request) == kept
+    assert model.requests[0][-1]["content"].startswith("(") == kept
+
+
+def test_a_text_that_only_mentions_a_time_is_none():
+    texts = "next Monday at 6pm", "2026-05-03 09:00", "Read it some day", "12", ""
+    assert list(map(is_time, texts)) == [True, True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["Add milk and eggs"],
+        ["Buy tea, milk, and sugar"],
+        ["If it rains, then add a task"],
+        ['Note "rinse and then show"'],
+        ["Add milk", " and ", "show my list"],
+        ["Wash the car", ", and ", "feed the cat"],
+        ["Add milk", ". Then ", "tick it off", " and then ", "sing"],
+    ],
+)
+def test_the_parts_of_a_request(parts):
+    assert parts_of("".join(parts), {"show", "add"}) == parts[::2]
+
+
+async def test_a_small_model_is_led_through_the_parts(load):
+    model = ScriptedModel("!tasks add-task name=Tea", "!tasks list-tasks", "Tea.", profile=SMALL)
+    await Assistant(model, load("tasks")).ask("Add tea, then show my list", approve=True)
+    assert [chat[-1]["content"].rpartition("\n")[2] for chat in model.requests] == [
+        "First: Add tea",
+        "Show my list",
+        "Unless another call is needed, answer in plain words from the result above: show my list",
+    ]
