@@ -1,6 +1,8 @@
 """The embedded model on BFCL: through the relay, and with the prompt on its own model card.
 
-Usage: benchmarks/run accuracy DATA REPLIES [--split dev] [--first N] [--grammar] [--only WHO]
+The relay is asked twice, with the grammar and without it.
+
+Usage: benchmarks/run accuracy DATA REPLIES [--split dev] [--first N] [--only WHO ...]
 Replies are kept in the file REPLIES, so a run can be stopped and resumed.
 """
 
@@ -11,6 +13,7 @@ import re
 import statistics
 from dataclasses import replace
 from functools import cache, partial
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -24,16 +27,18 @@ from relay.evaluation import report
 from relay.evaluation.cases import Expected, expectations, judge
 from relay.evaluation.recording import Recording
 from relay.evaluation.trials import trial
-from relay.models.local import DEFAULT, PROFILE
+from relay.models.local import DEFAULT
 
 Score = tuple[bool, int, str]
+ENTRANTS = ("grammar", "free", "card")
 
 
 class Capped:
     """No right reply is this long, and one that loops would take two minutes."""
 
-    def __init__(self, model: LocalModel) -> None:
-        self.profile, self.stream = model.profile, partial(model.stream, max_tokens=320)
+    def __init__(self, model: LocalModel, *, grammar: bool) -> None:
+        self.profile = replace(model.profile, grammar=grammar)
+        self.stream = partial(model.stream, max_tokens=320)
 
 
 @cache
@@ -75,18 +80,17 @@ async def ours(
 
 async def main(options: argparse.Namespace) -> None:
     items = bfcl.items(options.data, options.split)[: options.first]
-    runners = {
-        name: run
-        for name, run in (("relay", ours), ("card", native))
-        if options.only in (None, name)
-    }
-    scores: dict[str, list[Score]] = {name: [] for name in runners}
-    async with LocalModel(profile=replace(PROFILE, grammar=options.grammar)) as embedded:
-        model = Recording(Capped(embedded), DEFAULT, options.replies)
+    scores: dict[str, list[Score]] = {name: [] for name in ENTRANTS if name in options.only}
+    async with LocalModel() as embedded:
+        models = {
+            name: Recording(Capped(embedded, grammar=name == "grammar"), DEFAULT, options.replies)
+            for name in scores
+        }
         for item in items:
             relay = Relay.load(bfcl.plugin(item))
             expected = expectations(bfcl.case(item), relay._catalog, relay.limits)
-            for name, run in runners.items():
+            for name, model in models.items():
+                run = native if name == "card" else ours
                 scores[name].append(score := await run(model, item, relay, expected))
                 print(name, item["id"], score[0], repr(score[2][:300]), flush=True)
     for name, own in scores.items():
@@ -100,9 +104,11 @@ async def main(options: argparse.Namespace) -> None:
             tokens = statistics.fmean(one[1] for one in some)
             right = sum(one[0] for one in some)
             print(f"  {kind:14} {right:3} of {len(some):3}, {tokens:.1f} reply tokens")
-    if len(scores) == 2:
-        gaps = [100 * (a[0] - b[0]) for a, b in zip(*scores.values(), strict=True)]
-        print("relay less card: {:+.1f} points ({:+.1f} to {:+.1f})".format(*report.mean(gaps)))
+    for one, other in combinations(scores, 2):
+        gaps = [100 * (a[0] - b[0]) for a, b in zip(scores[one], scores[other], strict=True)]
+        print(
+            f"{one} less {other}:", "{:+.1f} points ({:+.1f} to {:+.1f})".format(*report.mean(gaps))
+        )
 
 
 if __name__ == "__main__":
@@ -111,6 +117,5 @@ if __name__ == "__main__":
     parser.add_argument("replies", type=Path)
     parser.add_argument("--split", choices=bfcl.SPLITS, default="test")
     parser.add_argument("--first", type=int)
-    parser.add_argument("--grammar", action="store_true")
-    parser.add_argument("--only", choices=("relay", "card"))
+    parser.add_argument("--only", nargs="+", choices=ENTRANTS, default=ENTRANTS)
     asyncio.run(main(parser.parse_args()))

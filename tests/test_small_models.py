@@ -3,7 +3,7 @@
 import pytest
 
 from relay import Assistant, Profile
-from relay.core.phrases import is_time, parts_of
+from relay.core.phrases import is_time, links_in, parts_of
 from relay.testing import ScriptedModel
 from tests.support import manifest
 
@@ -39,7 +39,7 @@ async def test_lessons_stand_in_for_missing_examples(load):
     profile = Profile(dialect="llama.cpp", small=True, call_bias=-1)
     model = ScriptedModel("Hi.", "Hi.", profile=profile)
     for relay in (load(manifest()), load("tasks")):
-        await Assistant(model, relay).ask("Hello")
+        await Assistant(model, relay).ask("Hello?")
     (system, *lessons, asked), _ = model.requests
     assert ("!api go" in system["content"], asked["content"][:13]) == (False, "# api\n!api go")
     assert [message["role"] for message in lessons] == ["user", "assistant"] * (len(lessons) // 2)
@@ -68,7 +68,28 @@ def described(**descriptions):
 async def test_the_bias_follows_how_well_a_command_fits(load, ask, bias):
     model = ScriptedModel("Hi.", profile=Profile(dialect="llama.cpp", small=True, call_bias=-2))
     await Assistant(model, load(described(circle_area="The area of a circle"))).ask(ask)
-    assert model.options == [{"logit_bias": [["!", bias]]}]
+    assert model.options == [{"logit_bias": [["!", bias]]} if bias else {}]
+
+
+@pytest.mark.parametrize(
+    ("ask", "leans"),
+    [("Back from my walk", True), ("Where was my walk?", False), ("New task: walk", False)],
+)
+async def test_with_examples_only_an_idle_remark_is_biased(load, ask, leans):
+    model = ScriptedModel("Hi.", profile=Profile(dialect="llama.cpp", small=True, call_bias=-2))
+    await Assistant(model, load("tasks")).ask(ask)
+    assert model.options == [{"logit_bias": [["!", -2]]} if leans else {}]
+
+
+async def test_a_small_model_sees_more_turns_without_a_call_and_a_call_last(load):
+    counts = []
+    for profile in (Profile(), SMALL):
+        model = ScriptedModel("Hi.", profile=profile)
+        await Assistant(model, load("tasks")).ask("Hello")
+        calls = [m["content"][0] == "!" for m in model.requests[0] if m["role"] == "assistant"]
+        assert calls[-1]
+        counts.append(calls.count(False))
+    assert counts == [3, 7]
 
 
 async def test_a_command_that_is_nearly_named_is_repeated_beside_the_request(load):
@@ -96,8 +117,14 @@ async def test_a_link_is_read_before_anything_is_made_of_it(load, api):
     api.get("https://town.example/pool").respond(text="Open at nine.")
     turn = await Assistant(model, relay).ask("When? https://town.example/pool", approve=True)
     assert [result.status for result in turn.results] == ["invalid", "ok"]
-    assert '"!web read"' in model.options[1]["grammar"]
+    assert r'"!web read url=\"https://town.example/pool\""' in model.options[1]["grammar"]
     assert "!tasks" not in model.options[1]["grammar"]
+
+
+def test_a_link_ends_before_the_punctuation_of_its_sentence():
+    text = "See (https://a.example/x), http://b.example/Tea_(meal). Or <https://c.example?q=1>?"
+    links = ["https://a.example/x", "http://b.example/Tea_(meal)", "https://c.example?q=1"]
+    assert links_in(text) == links
 
 
 async def test_a_link_may_be_passed_on_unread(load):
@@ -135,6 +162,7 @@ def test_a_text_that_only_mentions_a_time_is_none():
         ["Buy tea, milk, and sugar"],
         ["If it rains, then add a task"],
         ['Note "rinse and then show"'],
+        ["Find where it is and show it"],
         ["Add milk", " and ", "show my list"],
         ["Wash the car", ", and ", "feed the cat"],
         ["Add milk", ". Then ", "tick it off", " and then ", "sing"],

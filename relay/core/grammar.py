@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterable
 from typing import Any, Literal
 
+from relay.core.calls import Call
 from relay.core.catalog import Entry, Parameter
 
 Dialect = Literal["llama.cpp", "vllm", "sglang"]
@@ -35,6 +36,10 @@ def lookup_grammar(entries: Iterable[Entry]) -> str:
     """One call, without the optional arguments that would narrow what it finds."""
     calls = [_call(e, (p for p in e.parameters.values() if p.required)) for e in entries]
     return _grammar("call", calls)
+
+
+def choice_grammar(calls: Iterable[Call]) -> str:
+    return _grammar("call", [json.dumps(str(call), ensure_ascii=False) for call in calls])
 
 
 def as_options(grammar: str, dialect: Dialect) -> dict[str, Any]:

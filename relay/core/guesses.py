@@ -7,7 +7,7 @@ from dataclasses import replace
 from relay.core.calls import Call, Result
 from relay.core.catalog import Catalog, Entry, Parameter
 from relay.core.messages import Message, ModelMessage, Outcome, UserMessage, innermost
-from relay.core.phrases import is_time, mentions_time
+from relay.core.phrases import is_time, links_in, mentions_time
 from relay.core.schemas import Shape
 from relay.core.usage import described
 
@@ -46,11 +46,25 @@ def lacks_number(outcome: Outcome) -> bool:
 
 
 def lookups_due(messages: Sequence[Message], catalog: Catalog) -> list[Entry]:
-    """The commands that the next reply should choose from, if a call has just been held back."""
+    """The commands to choose from, if a call has just been held back for a made-up number."""
     last = messages[-1]
-    if not isinstance(last, Outcome) or not is_held(last):
+    if isinstance(last, Outcome) and lacks_number(last):
+        return _lookups(last.call.plugin, catalog)
+    return []
+
+
+def readings_due(messages: Sequence[Message], catalog: Catalog) -> list[Call]:
+    """The calls to choose from, if one has just been held back for an unread link."""
+    asked, last = _last_turns(messages, 1)[0], messages[-1]
+    if not (isinstance(last, Outcome) and last.text.startswith(_UNREAD) and is_held(last)):
         return []
-    return _lookups(last.call.plugin, catalog) if lacks_number(last) else _readers(catalog)
+    return [
+        Call(reader.plugin, reader.name, {parameter.name: link})
+        for reader in _readers(catalog)
+        for parameter in reader.parameters.values()
+        if parameter.required
+        for link in links_in(asked.text if isinstance(asked, UserMessage) else "")
+    ]
 
 
 def outgrown(messages: Sequence[Message]) -> set[int]:

@@ -22,9 +22,18 @@ _AMOUNT = re.compile(
     | hour | day | week | month | year | decade )s?\b""",
     re.VERBOSE | re.IGNORECASE,
 )
+# Punctuation at its end belongs to the sentence, but for a bracket that the link opened.
+_LINK = re.compile(r"""https?://(?:[^\s<>"()]|\([^\s<>"()]*\))+(?<![.,;:!?'])""")
+_ASKING = re.compile(
+    r"""\? | \d | ://
+    | \b(?: what | when | where | which | who | how | please | tell\ me | need )\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
 # What hangs on a condition, or is only quoted, must not become a request of its own.
 _BINDING = re.compile(r'\b(?:if|unless|whenever)\b|["“]', re.IGNORECASE)
-_JOINT = re.compile(r"([,;.?]? (?:and then|and also|and|[Tt]hen|[Aa]lso)),? (\w+)")
+_JOINT = re.compile(
+    r"(?<!\bis)(?<!\bare)([,;.?]? (?:and then|and also|and|[Tt]hen|[Aa]lso)),? (\w+)"
+)
 
 
 def mentions_time(text: str) -> bool:
@@ -39,6 +48,15 @@ def is_time(text: str) -> bool:
 
 def amounts_in(text: str) -> int:
     return len(_AMOUNT.findall(text))
+
+
+def links_in(text: str) -> list[str]:
+    return _LINK.findall(text)
+
+
+def is_remark(text: str) -> bool:
+    """It asks nothing, and gives no number or link to act on."""
+    return not _ASKING.search(text)
 
 
 def parts_of(request: str, openers: Collection[str]) -> list[str]:

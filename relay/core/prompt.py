@@ -78,9 +78,8 @@ class Prompts:
         if dated and not calling:
             entries = (entry for m in shown.in_full for entry in self._catalog.commands(m.name))
             calling = list(islice(filter(None, map(made_up_example, entries)), 2))
-        # Shown only calls, a small model calls on small talk too. It copies the last turn most,
-        # so that one is a call.
-        for ask, reply in _in_turn([self._no_call(shown)[: len(calling)], calling]):
+        # Shown only calls, a small model calls on small talk too.
+        for ask, reply in _spread(self._no_call(shown, small), calling):
             text = self.user(ask, EXAMPLE_TIME, "UTC", small=small) if dated else ask
             messages.append(ChatMessage(role="user", content=text))
             messages.append(ChatMessage(role="assistant", content=reply))
@@ -210,7 +209,7 @@ class Prompts:
             chosen.append(example)
         return chosen
 
-    def _no_call(self, shown: Listing) -> list[tuple[str, str]]:
+    def _no_call(self, shown: Listing, small: bool) -> list[tuple[str, str]]:
         """Made from a command that needs a value, to show the model asking for it."""
         entries = (entry for m in shown.in_full for entry in self._catalog.commands(m.name))
         candidates = (
@@ -219,7 +218,7 @@ class Prompts:
             for parameter in entry.parameters.values()
             if parameter.required and entry.command.description.strip()
         )
-        text = self._render("no_call", incomplete=next(candidates, None))
+        text = self._render("no_call", incomplete=next(candidates, None), small=small)
         lines = filter(str.strip, text.split("\n"))
         return list(zip(lines, lines, strict=False))
 
@@ -239,3 +238,10 @@ def inert(text: str) -> str:
 
 def _in_turn(groups: Sequence[Sequence[T]]) -> list[T]:
     return [item for row in zip_longest(*groups) for item in row if item]
+
+
+def _spread(few: Sequence[T], many: Sequence[T]) -> list[T]:
+    """Evenly, and never at the end: a model copies the last turn most."""
+    few = few[: len(many)]
+    before = {at * len(many) // len(few): item for at, item in enumerate(few)}
+    return [item for at, one in enumerate(many) for item in (before.get(at), one) if item]

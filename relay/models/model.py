@@ -30,7 +30,7 @@ class Profile:
     small: bool = False
     """It gets lessons where the plugins bring no examples, and its guesses are held back."""
     call_bias: float = 0
-    """Added to the logit of `!` after those lessons, on llama.cpp; less, if a command is named."""
+    """Added to the logit of `!`, on llama.cpp, where no command seems to be asked for."""
 
     @property
     def reply_tokens(self) -> int:

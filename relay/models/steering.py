@@ -6,9 +6,9 @@ from typing import Any
 
 from relay.core import grammar
 from relay.core.catalog import Catalog, Entry
-from relay.core.guesses import is_numeric, lookups_due
+from relay.core.guesses import is_numeric, lookups_due, readings_due
 from relay.core.messages import Message, Outcome, UserMessage
-from relay.core.phrases import amounts_in
+from relay.core.phrases import amounts_in, is_remark
 from relay.models.model import Profile
 
 # In logits. A call is likelier to be right if the request has its command's words, and far less
@@ -33,9 +33,11 @@ class Steering:
             return grammar.as_options(grammar.PROSE, dialect)
         if lookups := lookups_due(messages, self.catalog):
             return grammar.as_options(grammar.lookup_grammar(lookups), dialect)
+        if readings := readings_due(messages, self.catalog):
+            return grammar.as_options(grammar.choice_grammar(readings), dialect)
         options = grammar.as_options(self.usual_grammar, dialect) if self.usual_grammar else {}
-        if self.has_lessons and self.profile.call_bias and dialect == "llama.cpp":
-            options["logit_bias"] = [["!", self._bias(messages)]]
+        if self.profile.call_bias and dialect == "llama.cpp" and (bias := self._bias(messages)):
+            options["logit_bias"] = [["!", bias]]
         return options
 
     def _bias(self, messages: Sequence[Message]) -> float:
@@ -47,9 +49,13 @@ class Steering:
 
         said = " ".join([m.text for m in messages if isinstance(m, UserMessage)][-3:])
         entries, amounts = list(self.catalog), amounts_in(said)
+        shares = closeness(said, entries)
+        if not self.has_lessons:
+            # Examples teach when to call, but any remark still looks like something to save.
+            return self.profile.call_bias if is_remark(said) and not any(shares) else 0
         scores = (
-            _FOR_CLOSENESS * close + _FOR_TOO_FEW_NUMBERS * (_numbers_for(entry) > amounts)
-            for entry, close in zip(entries, closeness(said, entries), strict=True)
+            _FOR_CLOSENESS * share + _FOR_TOO_FEW_NUMBERS * (_numbers_for(entry) > amounts)
+            for entry, share in zip(entries, shares, strict=True)
         )
         return round(min(self.profile.call_bias + max(scores, default=0), 0), 2)
 
