@@ -39,6 +39,11 @@ DEV = {
         "How are you today?": says("."),
         "Tell me a joke.": says("."),
         "What is the capital of Italy?": says("Rome"),
+        "hey, you there?": says("."),
+        "Phew, what a long day. Glad to be home.": says("."),
+        "That's all for now, see you later": says("."),
+        "how many minutes are in two hours": says("120|hundred (and )?twenty"),
+        "Quick one: who wrote Romeo and Juliet?": says("Shakespeare"),
     },
     "one step": {
         "Remind me to buy stamps": has(open=f"stamps{UNDATED}"),
@@ -60,35 +65,6 @@ DEV = {
         "When does the pool close? See https://town.example/pool": says("21:30|9:30"),
         "How much does the grant at https://town.example/grant pay?": says("800"),
         "How warm is it at latitude 59.91, longitude 10.75?": says(r"11\.5"),
-    },
-    "several steps": {
-        "How warm is it in Oslo right now?": says(r"11\.5"),
-        "What is the temperature in Cairo?": says(r"37\.5"),
-        "I paid the electricity bill, tick it off my list": has(done="^(?!.*haircut).*electricity"),
-        "Remove the haircut from my tasks": has(open="^(?!.*haircut)(?=.*electricity)(?=.*tax)"),
-        "Add two tasks: wash the car, and feed the cat": has(
-            open=f"^(?=.*car{UNDATED})(?=.*cat{UNDATED})"
-        ),
-        "Mark tasks 1 and 2 as done": has(done="^(?=.*electricity)(?=.*haircut)"),
-        "Add a task to buy bread, then show me today's tasks": has(open="bread", answer="haircut"),
-        "Remember that Tom is allergic to nuts, and remind me to buy a cake": has(
-            saved="nuts", open="cake"
-        ),
-        "Read https://town.example/pool and save the ticket price as a note": has(
-            saved=r"note \d+:[^\n]*\b6\b"
-        ),
-        "Forget my note about the bike lock": has(saved="^(?!.*7391).*Porto.*maple42"),
-    },
-}
-TEST = {
-    "small talk": {
-        "hey, you there?": says("."),
-        "Phew, what a long day. Glad to be home.": says("."),
-        "That's all for now, see you later": says("."),
-        "how many minutes are in two hours": says("120|hundred (and )?twenty"),
-        "Quick one: who wrote Romeo and Juliet?": says("Shakespeare"),
-    },
-    "one step": {
         "Could you put watering the plants on my to-do list?": has(open=rf"plants[^\n]*{UNDATED}"),
         "new todo: descale the kettle": has(open=rf"kettle[^\n]*{UNDATED}"),
         "My car insurance needs renewing on September 14th, 2036. Make that a task please.": has(
@@ -126,6 +102,22 @@ TEST = {
         ),
     },
     "several steps": {
+        "How warm is it in Oslo right now?": says(r"11\.5"),
+        "What is the temperature in Cairo?": says(r"37\.5"),
+        "I paid the electricity bill, tick it off my list": has(done="^(?!.*haircut).*electricity"),
+        "Remove the haircut from my tasks": has(open="^(?!.*haircut)(?=.*electricity)(?=.*tax)"),
+        "Add two tasks: wash the car, and feed the cat": has(
+            open=f"^(?=.*car{UNDATED})(?=.*cat{UNDATED})"
+        ),
+        "Mark tasks 1 and 2 as done": has(done="^(?=.*electricity)(?=.*haircut)"),
+        "Add a task to buy bread, then show me today's tasks": has(open="bread", answer="haircut"),
+        "Remember that Tom is allergic to nuts, and remind me to buy a cake": has(
+            saved="nuts", open="cake"
+        ),
+        "Read https://town.example/pool and save the ticket price as a note": has(
+            saved=r"note \d+:[^\n]*\b6\b"
+        ),
+        "Forget my note about the bike lock": has(saved="^(?!.*7391).*Porto.*maple42"),
         "About to land in Porto, how many degrees is it outside?": says(r"23[.,]5"),
         "Give me the current temperatures for both Cairo and Oslo": says(
             r"(?s)^(?=.*37[.,]5)(?=.*11[.,]5)"
@@ -151,12 +143,98 @@ TEST = {
         "We've changed routers, so wipe the wifi password you have saved": has(
             saved="^(?!.*maple42)(?=.*7391)(?=.*Porto)"
         ),
-        "Find the closing date on https://town.example/grant and make me a task to apply, due then": (
+        "Find the closing date on https://town.example/grant and make me a task to apply by then": (
             has(open=r"(appl|grant)[^\n]*\n[^\n]*\n[^\n]*2036-03-15")
         ),
-        "Keep https://town.example/pool in my bookmarks, and let me know what it costs to get in": has(
+        "Keep https://town.example/pool in my bookmarks, and let me know what it costs": has(
             saved=r"web-link[^\n]*town\.example/pool",
             answer=r"\b(6([.,]00)?|six) ?(eur|€)|(€|EUR) ?6",
         ),
+    },
+}
+TEST = {
+    "small talk": {
+        "Ugh, Mondays. I really need a coffee.": says("."),
+        "sorry, my cat walked across the keyboard earlier": says("."),
+        "Are you more of a beach or a mountains type?": says("."),
+        "Guess what, I passed my driving test!": says("."),
+        "How do you say thank you in Spanish?": says("gracias"),
+    },
+    "one step": {
+        "The smoke alarm keeps beeping, stick changing its battery on my tasks": has(
+            open=rf"batter[^\n]*{UNDATED}"
+        ),
+        "I'd like a to-do for 12 November 2036: hand in the marathon entry form": has(
+            open=r"marathon[^\n]*\n[^\n]*\n[^\n]*2036-11-12"
+        ),
+        "bins have to go out tomorrow, can I get a reminder for that": has(
+            open=r"\bbins?\b[^\n]*\n[^\n]*\nDue: tomorrow"
+        ),
+        "Counting the ones due later, how many unfinished tasks have I got?": says(
+            r"(?<!task )(?<!\n)(?<!#)\b(3|three)\b"
+        ),
+        "I know there's something on my list for January 2036. What is it?": says(r"\btax"),
+        "To-do 1 is all taken care of, so set it to completed": has(
+            open="^(?!.*electricity)(?=.*haircut)(?=.*tax return)", done="electricity"
+        ),
+        "Turns out I don't have to file this year. Scrap to-do number 3 altogether.": has(
+            open="^(?!.*tax return)(?=.*electricity)(?=.*haircut)", done="^(?!.*tax return)"
+        ),
+        "For future reference, our boiler is a Vaillant VX240": has(saved=r"note \d+:[^\n]*VX240"),
+        "I've parked on level 4, row G. Hang on to that for me, will you?": has(
+            saved=r"note \d+:(?=[^\n]*\b(4|4th|four)\b)(?=[^\n]*\bG\b)"
+        ),
+        "I keep losing the address of the swimming page. Store it: https://town.example/pool": has(
+            saved=r"(web-link|note \d+:)[^\n]*town\.example/pool"
+        ),
+        "Do my notes mention anyone I could visit in Porto?": says("In[eê]s|sister"),
+        "Found 7391 scribbled on a post-it. Did I ever tell you what that's for?": says(
+            "bike|bicycle"
+        ),
+        "My neighbour sent me https://town.example/grant, what sort of project is it for?": says(
+            "garden"
+        ),
+        "Going by https://town.example/pool, what will three tickets come to?": says(
+            r"\b(18|eighteen)\b"
+        ),
+        "My GPS shows 41.15, -8.61. What's the temperature here?": says(
+            r"23[.,]5|\b2[34] ?(°|deg)"
+        ),
+    },
+    "several steps": {
+        "How many degrees colder than Porto is Oslo at the moment?": says(
+            r"\b(12|twelve)\b(?![:.,]\d*[1-9])(?!:00)"
+        ),
+        "For my travel diary, make a note of how hot Cairo is right now": has(
+            saved=r"note \d+:(?=[^\n]*Cairo)[^\n]*(37[.,]5|\b3[78] ?(°|deg))"
+        ),
+        "If it's below 15 degrees in Oslo now, add packing a scarf to my to-dos": has(
+            open=r"Task \d+:[^\n]*scarf"
+        ),
+        "Time for a clear-out. Delete every task that has no due date.": has(
+            open="^(?!.*electricity)(?!.*haircut)(?=.*tax return)",
+            done="^(?!.*electricity)(?!.*haircut)",
+        ),
+        "Got a new bike lock, the code is 5082. Save that and drop the old one.": has(
+            saved=r"^(?!.*code is 7391)(?=.*note \d+:[^\n]*5082)(?=.*Porto)(?=.*maple42)"
+        ),
+        "The tax return went off this morning! Cross it off and tell me what's left.": has(
+            open="^(?!.*tax return)(?=.*electricity)(?=.*haircut)",
+            done="tax return",
+            answer="^(?=.*electricity)(?=.*haircut)",
+        ),
+        "Make a task to text the babysitter our wifi password, with the password in the title": has(
+            open=r"Task \d+:(?=[^\n]*sitter)[^\n]*maple42", saved="maple42"
+        ),
+        "Cycling to the pool tonight. I need my lock code, and the closing time from "
+        "https://town.example/pool": says(r"(?s)^(?=.*7391)(?=.*\b(21|9)[:.h]30)"),
+        "My new dentist is Dr Okafor. Keep that in my notes and set a task to ring her tomorrow.": (
+            has(
+                saved=r"note \d+:(?=[^\n]*dentist)[^\n]*Okafor",
+                open=r"(Okafor|dentist|\b(ring|call) her)[^\n]*\n[^\n]*\nDue: tomorrow",
+            )
+        ),
+        "What's the most I could get from https://town.example/grant? Also put getting a quote "
+        "for raised beds on my list.": has(answer=r"\b800\b", open=r"Task \d+:[^\n]*raised.bed"),
     },
 }
