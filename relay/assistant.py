@@ -12,6 +12,7 @@ from relay.asking.inner import Asking, Inner, opened, outermost
 from relay.calling import Attempt
 from relay.conversation import Conversation, Turn
 from relay.core import delegation, policy, turn, window
+from relay.core.amending import amended
 from relay.core.assets import Asset, with_handles
 from relay.core.calls import Call, Caller, compact_json
 from relay.core.catalog import Catalog
@@ -21,7 +22,7 @@ from relay.core.errors import (
     ModelError,
     WindowExceededError,
 )
-from relay.core.guesses import guess_in, without_made_up_times
+from relay.core.guesses import guess_in
 from relay.core.manifest.assistant import DEFAULT_NAME
 from relay.core.messages import (
     Approval,
@@ -278,7 +279,7 @@ class Assistant:
         else:
             rest, reply = builder.finish()
             if self._profile.small:
-                reply = without_made_up_times(reply, conversation.messages, relay._catalog)
+                reply = amended(reply, conversation.messages, relay._catalog)
             await self._append(conversation, reply)
             if rest:
                 yield Prose(rest)

@@ -52,6 +52,7 @@ async def test_search_timeline_and_forgetting(memory):
         True,
     )
     assert ids(await memory.search("bee street"))[0] == 5
+    assert ids(await memory.search("the street's name")) == [5]
     assert ids(await memory.search("bees", type="summary")) == [3]
     assert ids(await memory.search("14", topic="COLD")) == [2]
     for query in ('"', "a OR NEAR(b", "*", "-", "x:* & !", "\0", "' OR 1=1 --"):

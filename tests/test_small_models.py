@@ -3,7 +3,7 @@
 import pytest
 
 from relay import Assistant, Profile
-from relay.core.phrases import is_time, links_in, parts_of
+from relay.core.phrases import halves_of, is_time, links_in, parts_of
 from relay.testing import ScriptedModel
 from tests.support import manifest
 
@@ -22,7 +22,7 @@ async def test_a_grammar_goes_where_its_server_wants_it(load, dialect, field):
     model = ScriptedModel("Hi.", profile=Profile(dialect=dialect, grammar=True))
     await Assistant(model, load("tasks")).ask("Hi")
     [(name, grammar)] = model.options[0].items()
-    assert (name, '"!tasks add-task" (gap ("due=") value)* (gap "name="' in str(grammar)) == (
+    assert (name, '"!tasks add-task" (gap ("due=" value))* (gap "name="' in str(grammar)) == (
         field,
         True,
     )
@@ -72,13 +72,20 @@ async def test_the_bias_follows_how_well_a_command_fits(load, ask, bias):
 
 
 @pytest.mark.parametrize(
-    ("ask", "leans"),
-    [("Back from my walk", True), ("Where was my walk?", False), ("New task: walk", False)],
+    ("ask", "bias"),
+    [
+        ("Back from my walk", -2),
+        ("New task: walk", 0),
+        ("Where is a good walk?", 0),
+        ("Where was my walk?", 2),
+    ],
 )
-async def test_with_examples_only_an_idle_remark_is_biased(load, ask, leans):
+async def test_with_examples_a_remark_leans_to_prose_and_a_private_question_to_a_call(
+    load, ask, bias
+):
     model = ScriptedModel("Hi.", profile=Profile(dialect="llama.cpp", small=True, call_bias=-2))
     await Assistant(model, load("tasks")).ask(ask)
-    assert model.options == [{"logit_bias": [["!", -2]]} if leans else {}]
+    assert model.options == [{"logit_bias": [["!", bias]]} if bias else {}]
 
 
 async def test_a_small_model_sees_more_turns_without_a_call_and_a_call_last(load):
@@ -140,6 +147,7 @@ async def test_a_link_may_be_passed_on_unread(load):
         (SMALL, "Remind me to eat", "tomorrow at 10am", False),
         (SMALL, "Remind me to eat at 5", "today at 5pm", True),
         (SMALL, "Remind me to eat on Friday", "friday", True),
+        (SMALL, "Remind me to eat", "no date", False),
         (Profile(), "Remind me to eat", "tomorrow at 10am", True),
     ],
 )
@@ -165,6 +173,7 @@ def test_a_text_that_only_mentions_a_time_is_none():
         ["Find where it is and show it"],
         ["Add milk", " and ", "show my list"],
         ["Wash the car", ", and ", "feed the cat"],
+        ["Mow the lawn", " and also ", "email Bo"],
         ["Add milk", ". Then ", "tick it off", " and then ", "sing"],
     ],
 )
@@ -180,3 +189,72 @@ async def test_a_small_model_is_led_through_the_parts(load):
         "Show my list",
         "Unless another call is needed, answer in plain words from the result above: show my list",
     ]
+
+
+@pytest.mark.parametrize(
+    ("ask", "due"),
+    [
+        ("I must eat tomorrow at 5pm, note it", "tomorrow at 5pm"),
+        ("Eat next Friday", "next Friday"),
+        ("Eat what is in today's paper", None),
+        ("Eat today or tomorrow", None),
+        ("Eat, and then show what is due tomorrow", None),
+    ],
+)
+async def test_a_day_that_the_model_forgot_is_put_in(load, ask, due):
+    model = ScriptedModel("!tasks add-task name=Eat", "Fine.", profile=SMALL)
+    turn = await Assistant(model, load("tasks")).ask(ask, approve=True)
+    assert turn.results[0].call.arguments.get("due") == due
+
+
+@pytest.mark.parametrize(
+    ("ask", "written", "due"),
+    [
+        ("Show all my tasks", "", "any"),
+        ("Show all my late tasks", "due=overdue", "overdue"),
+        ("Show all my tasks for today", "", None),
+        ("Show my tasks", "", None),
+    ],
+)
+async def test_all_means_all(load, ask, written, due):
+    model = ScriptedModel(f"!tasks list-tasks {written}", "None.", profile=SMALL)
+    turn = await Assistant(model, load("tasks")).ask(ask)
+    assert turn.results[0].call.arguments.get("due") == due
+
+
+async def test_a_lookup_leaves_nothing_out(load):
+    profile = Profile(small=True, dialect="llama.cpp")
+    model = ScriptedModel("!tasks delete-task id=1", "Which?", profile=profile)
+    await Assistant(model, load("tasks")).ask("Drop the tea", approve=True)
+    assert '"!tasks list-tasks due=' in model.options[1]["grammar"]
+
+
+@pytest.mark.parametrize("ask", ["Remind me to shop", "Tell me the price at https://shop.example"])
+async def test_a_link_is_not_saved_if_it_is_made_up_or_asked_about(load, ask):
+    model = ScriptedModel("!memory add-link link=https://shop.example", "Oh.", profile=SMALL)
+    turn = await Assistant(model, load("memory", "web")).ask(ask, approve=True)
+    assert [result.status for result in turn.results] == ["invalid"]
+
+
+@pytest.mark.parametrize(
+    ("ask", "used", "halves"),
+    [
+        ("Close task 1 and task 2", {"1"}, ("Close task 1", "Close task 2")),
+        ("Rain in both Oslo and Rome?", {"Rome"}, ("Rain in Rome?", "Rain in Oslo?")),
+        ("Add 1 and 2", {"1", "2"}, None),
+        ("Book between 6 and 8", {"6"}, None),
+        ("Note that Al and Bo came", {"Al and Bo came"}, None),
+    ],
+)
+def test_the_half_of_a_pair_that_is_left(ask, used, halves):
+    assert halves_of(ask, used) == halves
+
+
+async def test_a_small_model_is_asked_for_the_second_of_a_pair(load):
+    script = "!tasks complete-task id=1", "!tasks complete-task id=2", "Done."
+    model, relay = ScriptedModel(*script, profile=SMALL), load("tasks")
+    for name in "ab":
+        await relay.execute(f"!tasks add-task name={name}", approve=True)
+    await Assistant(model, relay).ask("Close 1 and 2", approve=True)
+    cues = [chat[-1]["content"].rpartition("\n")[2] for chat in model.requests[1:]]
+    assert (cues[0], cues[1][:13]) == ("Close 2", "That is done.")

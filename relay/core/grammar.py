@@ -19,7 +19,8 @@ prose ::= [ \t]* [^! \t\n] [^\n]*
 _COMMON = r"""line ::= call | prose
 prose ::= [ \t]* ([^! \t\n] | "![") [^\n]*
 gap ::= ","? " "
-value ::= quoted | nested | word (" " word)*
+value ::= single | word (" " word)+
+single ::= quoted | nested | word
 quoted ::= "\"" ([^"\\] | "\\" [^\n])* "\"" | "'" [^'\n]* "'"
 nested ::= "[" inside* "]" | "{" inside* "}"
 inside ::= quoted | nested | [^"'\[\]{}\n]
@@ -28,13 +29,16 @@ word ::= [^ \n="'\[{] [^ \n=]* | "http" [^ \n]+
 
 
 def grammar_of(entries: Iterable[Entry]) -> str:
-    calls = [_call(entry, entry.parameters.values()) for entry in entries]
+    calls = [_call(Call(e.plugin, e.name, {}), e.parameters.values()) for e in entries]
     return _grammar('line ("\\n" line?)*', calls) if calls else PROSE
 
 
 def lookup_grammar(entries: Iterable[Entry]) -> str:
     """One call, without the optional arguments that would narrow what it finds."""
-    calls = [_call(e, (p for p in e.parameters.values() if p.required)) for e in entries]
+    calls = [
+        _call(Call(e.plugin, e.name, e.widest), (p for p in e.parameters.values() if p.required))
+        for e in entries
+    ]
     return _grammar("call", calls)
 
 
@@ -54,11 +58,14 @@ def _grammar(root: str, calls: list[str]) -> str:
     return "\n".join([f"root ::= {root}", f"{_COMMON}call ::= {' | '.join(names)}", *rules, ""])
 
 
-def _call(entry: Entry, parameters: Iterable[Parameter]) -> str:
-    head = json.dumps(f"!{entry.plugin} {entry.name}")
-    labels = [json.dumps(f"{one.name}=") for one in parameters]
-    if not labels:
+def _call(start: Call, parameters: Iterable[Parameter]) -> str:
+    head = json.dumps(str(start))
+    arguments = [
+        f"{json.dumps(f'{one.name}=')} {'single' if one.shape.is_numeric else 'value'}"
+        for one in parameters
+    ]
+    if not arguments:
         return f'{head} " "?'
     # A model that gives the first argument again means another call, which needs another line.
-    others = f"(gap ({' | '.join(labels[1:])}) value)*" if labels[1:] else ""
-    return f'{head} {others} (gap {labels[0]} value {others})? " "?'
+    others = f"(gap ({' | '.join(arguments[1:])}))*" if arguments[1:] else ""
+    return f'{head} {others} (gap {arguments[0]} {others})? " "?'

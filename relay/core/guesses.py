@@ -1,18 +1,17 @@
-"""Notices where a small model has guessed: a number, what a link says, or a time."""
+"""Notices where a small model has guessed: a number, a link, or what a link says."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from relay.core.calls import Call, Result
 from relay.core.catalog import Catalog, Entry, Parameter
 from relay.core.messages import Message, ModelMessage, Outcome, UserMessage, innermost
-from relay.core.phrases import is_time, links_in, mentions_time
-from relay.core.schemas import Shape
+from relay.core.phrases import is_question, links_in
 from relay.core.usage import described
 
 _NO_NUMBER = "Not run: nobody gave"
 _UNREAD = "Not run: nobody has read the link."
+_NO_LINK = "Not run: there is no such link."
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _LINK_HOST = re.compile(r"https?://([\w-]+(?:\.[\w-]+)*)")
 
@@ -21,11 +20,15 @@ def guess_in(call: Call, messages: Sequence[Message], catalog: Catalog) -> str |
     """What to tell the model. Only where some command could find what it guessed."""
     if call.error or not (entry := catalog.get(call.plugin, call.command)):
         return None
-    if _ignores_link(messages) and (readers := _readers(catalog)):
+    writes = entry.command.effect != "read"
+    if _ignores_link(messages, writes) and (readers := _readers(catalog)):
         return f"{_UNREAD} Read it first:\n{described(readers[:1], 600)}"
+    hosts = _LINK_HOST.findall(str(call)) if writes else []
+    if any(not any(host.lower() in text.lower() for text in given(messages)) for host in hosts):
+        return f"{_NO_LINK} Use a command that needs none."
     if not (numbers := _numbers_of(entry)) or not (lookups := _lookups(call.plugin, catalog)):
         return None
-    known = {float(number) for text in _given(messages) for number in _NUMBER.findall(text)}
+    known = {float(number) for text in given(messages) for number in _NUMBER.findall(text)}
     for parameter in numbers:
         value = call.arguments.get(parameter.name)
         # A quantity may have been worked out from others, but an id never is.
@@ -37,7 +40,7 @@ def guess_in(call: Call, messages: Sequence[Message], catalog: Catalog) -> str |
 
 
 def is_held(outcome: Outcome | Result) -> bool:
-    return outcome.status == "invalid" and outcome.text.startswith((_NO_NUMBER, _UNREAD))
+    return outcome.status == "invalid" and outcome.text.startswith((_NO_NUMBER, _NO_LINK, _UNREAD))
 
 
 def lacks_number(outcome: Outcome) -> bool:
@@ -55,7 +58,7 @@ def lookups_due(messages: Sequence[Message], catalog: Catalog) -> list[Entry]:
 
 def readings_due(messages: Sequence[Message], catalog: Catalog) -> list[Call]:
     """The calls to choose from, if one has just been held back for an unread link."""
-    asked, last = _last_turns(messages, 1)[0], messages[-1]
+    asked, last = last_turns(messages, 1)[0], messages[-1]
     if not (isinstance(last, Outcome) and last.text.startswith(_UNREAD) and is_held(last)):
         return []
     return [
@@ -79,55 +82,27 @@ def outgrown(messages: Sequence[Message]) -> set[int]:
     return positions
 
 
-def without_made_up_times(
-    reply: ModelMessage, messages: Sequence[Message], catalog: Catalog
-) -> ModelMessage:
-    """Only optional ones go, and only from a write: elsewhere they narrow what it touches."""
-
-    def is_given(time: str) -> bool:
-        # The last turn may only answer a question about the one before.
-        said = (m.text for m in _last_turns(messages, 2) if isinstance(m, UserMessage))
-        return any(map(mentions_time, said)) or any(time in text for text in _given(messages))
-
-    def trimmed(call: Call) -> Call:
-        entry = catalog.get(call.plugin, call.command)
-        if call.error or call.native or not entry or entry.command.effect != "write":
-            return call
-        optional = (one.name for one in entry.parameters.values() if not one.required)
-        values = {name: str(call.arguments.get(name, "")) for name in optional}
-        times = {name for name, value in values.items() if is_time(value) and not is_given(value)}
-        if not times:
-            return call
-        kept = {name: value for name, value in call.arguments.items() if name not in times}
-        return Call(call.plugin, call.command, kept)
-
-    return replace(reply, calls=tuple(map(trimmed, reply.calls)))
-
-
-def is_numeric(shape: Shape) -> bool:
-    return bool(shape.types) and shape.types <= {"integer", "number"}
-
-
-def _ignores_link(messages: Sequence[Message]) -> bool:
-    """Only a turn's first reply is judged, so the model can insist."""
-    asked, *after = _last_turns(messages, 1)
-    replies = [message for message in after if isinstance(message, ModelMessage)]
-    if not isinstance(asked, UserMessage) or len(replies) != 1:
-        return False
-    written = " ".join(map(str, replies[0].calls))
-    hosts = _LINK_HOST.findall(asked.text)
-    return bool(hosts) and not any(host in written for host in hosts)
-
-
-def _given(messages: Sequence[Message]) -> list[str]:
+def given(messages: Sequence[Message]) -> list[str]:
     said = [m.text for m in messages if isinstance(m, UserMessage)]
     results = (m for m in map(innermost, messages) if isinstance(m, Outcome))
     return [*said, *(result.text for result in results if result.status == "ok")]
 
 
-def _last_turns(messages: Sequence[Message], count: int) -> Sequence[Message]:
+def last_turns(messages: Sequence[Message], count: int) -> Sequence[Message]:
     starts = [at for at, message in enumerate(messages) if isinstance(message, UserMessage)]
     return messages[min(starts[-count:], default=0) :]
+
+
+def _ignores_link(messages: Sequence[Message], writes: bool) -> bool:
+    """Only a turn's first reply is judged, so the model can insist."""
+    asked, *after = last_turns(messages, 1)
+    replies = [message for message in after if isinstance(message, ModelMessage)]
+    if not isinstance(asked, UserMessage) or len(replies) != 1:
+        return False
+    written = " ".join(map(str, replies[0].calls))
+    hosts = _LINK_HOST.findall(asked.text)
+    is_unused = not any(host in written for host in hosts)
+    return bool(hosts) and (is_unused or (writes and is_question(asked.text)))
 
 
 def _readers(catalog: Catalog) -> list[Entry]:
@@ -140,4 +115,4 @@ def _lookups(plugin: str, catalog: Catalog) -> list[Entry]:
 
 
 def _numbers_of(entry: Entry) -> list[Parameter]:
-    return [one for one in entry.parameters.values() if one.required and is_numeric(one.shape)]
+    return [one for one in entry.parameters.values() if one.required and one.shape.is_numeric]

@@ -14,6 +14,11 @@ _ABOUT_TIME = re.compile(
     r"\b(?:dates?|times?|due|later|soon|lunch|dinner|(?:at|by|in|until|before|after) \d+\w*)\b",
     re.IGNORECASE,
 )
+_DAY = re.compile(
+    r"""\b(?: today | tonight | tomorrow | (?:next\ )?(?:mon|tues|wednes|thurs|fri|satur|sun)day )
+    (?:\ at\ \d{1,2}(?::\d\d)?(?:\ ?[ap]m)?)? (?![\w'’])""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _FILLER = re.compile(r"(?:\b(?:at|on|in|by|the|of|this|next)\b|[\d ,])*+", re.IGNORECASE)
 _AMOUNT = re.compile(
     r"""\d+(?:[.,]\d+)* | \b(?: one | two | three | four | five | six | seven | eight | nine | ten
@@ -29,6 +34,11 @@ _ASKING = re.compile(
     | \b(?: what | when | where | which | who | how | please | tell\ me | need )\b""",
     re.VERBOSE | re.IGNORECASE,
 )
+_QUESTION = re.compile(
+    r"(?:^|[.,:?!] |/\S* )(?:what|when|where|which|who|how)\b|\btell me\b", re.IGNORECASE
+)
+_ALL = re.compile(r"\b(?:all (?:of )?(?:my|our|the)|whole|entire|everything)\b", re.IGNORECASE)
+_PAIR = re.compile(r"(?<!between )\b(?:both )?(\d+|[A-Z]\w+),? and (?:\w+ (?=\d))?(\d+|[A-Z]\w+)\b")
 # What hangs on a condition, or is only quoted, must not become a request of its own.
 _BINDING = re.compile(r'\b(?:if|unless|whenever)\b|["“]', re.IGNORECASE)
 _JOINT = re.compile(
@@ -46,6 +56,12 @@ def is_time(text: str) -> bool:
     return bool(found and _FILLER.fullmatch(rest))
 
 
+def day_in(text: str) -> str | None:
+    """With its hour. None if the text has several, or several things that one could belong to."""
+    days = _DAY.findall(text)
+    return days[0] if len(days) == 1 and not _JOINT.search(text) else None
+
+
 def amounts_in(text: str) -> int:
     return len(_AMOUNT.findall(text))
 
@@ -59,6 +75,30 @@ def is_remark(text: str) -> bool:
     return not _ASKING.search(text)
 
 
+def is_personal(text: str) -> bool:
+    return bool(re.search(r"\b(?:my|our)\b", text, re.IGNORECASE))
+
+
+def is_question(text: str) -> bool:
+    """It wants a fact, which `Can you save this?` does not."""
+    return bool(_QUESTION.search(text))
+
+
+def wants_all(text: str) -> bool:
+    return bool(_ALL.search(text)) and not mentions_time(text)
+
+
+def halves_of(request: str, used: Collection[str]) -> tuple[str, str] | None:
+    """If just one of `A and B` was used: the request for that one alone, and for the other."""
+    for pair in _PAIR.finditer(request):
+        one, other = sorted(pair.groups(), key=lambda word: word not in used)
+        is_left = not any(other in value.split() for value in used)
+        if one in used and is_left and one.isdigit() == other.isdigit():
+            before, after = request[: pair.start()], request[pair.end() :]
+            return f"{before}{one}{after}", f"{before}{other}{after}"
+    return None
+
+
 def parts_of(request: str, openers: Collection[str]) -> list[str]:
     """Its several requests. Most uses of `and` join something smaller, so the next word counts."""
     if _BINDING.search(request):
@@ -66,7 +106,8 @@ def parts_of(request: str, openers: Collection[str]) -> list[str]:
     parts, start = [], 0
     for joint in _JOINT.finditer(request):
         ends_clause = joint[1] == ", and" and request.count(",") == 1
-        if ends_clause or "then" in joint[1].lower() or joint[2].lower() in openers:
+        is_marked = joint[1].lower().endswith(("then", "and also"))
+        if ends_clause or is_marked or joint[2].lower() in openers:
             parts.append(request[start : joint.start()])
             start = joint.start(2)
     return [*parts, request[start:]]

@@ -1,10 +1,11 @@
 """How far a request has come, which decides what a model is told after a result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from relay.core.guesses import lacks_number
 from relay.core.messages import Outcome
+from relay.core.phrases import halves_of
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Cue:
 @dataclass
 class Progress:
     parts: list[str]
+    splits: bool = False
+    """A part that names two things becomes two, if a call takes only one of them."""
+    _used: set[str] = field(default_factory=set)
+    _wholes: dict[str, str] = field(default_factory=dict)
     _done: int = 0
     _held: str = ""
 
@@ -30,8 +35,18 @@ class Progress:
         self._held = next(
             (f"!{o.call.plugin} {o.call.command}" for o in outcomes if lacks_number(o)), ""
         )
+        if self.splits:
+            self._split(current, [outcome for outcome in outcomes if outcome.status == "ok"])
         # A lookup is only on the way to its part.
         self._done += 0 if held else ended
         question = ", and ".join(self.parts[current : max(self._done, current + 1)])
         rest = self.parts[self._done] if current < self._done < len(self.parts) else ""
+        if self._done > current:
+            question = self._wholes.get(question, question)
         return Cue(question, rest, held, all(outcome.repeat for outcome in outcomes))
+
+    def _split(self, current: int, outcomes: Sequence[Outcome]) -> None:
+        self._used.update(str(value) for o in outcomes for value in o.call.arguments.values())
+        if halves := halves_of(self.parts[current], self._used):
+            self._wholes[halves[1]] = self.parts[current]
+            self.parts[current : current + 1] = halves

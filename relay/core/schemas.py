@@ -66,6 +66,10 @@ class Shape:
         return frozenset(t for one in named for t in ([one] if isinstance(one, str) else one))
 
     @property
+    def is_numeric(self) -> bool:
+        return bool(self.types) and self.types <= {"integer", "number"}
+
+    @property
     def admits_null(self) -> bool:
         return not self.types or "null" in self.types
 

@@ -63,8 +63,8 @@ class Transcriber:
             made: list[ChatMessage] = []
             match message:
                 case UserMessage():
-                    text = message.text
-                    progress = Progress(self.prompts.parts_of(text) if self.small else [text])
+                    parts = self.prompts.parts_of(message.text) if self.small else [message.text]
+                    progress = Progress(parts, splits=self.small)
                     made = [self._user(message, first_kept=0 < position == cut.first)]
                 case ModelMessage() if position not in replaced:
                     awaited, outcomes = len(message.calls), []

@@ -22,7 +22,8 @@ _STOPWORDS = re.compile(
 
 def search(rows: Rows, query: str, limit: int, *conditions: sa.ColumnElement[bool]) -> list[Hit]:
     """Passages with every word come first, then those with any of the rarer words."""
-    said = re.findall(r"[^\W_]+(?:[.'’][^\W_]+)*", query[:1000].lower())
+    plain = re.sub(r"['’]s\b", "", query[:1000].lower())
+    said = re.findall(r"[^\W_]+(?:[.'’][^\W_]+)*", plain)
     words = list(dict.fromkeys(w for w in said if not _STOPWORDS.fullmatch(w)) or said)[
         :_MOST_WORDS
     ]

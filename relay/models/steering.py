@@ -6,9 +6,9 @@ from typing import Any
 
 from relay.core import grammar
 from relay.core.catalog import Catalog, Entry
-from relay.core.guesses import is_numeric, lookups_due, readings_due
+from relay.core.guesses import lookups_due, readings_due
 from relay.core.messages import Message, Outcome, UserMessage
-from relay.core.phrases import amounts_in, is_remark
+from relay.core.phrases import amounts_in, is_personal, is_remark
 from relay.models.model import Profile
 
 # In logits. A call is likelier to be right if the request has its command's words, and far less
@@ -52,7 +52,10 @@ class Steering:
         shares = closeness(said, entries)
         if not self.has_lessons:
             # Examples teach when to call, but any remark still looks like something to save.
-            return self.profile.call_bias if is_remark(said) and not any(shares) else 0
+            if is_remark(said):
+                return 0 if any(shares) else self.profile.call_bias
+            # What is asked about the user's own things, no model can know.
+            return -self.profile.call_bias if is_personal(said) else 0
         scores = (
             _FOR_CLOSENESS * share + _FOR_TOO_FEW_NUMBERS * (_numbers_for(entry) > amounts)
             for entry, share in zip(entries, shares, strict=True)
@@ -62,4 +65,4 @@ class Steering:
 
 def _numbers_for(entry: Entry) -> int:
     shapes = (one.shape for one in entry.parameters.values() if one.required)
-    return sum(is_numeric(shape) or is_numeric(shape.item) for shape in shapes)
+    return sum(shape.is_numeric or shape.item.is_numeric for shape in shapes)

@@ -25,6 +25,22 @@ from relay.db.database import Database
 from relay.db.tables import assets, conversations, messages
 from relay.store.permissions import Permissions
 
+# Every turn runs these several times, and building one costs more than running it.
+_TITLE = conversations.c.title
+_TOUCH = (
+    conversations.update()
+    .where(conversations.c.id == sa.bindparam("key"))
+    .values(
+        updated=sa.bindparam("now"),
+        title=sa.case((_TITLE == "", sa.bindparam("first", type_=_TITLE.type)), else_=_TITLE),
+    )
+)
+_SINCE = (
+    sa.select(messages.c.kind, messages.c.body)
+    .where(messages.c.conversation == sa.bindparam("key"), messages.c.seq >= sa.bindparam("seq"))
+    .order_by(messages.c.seq)
+)
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -67,10 +83,9 @@ class StoredConversation(Conversation):
 
     async def refresh(self) -> None:
         """Take in what other processes have appended."""
-        own = (messages.c.conversation == self.id) & (messages.c.seq >= len(self.messages))
-        query = sa.select(messages.c.kind, messages.c.body).where(own).order_by(messages.c.seq)
+        since = {"key": self.id, "seq": len(self.messages)}
         self.messages += await self.database.read(
-            lambda connection: [from_record(*row) for row in connection.execute(query)]
+            lambda connection: [from_record(*row) for row in connection.execute(_SINCE, since)]
         )
 
     async def permissions(self) -> set[Permission]:
@@ -84,13 +99,10 @@ class StoredConversation(Conversation):
             rows = [_row(self.id, seq, one) for seq, one in enumerate(new, len(self.messages))]
             said = next((one.text for one in new if isinstance(one, UserMessage)), "")
             title = clipped(" ".join(said[:500].split()), 60)
-            touch = conversations.update().where(conversations.c.id == self.id)
-            stored = conversations.c.title
-            first = sa.case((stored == "", sa.literal(title, stored.type)), else_=stored)
 
             def commit(connection: sa.Connection) -> None:
                 connection.execute(messages.insert(), rows)
-                connection.execute(touch.values(updated=time.time(), title=first))
+                connection.execute(_TOUCH, {"key": self.id, "now": time.time(), "first": title})
 
             try:
                 await self.database.write(commit)

@@ -1,6 +1,7 @@
 """Runs the app on uvicorn."""
 
 import asyncio
+import gc
 import os
 import socket
 import sys
@@ -65,6 +66,8 @@ async def serve(config: Config, progress: Progress, announce: Callable[[str], No
         server_header=False,
         timeout_graceful_shutdown=int(config.limits.timeout) + 5,
     )
+    # What start-up made stays for good. Searching it for garbage would pause every stream.
+    gc.freeze()
     await _Server(options).serve([listener])
 
 

@@ -85,6 +85,10 @@ class Pulse:
         self._turns: dict[Running, Draft | None] = {}
         self._beating: asyncio.Task[None] | None = None
 
+    @property
+    def count(self) -> int:
+        return len(self._turns)
+
     def add(self, running: Running) -> None:
         self._turns[running] = None
         self._beating = self._beating or asyncio.create_task(self._beat())

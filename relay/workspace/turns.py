@@ -24,6 +24,7 @@ _GRACE_SECONDS = 5
 _CLAIM_SECONDS = 1
 # A quiet stream is written to this often, or a proxy would close it.
 _QUIET_SECONDS = 10
+_PIECES_A_SECOND = 1000
 _log = logging.getLogger("relay")
 
 
@@ -119,11 +120,17 @@ class Turns:
             while not self.is_closing:
                 changed.clear()
                 yield (view := await self._view(conversation))
+                if view.draft:
+                    # A busy server sends prose in larger pieces, and keeps time for first words.
+                    await asyncio.sleep(self._pulse.count / _PIECES_A_SECOND)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(BEAT_SECONDS if view.running else _QUIET_SECONDS):
                         await changed.wait()
 
     async def _view(self, conversation: StoredConversation) -> View:
+        if starting := self._running.get(conversation.id):
+            # Asking the database meanwhile would only delay the commit that this waits for.
+            await starting.accepted.wait()
         running = self._running.get(conversation.id)
         if running and running.accepted.is_set():
             return View(running.conversation.messages[:], running.draft[1], True, self._progress)
