@@ -7,6 +7,7 @@ import asyncio
 import gc
 import json
 import os
+import statistics
 import sys
 import tempfile
 import time
@@ -63,22 +64,29 @@ def conversation(count: int) -> Work:
     return lambda: assistant.ask("Find tea", Conversation(messages=before[:]))
 
 
-async def cost(work: Work) -> tuple[float, float]:
-    seconds = []
-    for _ in range(4):
-        began = time.process_time()
+async def milliseconds(work: Work, runs: int) -> float:
+    began = time.process_time()
+    for _ in range(runs):
         await work()
-        seconds.append(time.process_time() - began)
+    return (time.process_time() - began) * 1000 / runs
+
+
+async def peak(work: Work) -> float:
     tracemalloc.start()
     await work()
-    peak = tracemalloc.get_traced_memory()[1]
+    most = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return min(seconds) * 1000, peak / 1e6
+    return most / 1e6
 
 
 async def sizes() -> None:
-    for make, count in ((commands, 500), (reply, 3000), (conversation, 500)):
-        (ms, mb), (more_ms, more_mb) = await cost(make(count)), await cost(make(10 * count))
+    # Fewer commands would be listed whole, so only the larger size would build a search index.
+    for make, count in ((commands, 1000), (reply, 3000), (conversation, 500)):
+        small, large = make(count), make(10 * count)
+        # Equal work in turns, so that both sizes meet the collector and the machine's noise alike.
+        rounds = [(await milliseconds(small, 10), await milliseconds(large, 1)) for _ in range(7)]
+        ms, more_ms = map(statistics.median, zip(*rounds, strict=True))
+        mb, more_mb = await peak(small), await peak(large)
         print(f"{make.__name__}, {count:,} to {10 * count:,}:")
         print(f"  {ms:.0f} to {more_ms:.0f} ms ({more_ms / ms:.1f} times)")
         print(f"  {mb:.1f} to {more_mb:.1f} MB ({more_mb / mb:.1f} times)", flush=True)
