@@ -258,6 +258,23 @@ async def test_documents_that_are_refused(text, words):
         await imported(text)
 
 
+async def test_a_yaml_decimal_does_not_hide_a_faulty_address():
+    text = """
+    openapi: 3.1.0
+    servers: [{url: "h$tps://api.example"}]
+    paths: {/x: {get: {parameters: [{name: n, in: query, schema: {enum: [a, 1e3]}}]}}}
+    """
+    with pytest.raises(RelayError, match="--api-url"):
+        await imported(text)
+    assert (await imported(text, api_url="https://api.example")).skipped == []
+
+
+async def test_an_address_with_an_open_bracket_is_named():
+    document = spec({"/x": {"get": {}, "servers": [{"url": "v2"}]}})
+    with pytest.raises(RelayError, match=r"https://\[a"):
+        await imported(document | {"servers": [{"url": "https://[a"}]})
+
+
 async def test_a_plugin_file_at_an_address(serve, tmp_path):
     plugin = {
         "name_for_model": "to_do",

@@ -19,6 +19,7 @@ from relay.net.exchange import Deadline, Failure
 from relay.openapi import wording
 from relay.openapi.document import Document, Json, mapping, read_document
 from relay.openapi.importer import Imported, import_document
+from relay.openapi.servers import joined
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Importer:
         if "paths" in root or not isinstance(pointer, str):
             return await self._import(root, source, origin and source, self.name)
         # An `ai-plugin.json` names the plugin, and points to its description.
-        address = urljoin(origin or "", pointer)
+        address = joined(origin or "", pointer)
         if "://" not in address:
             raise RelayError(f"{source} points to `{pointer}`; import that document itself.")
         data, address = await self.fetch(address, origin)

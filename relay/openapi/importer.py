@@ -1,5 +1,6 @@
 """Puts the manifest together, and says what was left out."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -72,7 +73,9 @@ def import_document(
 
     def assembled(kept: list[Json]) -> Json:
         shared = {name: defs[name] for name in sorted(reachable(kept, defs))}
-        return {k: v for k, v in (head | {"commands": kept, "$defs": shared}).items() if v}
+        whole = {k: v for k, v in (head | {"commands": kept, "$defs": shared}).items() if v}
+        # The validator takes plain JSON, which YAML's numbers are not.
+        return mapping(json.loads(json.dumps(whole)))
 
     faulty = _faulty_commands(faults_in(assembled(commands))) if commands else {}
     skipped += [(str(chosen[commands[index]["name"]]), why) for index, why in faulty.items()]

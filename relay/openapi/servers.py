@@ -6,8 +6,17 @@ from urllib.parse import urljoin, urlsplit
 from relay.core.address import AddressError, origin_of
 from relay.core.errors import RelayError
 from relay.core.manifest.model import PLACEHOLDER, SECRET_NAMES
+from relay.core.names import clipped
 from relay.openapi import swagger, wording
 from relay.openapi.document import Document, Json, Operation, mapping, sequence
+
+
+def joined(base: str, url: str) -> str:
+    try:
+        return urljoin(base, url)
+    except ValueError:
+        shown = f"`{clipped(url)}` from `{clipped(base)}`"
+        raise RelayError(f"The document's address {shown} is malformed; correct it.") from None
 
 
 class Servers:
@@ -54,7 +63,7 @@ class Servers:
             if not base:
                 example = f"https://HOST/{url.lstrip('./')}".rstrip("/")
                 raise RelayError(f"The document does not name its host; add --api-url {example}")
-            url = urljoin(base, url)
+            url = joined(base, url)
         return url.rstrip("/")
 
     def _setting(self, name: str, variable: Json) -> str:
