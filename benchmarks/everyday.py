@@ -3,7 +3,7 @@
 Each is judged by the end state or by a fact in the answer. Every write is approved. The outside
 services are stand-ins.
 
-Usage: benchmarks/run everyday REPLIES [--split dev] [--grammar]
+Usage: benchmarks/run everyday REPLIES [--split dev] [--no-grammar]
 """
 
 import argparse
@@ -101,5 +101,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("replies", type=Path)
     parser.add_argument("--split", choices=("dev", "test"), default="test")
-    parser.add_argument("--grammar", action="store_true")
+    parser.add_argument("--no-grammar", action="store_false", dest="grammar")
     asyncio.run(main(parser.parse_args()))

@@ -258,9 +258,10 @@ class Assistant:
         catalog = Catalog([]) if self._transcriber.native else relay._catalog
         scanner = Scanner(catalog, relay.limits, thinking=self._profile.opens_think)
         builder = ReplyBuilder(scanner, relay._toolbox, relay.limits, self._client_tools)
+        model = self._steering.completed(self.model, conversation.messages, relay.limits)
         try:
             with Observed("model", within, model=getattr(self.model, "name", None)) as seen:
-                async with aclosing(self.model.stream(chat, **options)) as chunks:
+                async with aclosing(model.stream(chat, **options)) as chunks:
                     async for chunk in chunks:
                         if text := builder.feed(chunk):
                             yield Prose(text)

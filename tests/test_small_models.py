@@ -61,6 +61,7 @@ def described(**descriptions):
         ("The area of a circle of radius 4", 0),
         ("The area of a circle of radius four", 0),
         ("The area of a circle", -1),
+        ("The area of a circle: 1, 2, 3, 4, 5 or 6", 4),
         ("Name 3 poets", -2),
         ("Name a poet", -3),
     ],

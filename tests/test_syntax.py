@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from relay import Call, Limits, Relay
 from relay.core.syntax.scanner import Scanner
-from tests.support import FIXTURES, sent
+from tests.support import FIXTURES, manifest, sent
 
 RELAY = Relay.load(FIXTURES / "tasks.json", FIXTURES / "notes.json")
 ROWS = [json.loads(line) for line in (FIXTURES / "calls.jsonl").read_text("utf-8").splitlines()]
@@ -45,6 +45,16 @@ async def test_corpus(row, relay, api):
         assert all(word in result.text for word in row["invalid_mentions"])
     else:
         assert [result.status for result in results] == ["ok"] * len(row["requests"])
+
+
+@pytest.mark.parametrize(
+    ("written", "read"), [("Front, back", ["front", "back"]), ("left,right", ["left,right"])]
+)
+def test_commas_divide_quoted_choices_unless_the_whole_is_one(load, written, read):
+    choices = ["front", "back", "left", "right", "left,right"]
+    sides = {"name": "sides", "type": "array", "items": {"type": "string", "enum": choices}}
+    [call] = load(manifest(args=[sides])).parse(f'!api go sides="{written}"')
+    assert (call.arguments, call.error) == ({"sides": read}, None)
 
 
 TEA = {"query": "tea"}

@@ -29,8 +29,13 @@ word ::= [^ \n="'\[{] [^ \n=]* | "http" [^ \n]+
 
 
 def grammar_of(entries: Iterable[Entry]) -> str:
-    calls = [_call(Call(e.plugin, e.name, {}), e.parameters.values()) for e in entries]
+    calls = _calls(entries)
     return _grammar('line ("\\n" line?)*', calls) if calls else PROSE
+
+
+def more_grammar(entries: Iterable[Entry], most: int) -> str:
+    """Further calls, after those that are written."""
+    return _grammar(f'("\\n" call){{1,{most}}}', _calls(entries))
 
 
 def lookup_grammar(entries: Iterable[Entry]) -> str:
@@ -56,6 +61,10 @@ def _grammar(root: str, calls: list[str]) -> str:
     names = [f"call{number}" for number in range(len(calls))]
     rules = (f"{name} ::= {call}" for name, call in zip(names, calls, strict=True))
     return "\n".join([f"root ::= {root}", f"{_COMMON}call ::= {' | '.join(names)}", *rules, ""])
+
+
+def _calls(entries: Iterable[Entry]) -> list[str]:
+    return [_call(Call(e.plugin, e.name, {}), e.parameters.values()) for e in entries]
 
 
 def _call(start: Call, parameters: Iterable[Parameter]) -> str:

@@ -25,6 +25,7 @@ PROFILE = Profile(
     prompt_budget=4000,
     result_budget=1500,
     dialect="llama.cpp",
+    grammar=True,
     small=True,
     call_bias=-1.2,
 )

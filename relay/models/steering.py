@@ -7,14 +7,18 @@ from typing import Any
 from relay.core import grammar
 from relay.core.catalog import Catalog, Entry
 from relay.core.guesses import lookups_due, readings_due
+from relay.core.limits import Limits
 from relay.core.messages import Message, Outcome, UserMessage
 from relay.core.phrases import amounts_in, is_personal, is_remark
-from relay.models.model import Profile
+from relay.models.completing import Completing
+from relay.models.model import Model, Profile
 
 # In logits. A call is likelier to be right if the request has its command's words, and far less
 # likely if the command needs more numbers than the request has.
 _FOR_CLOSENESS = 2
 _FOR_TOO_FEW_NUMBERS = -1
+# A small model gives up on a long request, even one that is in a command's own words.
+_MANY_NUMBERS, _CLOSE = 6, 0.6
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,13 @@ class Steering:
             options["logit_bias"] = [["!", bias]]
         return options
 
+    def completed(self, model: Model, messages: Sequence[Message], limits: Limits) -> Model:
+        """Only lessons teach several calls in one reply. Examples take one part at a time."""
+        is_able = self.profile.dialect == "llama.cpp" and not self.profile.opens_think
+        if is_able and self.has_lessons and isinstance(asked := messages[-1], UserMessage):
+            return Completing(model, self.catalog, limits, asked.text)
+        return model
+
     def _bias(self, messages: Sequence[Message]) -> float:
         """Once a call has been made, a short follow-up need not share a word with its command."""
         if any(isinstance(message, Outcome) for message in messages):
@@ -56,6 +67,8 @@ class Steering:
                 return 0 if any(shares) else self.profile.call_bias
             # What is asked about the user's own things, no model can know.
             return -self.profile.call_bias if is_personal(said) else 0
+        if amounts >= _MANY_NUMBERS and max(shares, default=0) >= _CLOSE:
+            return -2 * self.profile.call_bias
         scores = (
             _FOR_CLOSENESS * share + _FOR_TOO_FEW_NUMBERS * (_numbers_for(entry) > amounts)
             for entry, share in zip(entries, shares, strict=True)

@@ -24,6 +24,8 @@ def coerce(value: Any, shape: Shape) -> Any:
     if isinstance(value, str) and (structure := _quoted_structure(value, shape)) is not None:
         return structure
     if value is not None and shape.types - {"null"} == {"array"}:
+        if isinstance(value, str) and (several := _several_choices(value, shape.item.choices)):
+            return several
         # The item is not wrapped again: a schema may be a list of itself.
         return [_single(value, shape.item)]
     return _single(value, shape)
@@ -69,6 +71,13 @@ def _choice(text: str, choices: list[Any]) -> str:
     if text in choices:
         return text
     return next((c for c in choices if isinstance(c, str) and c.lower() == text.lower()), text)
+
+
+def _several_choices(text: str, choices: list[Any]) -> list[str]:
+    """The list in `sides="front,back"`, if the pieces are choices and the whole is not."""
+    pieces = [_choice(piece.strip(), choices) for piece in text.split(",")] if choices else []
+    is_list = _choice(text, choices) not in choices and all(one in choices for one in pieces)
+    return pieces if is_list else []
 
 
 def _quoted_structure(text: str, shape: Shape) -> Any:
