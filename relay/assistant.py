@@ -22,7 +22,7 @@ from relay.core.errors import (
     ModelError,
     WindowExceededError,
 )
-from relay.core.guesses import guess_in
+from relay.core.guesses import guess_in, is_held_again
 from relay.core.manifest.assistant import DEFAULT_NAME
 from relay.core.messages import (
     Approval,
@@ -182,7 +182,8 @@ class Assistant:
             for index in () if action.approved else action.indexes:
                 call = action.reply.calls[index]
                 if text := guess_in(call, conversation.messages, self.relay._catalog):
-                    return turn.Record(Outcome(index, call, "invalid", text))
+                    again = is_held_again(call, conversation.messages)
+                    return turn.Record(Outcome(index, call, "invalid", text, repeat=again))
         return action
 
     def _other(
@@ -249,10 +250,8 @@ class Assistant:
         if not window.fits(chat, self._room):
             await self._make_room(conversation, self._room)
             return
-        steering = self._steering.options(conversation.messages, in_words=in_words)
-        options = steering | self._options
-        if in_words and steering:
-            # Held to words, it answers the result itself better than a reproach for repeating.
+        options = self._steering.options(conversation.messages, in_words=in_words) | self._options
+        if self._steering.starts_over(conversation.messages, in_words=in_words):
             chat = chat[:-2]
         # With native calls, a `!` line is prose.
         catalog = Catalog([]) if self._transcriber.native else relay._catalog

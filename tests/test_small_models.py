@@ -118,10 +118,11 @@ async def test_a_small_model_must_look_an_id_up(load):
     assert ["id=1\n" in transcript(chat) for chat in model.requests[1:3]] == [True, False]
 
 
-async def test_a_link_is_read_before_anything_is_made_of_it(load, api):
-    script = "!tasks add-task name=Guess", "!web read url=https://town.example/pool", "At nine."
+@pytest.mark.parametrize("first", ["!tasks add-task name=Guess", "!memory search town.example"])
+async def test_a_link_is_read_before_anything_is_made_of_it(load, api, first):
+    script = first, "!web read url=https://town.example/pool", "At nine."
     model = ScriptedModel(*script, profile=Profile(small=True, dialect="llama.cpp"))
-    relay = load("tasks", "web")
+    relay = load("tasks", "memory", "web")
     api.get("https://town.example/pool").respond(text="Open at nine.")
     turn = await Assistant(model, relay).ask("When? https://town.example/pool", approve=True)
     assert [result.status for result in turn.results] == ["invalid", "ok"]
@@ -172,7 +173,11 @@ def test_a_text_that_only_mentions_a_time_is_none():
         ["If it rains, then add a task"],
         ['Note "rinse and then show"'],
         ["Find where it is and show it"],
+        ["Remind me to cook and set the table"],
         ["Add milk", " and ", "show my list"],
+        ["Save this", " and ", "drop the other"],
+        ["Remind me to cook", " and ", "tell me the time"],
+        ["Is it warm", "? Also ", "buy hats"],
         ["Wash the car", ", and ", "feed the cat"],
         ["Mow the lawn", " and also ", "email Bo"],
         ["Add milk", ". Then ", "tick it off", " and then ", "sing"],
@@ -223,9 +228,10 @@ async def test_all_means_all(load, ask, written, due):
     assert turn.results[0].call.arguments.get("due") == due
 
 
-async def test_a_lookup_leaves_nothing_out(load):
+@pytest.mark.parametrize("written", ["id=1", "id=tea", "id=<task_id>", ""])
+async def test_a_lookup_leaves_nothing_out(load, written):
     profile = Profile(small=True, dialect="llama.cpp")
-    model = ScriptedModel("!tasks delete-task id=1", "Which?", profile=profile)
+    model = ScriptedModel(f"!tasks delete-task {written}", "Which?", profile=profile)
     await Assistant(model, load("tasks")).ask("Drop the tea", approve=True)
     assert '"!tasks list-tasks due=' in model.options[1]["grammar"]
 
@@ -235,6 +241,21 @@ async def test_a_link_is_not_saved_if_it_is_made_up_or_asked_about(load, ask):
     model = ScriptedModel("!memory add-link link=https://shop.example", "Oh.", profile=SMALL)
     turn = await Assistant(model, load("memory", "web")).ask(ask, approve=True)
     assert [result.status for result in turn.results] == ["invalid"]
+
+
+async def test_a_command_with_a_made_up_link_cannot_be_written_again(load):
+    profile = Profile(small=True, dialect="llama.cpp")
+    model = ScriptedModel("!memory add-link link=https://shop.example", "Oh.", profile=profile)
+    await Assistant(model, load("memory")).ask("I must shop")
+    grammar = model.options[1]["grammar"]
+    assert ("!memory add-link" in grammar, "!memory add-note" in grammar) == (False, True)
+    assert model.requests[1] == model.requests[0]
+
+
+async def test_a_guess_that_is_repeated_ends_the_turn(load):
+    model = ScriptedModel(*["!tasks delete-task id=7"] * 12, profile=SMALL)
+    turn = await Assistant(model, load("tasks")).ask("Drop the tea", approve=True)
+    assert (turn.status, len(model.requests)) == ("repeating", 3)
 
 
 @pytest.mark.parametrize(

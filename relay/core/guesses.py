@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from relay.core.calls import Call, Result
 from relay.core.catalog import Catalog, Entry, Parameter
@@ -21,7 +22,8 @@ def guess_in(call: Call, messages: Sequence[Message], catalog: Catalog) -> str |
     if call.error or not (entry := catalog.get(call.plugin, call.command)):
         return None
     writes = entry.command.effect != "read"
-    if _ignores_link(messages, writes) and (readers := _readers(catalog)):
+    is_blind = writes or entry.manifest.service == "memory"
+    if _ignores_link(messages, is_blind) and (readers := _readers(catalog)):
         return f"{_UNREAD} Read it first:\n{described(readers[:1], 600)}"
     hosts = _LINK_HOST.findall(str(call)) if writes else []
     if any(not any(host.lower() in text.lower() for text in given(messages)) for host in hosts):
@@ -30,10 +32,11 @@ def guess_in(call: Call, messages: Sequence[Message], catalog: Catalog) -> str |
         return None
     known = {float(number) for text in given(messages) for number in _NUMBER.findall(text)}
     for parameter in numbers:
-        value = call.arguments.get(parameter.name)
+        value: Any = call.arguments.get(parameter.name)
         # A quantity may have been worked out from others, but an id never is.
         is_id = entry.command.place_of(parameter.argument) == "path"
-        if isinstance(value, int | float) and abs(value) not in known and (is_id or not known):
+        is_number = isinstance(value, int | float)
+        if not (is_number and abs(value) in known) and (is_id or (is_number and not known)):
             advice = f"Look it up first:\n{described(lookups[:1], 600)}"
             return f"{_NO_NUMBER} `{parameter.name}`. {advice}"
     return None
@@ -46,6 +49,19 @@ def is_held(outcome: Outcome | Result) -> bool:
 def lacks_number(outcome: Outcome) -> bool:
     """Its command was the right one, so it is called again after the lookup."""
     return is_held(outcome) and outcome.text.startswith(_NO_NUMBER)
+
+
+def is_held_again(call: Call, messages: Sequence[Message]) -> bool:
+    outcomes = [one for one in last_turns(messages, 1) if isinstance(one, Outcome)]
+    return any(is_held(one) and one.call == call for one in outcomes[-1:])
+
+
+def others_due(messages: Sequence[Message], catalog: Catalog) -> list[Entry]:
+    """The commands to choose from, if one has just been held back for a made-up link."""
+    last = messages[-1]
+    if not (isinstance(last, Outcome) and last.text.startswith(_NO_LINK) and is_held(last)):
+        return []
+    return [one for one in catalog if one is not catalog.get(last.call.plugin, last.call.command)]
 
 
 def lookups_due(messages: Sequence[Message], catalog: Catalog) -> list[Entry]:
@@ -93,8 +109,8 @@ def last_turns(messages: Sequence[Message], count: int) -> Sequence[Message]:
     return messages[min(starts[-count:], default=0) :]
 
 
-def _ignores_link(messages: Sequence[Message], writes: bool) -> bool:
-    """Only a turn's first reply is judged, so the model can insist."""
+def _ignores_link(messages: Sequence[Message], is_blind: bool) -> bool:
+    """A blind call cannot tell what a page says. After its first reply, the model can insist."""
     asked, *after = last_turns(messages, 1)
     replies = [message for message in after if isinstance(message, ModelMessage)]
     if not isinstance(asked, UserMessage) or len(replies) != 1:
@@ -102,7 +118,7 @@ def _ignores_link(messages: Sequence[Message], writes: bool) -> bool:
     written = " ".join(map(str, replies[0].calls))
     hosts = _LINK_HOST.findall(asked.text)
     is_unused = not any(host in written for host in hosts)
-    return bool(hosts) and (is_unused or (writes and is_question(asked.text)))
+    return bool(hosts) and (is_unused or (is_blind and is_question(asked.text)))
 
 
 def _readers(catalog: Catalog) -> list[Entry]:

@@ -44,6 +44,15 @@ _BINDING = re.compile(r'\b(?:if|unless|whenever)\b|["“]', re.IGNORECASE)
 _JOINT = re.compile(
     r"(?<!\bis)(?<!\bare)([,;.?]? (?:and then|and also|and|[Tt]hen|[Aa]lso)),? (\w+)"
 )
+_OF_ME = re.compile(r"(?:tell|give|show|let|remind) me\b")
+_ORDER = re.compile(
+    r"""(?: add | put | set | make | create | keep | store | save | note | drop | remove | delete
+    | forget | mark | tick | cross | check | look | find )
+    \ (?: an? | the | my | it | that | up )\b""",
+    re.VERBOSE,
+)
+# After one of these, an order may be part of what is to be done or noted.
+_CONTENT = re.compile(r"\b(?:to|remember|note that)\b|:\s", re.IGNORECASE)
 
 
 def mentions_time(text: str) -> bool:
@@ -106,8 +115,10 @@ def parts_of(request: str, openers: Collection[str]) -> list[str]:
     parts, start = [], 0
     for joint in _JOINT.finditer(request):
         ends_clause = joint[1] == ", and" and request.count(",") == 1
-        is_marked = joint[1].lower().endswith(("then", "and also"))
-        if ends_clause or is_marked or joint[2].lower() in openers:
-            parts.append(request[start : joint.start()])
+        is_marked = joint[1].lower().endswith(("then", "and also")) or joint[1].endswith("Also")
+        before, after = request[start : joint.start()], request[joint.start(2) :]
+        is_order = _OF_ME.match(after) or (_ORDER.match(after) and not _CONTENT.search(before))
+        if ends_clause or is_marked or is_order or joint[2].lower() in openers:
+            parts.append(before)
             start = joint.start(2)
     return [*parts, request[start:]]

@@ -6,7 +6,7 @@ from typing import Any
 
 from relay.core import grammar
 from relay.core.catalog import Catalog, Entry
-from relay.core.guesses import lookups_due, readings_due
+from relay.core.guesses import lookups_due, others_due, readings_due
 from relay.core.limits import Limits
 from relay.core.messages import Message, Outcome, UserMessage
 from relay.core.phrases import amounts_in, is_personal, is_remark
@@ -39,10 +39,16 @@ class Steering:
             return grammar.as_options(grammar.lookup_grammar(lookups), dialect)
         if readings := readings_due(messages, self.catalog):
             return grammar.as_options(grammar.choice_grammar(readings), dialect)
+        if others := others_due(messages, self.catalog):
+            options = grammar.as_options(grammar.grammar_of(others), dialect)
+            return options | self._leaning(self.profile.call_bias)
         options = grammar.as_options(self.usual_grammar, dialect) if self.usual_grammar else {}
-        if self.profile.call_bias and dialect == "llama.cpp" and (bias := self._bias(messages)):
-            options["logit_bias"] = [["!", bias]]
-        return options
+        return options | self._leaning(self.profile.call_bias and self._bias(messages))
+
+    def starts_over(self, messages: Sequence[Message], *, in_words: bool) -> bool:
+        """Where a grammar forbids its last reply, it does better without that and the reproach."""
+        is_held = bool(self.profile.dialect) and not self.profile.opens_think
+        return is_held and (in_words or bool(others_due(messages, self.catalog)))
 
     def completed(self, model: Model, messages: Sequence[Message], limits: Limits) -> Model:
         """Only lessons teach several calls in one reply. Examples take one part at a time."""
@@ -50,6 +56,9 @@ class Steering:
         if is_able and self.has_lessons and isinstance(asked := messages[-1], UserMessage):
             return Completing(model, self.catalog, limits, asked.text)
         return model
+
+    def _leaning(self, bias: float) -> dict[str, Any]:
+        return {"logit_bias": [["!", bias]]} if bias and self.profile.dialect == "llama.cpp" else {}
 
     def _bias(self, messages: Sequence[Message]) -> float:
         """Once a call has been made, a short follow-up need not share a word with its command."""
