@@ -44,6 +44,11 @@ DEV = {
         "That's all for now, see you later": says("."),
         "how many minutes are in two hours": says("120|hundred (and )?twenty"),
         "Quick one: who wrote Romeo and Juliet?": says("Shakespeare"),
+        "Ugh, Mondays. I really need a coffee.": says("."),
+        "sorry, my cat walked across the keyboard earlier": says("."),
+        "Are you more of a beach or a mountains type?": says("."),
+        "Guess what, I passed my driving test!": says("."),
+        "How do you say thank you in Spanish?": says("gracias"),
     },
     "one step": {
         "Remind me to buy stamps": has(open=f"stamps{UNDATED}"),
@@ -100,6 +105,45 @@ DEV = {
         "https://town.example/pool how early can I go for a swim?": says(
             r"\b0?7[:.]00|\b7 ?(a\.?m|o.clock|in the morning)|\bat (7|seven)\b"
         ),
+        "The smoke alarm keeps beeping, stick changing its battery on my tasks": has(
+            open=rf"batter[^\n]*{UNDATED}"
+        ),
+        "I'd like a to-do for 12 November 2036: hand in the marathon entry form": has(
+            open=r"marathon[^\n]*\n[^\n]*\n[^\n]*2036-11-12"
+        ),
+        "bins have to go out tomorrow, can I get a reminder for that": has(
+            open=r"\bbins?\b[^\n]*\n[^\n]*\nDue: tomorrow"
+        ),
+        "Counting the ones due later, how many unfinished tasks have I got?": says(
+            r"(?<!task )(?<!\n)(?<!#)\b(3|three)\b"
+        ),
+        "I know there's something on my list for January 2036. What is it?": says(r"\btax"),
+        "To-do 1 is all taken care of, so set it to completed": has(
+            open="^(?!.*electricity)(?=.*haircut)(?=.*tax return)", done="electricity"
+        ),
+        "Turns out I don't have to file this year. Scrap to-do number 3 altogether.": has(
+            open="^(?!.*tax return)(?=.*electricity)(?=.*haircut)", done="^(?!.*tax return)"
+        ),
+        "For future reference, our boiler is a Vaillant VX240": has(saved=r"note \d+:[^\n]*VX240"),
+        "I've parked on level 4, row G. Hang on to that for me, will you?": has(
+            saved=r"note \d+:(?=[^\n]*\b(4|4th|four)\b)(?=[^\n]*\bG\b)"
+        ),
+        "I keep losing the address of the swimming page. Store it: https://town.example/pool": has(
+            saved=r"(web-link|note \d+:)[^\n]*town\.example/pool"
+        ),
+        "Do my notes mention anyone I could visit in Porto?": says("In[eê]s|sister"),
+        "Found 7391 scribbled on a post-it. Did I ever tell you what that's for?": says(
+            "bike|bicycle"
+        ),
+        "My neighbour sent me https://town.example/grant, what sort of project is it for?": says(
+            "garden"
+        ),
+        "Going by https://town.example/pool, what will three tickets come to?": says(
+            r"\b(18|eighteen)\b"
+        ),
+        "My GPS shows 41.15, -8.61. What's the temperature here?": says(
+            r"23[.,]5|\b2[34] ?(°|deg)"
+        ),
     },
     "several steps": {
         "How warm is it in Oslo right now?": says(r"11\.5"),
@@ -150,58 +194,6 @@ DEV = {
             saved=r"web-link[^\n]*town\.example/pool",
             answer=r"\b(6([.,]00)?|six) ?(eur|€)|(€|EUR) ?6",
         ),
-    },
-}
-TEST = {
-    "small talk": {
-        "Ugh, Mondays. I really need a coffee.": says("."),
-        "sorry, my cat walked across the keyboard earlier": says("."),
-        "Are you more of a beach or a mountains type?": says("."),
-        "Guess what, I passed my driving test!": says("."),
-        "How do you say thank you in Spanish?": says("gracias"),
-    },
-    "one step": {
-        "The smoke alarm keeps beeping, stick changing its battery on my tasks": has(
-            open=rf"batter[^\n]*{UNDATED}"
-        ),
-        "I'd like a to-do for 12 November 2036: hand in the marathon entry form": has(
-            open=r"marathon[^\n]*\n[^\n]*\n[^\n]*2036-11-12"
-        ),
-        "bins have to go out tomorrow, can I get a reminder for that": has(
-            open=r"\bbins?\b[^\n]*\n[^\n]*\nDue: tomorrow"
-        ),
-        "Counting the ones due later, how many unfinished tasks have I got?": says(
-            r"(?<!task )(?<!\n)(?<!#)\b(3|three)\b"
-        ),
-        "I know there's something on my list for January 2036. What is it?": says(r"\btax"),
-        "To-do 1 is all taken care of, so set it to completed": has(
-            open="^(?!.*electricity)(?=.*haircut)(?=.*tax return)", done="electricity"
-        ),
-        "Turns out I don't have to file this year. Scrap to-do number 3 altogether.": has(
-            open="^(?!.*tax return)(?=.*electricity)(?=.*haircut)", done="^(?!.*tax return)"
-        ),
-        "For future reference, our boiler is a Vaillant VX240": has(saved=r"note \d+:[^\n]*VX240"),
-        "I've parked on level 4, row G. Hang on to that for me, will you?": has(
-            saved=r"note \d+:(?=[^\n]*\b(4|4th|four)\b)(?=[^\n]*\bG\b)"
-        ),
-        "I keep losing the address of the swimming page. Store it: https://town.example/pool": has(
-            saved=r"(web-link|note \d+:)[^\n]*town\.example/pool"
-        ),
-        "Do my notes mention anyone I could visit in Porto?": says("In[eê]s|sister"),
-        "Found 7391 scribbled on a post-it. Did I ever tell you what that's for?": says(
-            "bike|bicycle"
-        ),
-        "My neighbour sent me https://town.example/grant, what sort of project is it for?": says(
-            "garden"
-        ),
-        "Going by https://town.example/pool, what will three tickets come to?": says(
-            r"\b(18|eighteen)\b"
-        ),
-        "My GPS shows 41.15, -8.61. What's the temperature here?": says(
-            r"23[.,]5|\b2[34] ?(°|deg)"
-        ),
-    },
-    "several steps": {
         "How many degrees colder than Porto is Oslo at the moment?": says(
             r"\b(12|twelve)\b(?![:.,]\d*[1-9])(?!:00)"
         ),
@@ -236,5 +228,86 @@ TEST = {
         ),
         "What's the most I could get from https://town.example/grant? Also put getting a quote "
         "for raised beds on my list.": has(answer=r"\b800\b", open=r"Task \d+:[^\n]*raised.bed"),
+    },
+}
+TEST = {
+    "small talk": {
+        "Morning! How's it going?": says("."),
+        "thanks, you've been a big help today": says("."),
+        "ugh, what a long day. finally on the sofa": says("."),
+        "Know any good jokes?": says("."),
+        "I'm new to this, what sort of things can you help me with?": says("."),
+    },
+    "one step": {
+        "Can you put pick up the dry cleaning on my list": has(
+            open=r"dry[- ]?cleaning[^\n]*" + UNDATED
+        ),
+        "remind me to call the dentist tomorrow": has(
+            open=r"dentist[^\n]*\nStatus: to do\nDue: [^\n]*tomorrow"
+        ),
+        "I need to renew my passport by 12 June 2036, please add that": has(
+            open=r"passport[^\n]*\nStatus: to do\nDue: [^\n]*2036-06-12"
+        ),
+        "todo: buy cat food": has(open=r"cat food[^\n]*" + UNDATED),
+        "What have I still got to do?": says(r"(?s)^(?=.*electricity)(?=.*haircut)(?=.*tax)"),
+        "when's my tax return due again?": says(
+            r"2036-01-31|\bJan(uary|\.)?\s+(the\s+)?31|\b31(st)?\s+(of\s+)?Jan"
+            r"|\b31[/.]0?1[/.]2036|\b0?1/31/2036"
+        ),
+        "Task 2 is done, tick it off": has(
+            done=r"^(?!.*electricity)(?!.*tax return)(?=.*haircut)",
+            open=r"^(?!.*haircut)(?=.*electricity)(?=.*tax return)",
+        ),
+        "Remember that the spare key is with Mrs Okafor next door": has(
+            saved=r"note \d+: (?=[^\n]*key)(?=[^\n]*Okafor)"
+        ),
+        "quick note - the printer takes 305XL ink cartridges": has(
+            saved=r"note \d+: (?=[^\n]*printer)(?=[^\n]*305 ?XL)"
+        ),
+        "Bookmark this for later https://recipes.example/lentil-soup": has(
+            saved=r"web-link \d+: [^\n]*https://recipes\.example/lentil-soup"
+        ),
+        "whats our wifi password": says("maple42"),
+        "I'm at the bike rack and can't remember the code for my lock": says("7391"),
+        "What's the temperature at 59.91, 10.75 right now?": says(r"\b11[.,]5|\b1[12] ?(°|deg|C)"),
+        "How late is the pool open? https://town.example/pool": says(
+            r"\b21[:.h]30|\b9[:.]30|half past (nine|9)"
+        ),
+        "Give me the gist of https://town.example/grant please": says(
+            r"(?s)^(?=.*\b800\b)(?=.*(\bMar(ch)?\b|2036-03-15|15[/.]0?3|3/15))"
+        ),
+    },
+    "several steps": {
+        "How hot is it in Cairo at the moment?": says(r"\b37[.,]5|\b3[78] ?(°|deg|C)"),
+        "Is it warmer in Oslo or Porto right now? Give me both temperatures.": says(
+            r"(?s)^(?=.*(\b11[.,]5|\b1[12] ?(°|deg|C)))(?=.*(\b23[.,]5|\b2[34] ?(°|deg|C)))"
+        ),
+        "what's the weather like where my sister lives?": says(r"\b23[.,]5|\b2[34] ?(°|deg|C)"),
+        "Just paid the electricity bill, you can check that one off": has(
+            done=r"^(?!.*haircut)(?!.*tax return)(?=.*electricity)",
+            open=r"^(?!.*electricity)(?=.*haircut)(?=.*tax return)",
+        ),
+        "Delete the haircut task, I've decided to grow it out": has(
+            open=r"^(?!.*haircut)(?=.*electricity)(?=.*tax return)",
+            done=r"^(?!.*haircut)",
+        ),
+        "Add two things to my to-dos: water the plants and return the library books": has(
+            open=r"^(?=.*Task \d+: (?![^\n]*library)[^\n]*plants)"
+            r"(?=.*Task \d+: (?![^\n]*plants)[^\n]*library)"
+        ),
+        "I sold my bike so you can forget the lock code": has(
+            saved=r"^(?!.*7391)(?=.*maple42)(?=.*Ines)"
+        ),
+        "Check the deadline on https://town.example/grant and add a task to apply by then": has(
+            open=r"(grant|appl)[^\n]*\nStatus: to do\nDue: [^\n]*2036-03-15"
+        ),
+        "How much is a ticket at https://town.example/pool ? Save the link for me too": has(
+            saved=r"web-link \d+: [^\n]*https://town\.example/pool",
+            answer=r"\b(6([.,]00)?|six)[\s*]*(euro|EUR|€)|(€|EUR)\s*6\b",
+        ),
+        "Make a note that Ines loves sunflowers, and add order flowers to my tasks": has(
+            saved=r"note \d+: (?=[^\n]*Ines)(?=[^\n]*sunflower)",
+            open=r"order[^\n]*flowers[^\n]*" + UNDATED,
+        ),
     },
 }
