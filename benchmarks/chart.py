@@ -14,7 +14,7 @@ Table = list[dict[str, str]]
 def tables(text: str) -> list[Table]:
     found = []
     for block in re.findall(r"(?m)(?:^\|.*\n)+", text):
-        head, _, *rows = (line.strip("| ").split(" | ") for line in block.splitlines())
+        head, _, *rows = (re.split(r" *\| *", line)[1:-1] for line in block.splitlines())
         found.append([dict(zip(head, row, strict=True)) for row in rows])
     return found
 
