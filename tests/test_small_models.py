@@ -79,6 +79,8 @@ async def test_the_bias_follows_how_well_a_command_fits(load, ask, bias):
         ("New task: walk", 0),
         ("Where is a good walk?", 0),
         ("Where was my walk?", 2),
+        ("Is anything due tomorrow?", 2),
+        ("Is tomorrow a Sunday?", 0),
     ],
 )
 async def test_with_examples_a_remark_leans_to_prose_and_a_private_question_to_a_call(
@@ -91,13 +93,13 @@ async def test_with_examples_a_remark_leans_to_prose_and_a_private_question_to_a
 
 async def test_a_small_model_sees_more_turns_without_a_call_and_a_call_last(load):
     counts = []
-    for profile in (Profile(), SMALL):
+    for profile, *plugins in ((Profile(), "tasks"), (SMALL, "tasks"), (SMALL, "tasks", "memory")):
         model = ScriptedModel("Hi.", profile=profile)
-        await Assistant(model, load("tasks")).ask("Hello")
+        await Assistant(model, load(*plugins)).ask("Hello")
         calls = [m["content"][0] == "!" for m in model.requests[0] if m["role"] == "assistant"]
         assert calls[-1]
         counts.append(calls.count(False))
-    assert counts == [3, 7]
+    assert counts == [3, 6, 8]
 
 
 async def test_a_command_that_is_nearly_named_is_repeated_beside_the_request(load):

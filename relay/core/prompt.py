@@ -79,7 +79,7 @@ class Prompts:
             entries = (entry for m in shown.in_full for entry in self._catalog.commands(m.name))
             calling = list(islice(filter(None, map(made_up_example, entries)), 2))
         # Shown only calls, a small model calls on small talk too.
-        for ask, reply in _spread(self._no_call(shown, small), calling):
+        for ask, reply in _spread(self._no_call(shown, small, len(calling)), calling):
             text = self.user(ask, EXAMPLE_TIME, "UTC", small=small) if dated else ask
             messages.append(ChatMessage(role="user", content=text))
             messages.append(ChatMessage(role="assistant", content=reply))
@@ -209,7 +209,7 @@ class Prompts:
             chosen.append(example)
         return chosen
 
-    def _no_call(self, shown: Listing, small: bool) -> list[tuple[str, str]]:
+    def _no_call(self, shown: Listing, small: bool, calls: int) -> list[tuple[str, str]]:
         """Made from a command that needs a value, to show the model asking for it."""
         entries = (entry for m in shown.in_full for entry in self._catalog.commands(m.name))
         candidates = (
@@ -218,7 +218,7 @@ class Prompts:
             for parameter in entry.parameters.values()
             if parameter.required and entry.command.description.strip()
         )
-        text = self._render("no_call", incomplete=next(candidates, None), small=small)
+        text = self._render("no_call", incomplete=next(candidates, None), small=small, calls=calls)
         lines = filter(str.strip, text.split("\n"))
         return list(zip(lines, lines, strict=False))
 

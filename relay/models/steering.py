@@ -1,5 +1,6 @@
 """The request fields that steer a reply: a grammar, and a bias for or against calling."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -75,7 +76,8 @@ class Steering:
             if is_remark(said):
                 return 0 if any(shares) else self.profile.call_bias
             # What is asked about the user's own things, no model can know.
-            return -self.profile.call_bias if is_personal(said) else 0
+            is_own = is_personal(said) or any(_is_filtered(entry, said) for entry in entries)
+            return -self.profile.call_bias if is_own else 0
         if amounts >= _MANY_NUMBERS and max(shares, default=0) >= _CLOSE:
             return -2 * self.profile.call_bias
         scores = (
@@ -83,6 +85,15 @@ class Steering:
             for entry, share in zip(entries, shares, strict=True)
         )
         return round(min(self.profile.call_bias + max(scores, default=0), 0), 2)
+
+
+def _is_filtered(entry: Entry, said: str) -> bool:
+    """The request has both the name of a read's argument and one of its choices."""
+    words = set(re.findall(r"[\w-]+", said.lower()))
+    return entry.command.effect == "read" and any(
+        one.name in words and not words.isdisjoint(map(str, one.shape.choices))
+        for one in entry.parameters.values()
+    )
 
 
 def _numbers_for(entry: Entry) -> int:
