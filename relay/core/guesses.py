@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from relay.core.calls import Call, Result
 from relay.core.catalog import Catalog, Entry, Parameter
 from relay.core.messages import Message, ModelMessage, Outcome, UserMessage, innermost
-from relay.core.phrases import is_question, links_in
+from relay.core.phrases import is_question, links_in, numbers_in
 from relay.core.usage import described
 
 _NO_NUMBER = "Not run: nobody gave"
 _UNREAD = "Not run: nobody has read the link."
 _NO_LINK = "Not run: there is no such link."
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _LINK_HOST = re.compile(r"https?://([\w-]+(?:\.[\w-]+)*)")
 
 
@@ -30,13 +28,16 @@ def guess_in(call: Call, messages: Sequence[Message], catalog: Catalog) -> str |
         return f"{_NO_LINK} Use a command that needs none."
     if not (numbers := _numbers_of(entry)) or not (lookups := _lookups(call.plugin, catalog)):
         return None
-    known = {float(number) for text in given(messages) for number in _NUMBER.findall(text)}
+    known = {number for text in given(messages) for number in numbers_in(text)}
     for parameter in numbers:
-        value: Any = call.arguments.get(parameter.name)
+        value = call.arguments.get(parameter.name)
         # A quantity may have been worked out from others, but an id never is.
         is_id = entry.command.place_of(parameter.argument) == "path"
-        is_number = isinstance(value, int | float)
-        if not (is_number and abs(value) in known) and (is_id or (is_number and not known)):
+        if isinstance(value, int | float):
+            is_guess = abs(value) not in known and (is_id or not known)
+        else:
+            is_guess = is_id
+        if is_guess:
             advice = f"Look it up first:\n{described(lookups[:1], 600)}"
             return f"{_NO_NUMBER} `{parameter.name}`. {advice}"
     return None
@@ -61,7 +62,8 @@ def others_due(messages: Sequence[Message], catalog: Catalog) -> list[Entry]:
     last = messages[-1]
     if not (isinstance(last, Outcome) and last.text.startswith(_NO_LINK) and is_held(last)):
         return []
-    return [one for one in catalog if one is not catalog.get(last.call.plugin, last.call.command)]
+    held = catalog.get(last.call.plugin, last.call.command)
+    return [one for one in catalog if one is not held]
 
 
 def lookups_due(messages: Sequence[Message], catalog: Catalog) -> list[Entry]:

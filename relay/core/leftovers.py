@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from relay.core.calls import Call
-from relay.core.phrases import is_time
+from relay.core.phrases import is_time, numbers_in
 
 Value = float | str
 
@@ -15,7 +15,6 @@ _LONGEST_REQUEST = 1200
 _NUMBER = re.compile(r"(?<![\w.^/])(\d{1,3}(?:,\d{3})+|\d+)(\.\d+)?(?![\w^]|\.\d)( ?%| percent)?")
 _QUOTED = re.compile(r"""(?<!\w)(['"])(\w[^'"\n]{0,60})\1(?!\w)""")
 _NAME = re.compile(r"\b([a-z]+) ([A-Z][a-z]+(?: [A-Z][a-z]+)*)\b")
-_DIGITS = re.compile(r"\d+(?:\.\d+)?")
 
 
 def leftovers(request: str, calls: Sequence[Call]) -> set[Value]:
@@ -41,10 +40,10 @@ def _is_within(part: Call, whole: Call) -> bool:
 
 
 def _numbers_left(request: str, written: str) -> set[float]:
-    used = {float(digits) for digits in _DIGITS.findall(written)}
+    used = numbers_in(written)
     numbers = [_forms(match) for match in _NUMBER.finditer(request)]
     # A number that the request lacks may have been worked out from those that seem unused.
-    if used - {float(digits) for digits in _DIGITS.findall(request)}.union(*numbers):
+    if used - numbers_in(request).union(*numbers):
         return set()
     return {form for forms in numbers if not forms & used for form in forms}
 

@@ -20,6 +20,7 @@ _DAY = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _FILLER = re.compile(r"(?:\b(?:at|on|in|by|the|of|this|next)\b|[\d ,])*+", re.IGNORECASE)
+_DIGITS = re.compile(r"\d+(?:\.\d+)?")
 _AMOUNT = re.compile(
     r"""\d+(?:[.,]\d+)* | \b(?: one | two | three | four | five | six | seven | eight | nine | ten
     | eleven | twelve | \w{3,5}teen | (?:twen|thir|for|fif|six|seven|eigh|nine)ty | hundred | dozen
@@ -73,6 +74,10 @@ def day_in(text: str) -> str | None:
 
 def amounts_in(text: str) -> int:
     return len(_AMOUNT.findall(text))
+
+
+def numbers_in(text: str) -> set[float]:
+    return set(map(float, _DIGITS.findall(text)))
 
 
 def links_in(text: str) -> list[str]:

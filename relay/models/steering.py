@@ -30,9 +30,7 @@ class Steering:
     usual_grammar: str
 
     def options(self, messages: Sequence[Message], *, in_words: bool) -> dict[str, Any]:
-        dialect = self.profile.dialect
-        # A grammar would forbid reasoning's own tags.
-        if not dialect or self.profile.opens_think:
+        if not (dialect := self._dialect):
             return {}
         if in_words:
             return grammar.as_options(grammar.PROSE, dialect)
@@ -48,18 +46,22 @@ class Steering:
 
     def starts_over(self, messages: Sequence[Message], *, in_words: bool) -> bool:
         """Where a grammar forbids its last reply, it does better without that and the reproach."""
-        is_held = bool(self.profile.dialect) and not self.profile.opens_think
-        return is_held and (in_words or bool(others_due(messages, self.catalog)))
+        return bool(self._dialect and (in_words or others_due(messages, self.catalog)))
 
     def completed(self, model: Model, messages: Sequence[Message], limits: Limits) -> Model:
         """Only lessons teach several calls in one reply. Examples take one part at a time."""
-        is_able = self.profile.dialect == "llama.cpp" and not self.profile.opens_think
-        if is_able and self.has_lessons and isinstance(asked := messages[-1], UserMessage):
+        asked = messages[-1]
+        if self._dialect == "llama.cpp" and self.has_lessons and isinstance(asked, UserMessage):
             return Completing(model, self.catalog, limits, asked.text)
         return model
 
+    @property
+    def _dialect(self) -> grammar.Dialect | None:
+        """A grammar would forbid reasoning's own tags."""
+        return None if self.profile.opens_think else self.profile.dialect
+
     def _leaning(self, bias: float) -> dict[str, Any]:
-        return {"logit_bias": [["!", bias]]} if bias and self.profile.dialect == "llama.cpp" else {}
+        return {"logit_bias": [["!", bias]]} if bias and self._dialect == "llama.cpp" else {}
 
     def _bias(self, messages: Sequence[Message]) -> float:
         """Once a call has been made, a short follow-up need not share a word with its command."""
