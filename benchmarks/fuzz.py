@@ -18,13 +18,15 @@ from typing import Any
 import atheris
 
 with atheris.instrument_imports(include=["relay"]):
-    from relay import Limits, Relay, RelayError, loading
-    from relay.core.grammar import grammar_of
-    from relay.core.syntax.scanner import Scanner, parse_one
-    from relay.core.times import EXAMPLE_TIME
-    from relay.core.values import final_values
-    from relay.openapi.document import Document, read_document
-    from relay.openapi.importer import import_document
+    from relay import Limits, Relay, RelayError
+    from relay.calls.parser.scanner import Scanner, parse_one
+    from relay.calls.times import EXAMPLE_TIME
+    from relay.calls.values import final_values
+    from relay.importers.openapi.conversion import import_document
+    from relay.importers.openapi.document import Document, read_document
+    from relay.loader.loading import faults_in, parse_manifest
+    from relay.loader.settings import configured
+    from relay.small_models.grammar import grammar_of
 
 ROOT, LIMITS = Path(__file__).parent.parent, Limits()
 FIXTURES = ROOT / "tests/fixtures"
@@ -67,18 +69,16 @@ def calls(data: bytes) -> None:
 
 def manifests(data: bytes) -> None:
     with suppress(RelayError):
-        manifest = loading.parse_manifest(data, "fuzz", LIMITS)
-        relay = Relay([loading.configured(manifest, {}, {}, {})], limits=LIMITS)
+        manifest = parse_manifest(data, "fuzz", LIMITS)
+        relay = Relay([configured(manifest, {}, {}, {})], limits=LIMITS)
         relay.messages(), relay.tools(), grammar_of(relay._catalog)
 
 
 def openapi(data: bytes) -> None:
     with suppress(RelayError):
         document = Document(read_document(data, "fuzz", LIMITS), "fuzz")
-        made = import_document(
-            document, loading.faults_in, origin=None, name=None, api_url=None, only=()
-        )
-        assert not loading.faults_in(made.manifest), "An imported manifest is faulty"
+        made = import_document(document, faults_in, origin=None, name=None, api_url=None, only=())
+        assert not faults_in(made.manifest), "An imported manifest is faulty"
 
 
 def seeds(target: str) -> Iterator[bytes]:

@@ -20,7 +20,7 @@ import httpx
 import instant
 
 from relay import Assistant, Conversation, Profile, Relay
-from relay.core.messages import ModelMessage, UserMessage
+from relay.conversation.messages import ModelMessage, UserMessage
 from relay.web import create_app
 
 PLUGIN = instant.plugin("https://notes.example")

@@ -18,9 +18,9 @@ from hypothesis import find, settings
 from hypothesis import strategies as st
 
 from relay import Call, Limits, Relay, Request
-from relay.authoring.importing import Importer
-from relay.core.schemas import Shape
-from relay.openapi.document import Document, Operation, read_document
+from relay.importers.importer import Importer
+from relay.importers.openapi.document import Document, Operation, read_document
+from relay.manifest.schemas import Shape
 
 SAMPLES = {"date-time": "2027-01-15T00:00:00Z", "date": "2027-01-15", "file": "some content"}
 PATTERNS: dict[tuple[str, int], str] = {}

@@ -17,8 +17,8 @@ from itertools import accumulate
 import sqlalchemy as sa
 
 from relay import Relay
-from relay.db.memory_tables import entries
 from relay.memory import Memory, portable
+from relay.store.db.memory_tables import entries
 
 RANDOM = random.Random(1)
 WORDS = [

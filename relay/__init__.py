@@ -5,18 +5,20 @@ from importlib import import_module
 # Without importing `typing`, which alone takes longer than the rest of this file.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from relay.assistant import Assistant
-    from relay.conversation import Conversation, Turn
-    from relay.core.assets import Asset
-    from relay.core.calls import Call, Caller, Request, Result, ToolCall
-    from relay.core.chunks import CutOff, Prose, Usage
-    from relay.core.errors import ManifestError, ModelError, RelayError
-    from relay.core.limits import Limits
-    from relay.core.messages import Approval, Outcome
-    from relay.dispatch import Relay
+    from relay.assets import Asset
+    from relay.assistant.assistant import Assistant
+    from relay.calls.call import Call, Caller, ToolCall
+    from relay.calls.request import Request
+    from relay.calls.result import Result
+    from relay.conversation.conversation import Conversation, Turn
+    from relay.conversation.messages import Approval, Outcome
+    from relay.errors import ManifestError, ModelError, RelayError
+    from relay.limits import Limits
+    from relay.models.chunks import CutOff, Prose, Usage
     from relay.models.local import LocalModel
     from relay.models.model import Model, Profile
     from relay.models.remote import RemoteModel
+    from relay.relay import Relay
 
 __all__ = [
     "Approval",
@@ -44,19 +46,21 @@ __all__ = [
     "Usage",
 ]
 
-_HOMES = {
-    "relay.assistant": "Assistant",
-    "relay.conversation": "Conversation Turn",
-    "relay.core.assets": "Asset",
-    "relay.core.calls": "Call Caller Request Result ToolCall",
-    "relay.core.chunks": "CutOff Prose Usage",
-    "relay.core.errors": "ManifestError ModelError RelayError",
-    "relay.core.limits": "Limits",
-    "relay.core.messages": "Approval Outcome",
-    "relay.dispatch": "Relay",
-    "relay.models.local": "LocalModel",
-    "relay.models.model": "Model Profile",
-    "relay.models.remote": "RemoteModel",
+_MODULES = {
+    "assets": "Asset",
+    "assistant.assistant": "Assistant",
+    "calls.call": "Call Caller ToolCall",
+    "calls.request": "Request",
+    "calls.result": "Result",
+    "conversation.conversation": "Conversation Turn",
+    "conversation.messages": "Approval Outcome",
+    "errors": "ManifestError ModelError RelayError",
+    "limits": "Limits",
+    "models.chunks": "CutOff Prose Usage",
+    "models.local": "LocalModel",
+    "models.model": "Model Profile",
+    "models.remote": "RemoteModel",
+    "relay": "Relay",
 }
 
 
@@ -68,7 +72,7 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """A name is loaded on first use, so a program pays only for the parts that it uses."""
-        for module, names in _HOMES.items():
+        for module, names in _MODULES.items():
             if name in names.split():
-                return globals().setdefault(name, getattr(import_module(module), name))
+                return globals().setdefault(name, getattr(import_module(f"relay.{module}"), name))
         raise AttributeError(f"module 'relay' has no attribute '{name}'")

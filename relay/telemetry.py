@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from opentelemetry.metrics import Histogram
     from opentelemetry.trace import Span, Tracer
 
-Kind = Literal["turn", "model", "call"]
+SpanKind = Literal["turn", "model", "call"]
 log = logging.getLogger("relay")
 # A metric has a series for each combination of its attributes, so it gets only these.
 _FEW = ("status", "plugin", "model")
@@ -24,7 +24,7 @@ _BUCKETS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
 class Observed:
     """Add to `facts` while it lasts. It is not the current span, as generators must not set one."""
 
-    def __init__(self, kind: Kind, parent: "Observed | None" = None, **facts: Any) -> None:
+    def __init__(self, kind: SpanKind, parent: "Observed | None" = None, **facts: Any) -> None:
         self.facts, self._kind, self._parent = facts, kind, parent
         self._span: Span | None = None
 
@@ -72,7 +72,7 @@ def _tracer() -> "Tracer":
 
 
 @cache
-def _duration(kind: Kind) -> "Histogram":
+def _duration(kind: SpanKind) -> "Histogram":
     from opentelemetry import metrics
 
     return metrics.get_meter("relay").create_histogram(

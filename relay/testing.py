@@ -3,10 +3,9 @@
 from collections.abc import AsyncGenerator, Callable, Sequence
 from typing import Any
 
-from relay.core.chunks import Chunk
-from relay.core.errors import ModelError
-from relay.core.prompt import ChatMessage
-from relay.models.model import Profile
+from relay.errors import ModelError
+from relay.models.chunks import Chunk
+from relay.models.model import ChatMessage, Profile
 
 Line = str | Sequence[Chunk] | Callable[[Sequence[ChatMessage]], str]
 

@@ -3,9 +3,9 @@
 import pytest
 
 from relay import RelayError
-from relay.core.address import AddressError, AllowedHosts, Reach, origin_of, reach_of
-from relay.core.manifest.model import Manifest
-from relay.core.plugin import Plugin
+from relay.address import AddressError, AllowedHosts, Reach, origin_of, reach_of
+from relay.manifest.model import Manifest
+from relay.manifest.plugin import Plugin
 from tests.support import manifest
 
 

@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from relay import Asset, Caller, Limits, RelayError
-from relay.core.assets import MemoryAssets
-from relay.db.database import Database
+from relay.assets import MemoryAssets
 from relay.store.assets import StoredAssets
+from relay.store.db.database import Database
 from tests.support import FIXTURES, cli, manifest, sent
 
 NOTES = FIXTURES / "notes.json"

@@ -8,8 +8,8 @@ import httpx
 import pytest
 
 from relay import Assistant, Conversation, CutOff, Limits, Profile, Prose, Relay, RelayError
-from relay.core import window
-from relay.core.messages import Compaction, Started
+from relay.assistant import window
+from relay.conversation.messages import Compaction, Started
 from relay.testing import ScriptedModel
 from tests.support import FIXTURES, manifest, sent
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from relay import Assistant, Limits, Relay, loading
+from relay import Assistant, Limits, Relay
 from relay.authoring import examples
+from relay.loader.loading import bundled_manifests, load_manifests
 from relay.testing import ScriptedModel
 from tests.support import manifest, sent
 
@@ -50,9 +51,9 @@ def test_very_many_plugins_keep_to_the_budget():
         assert len(Relay.load(*plugins, limits=Limits(prompt_budget=budget)).prompt()) <= budget
 
 
-@pytest.mark.parametrize("name", loading.bundled_manifests())
+@pytest.mark.parametrize("name", bundled_manifests())
 async def test_bundled_plugins_pass_their_examples(name):
-    [loaded] = loading.load_manifests([name], Limits())
+    [loaded] = load_manifests([name], Limits())
     verdicts = [verdict async for verdict in examples.offline(loaded.manifest, Limits())]
     assert len(verdicts) >= len(loaded.manifest.commands)
     assert [verdict for verdict in verdicts if verdict.outcome != "passed"] == []

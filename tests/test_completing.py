@@ -3,8 +3,8 @@
 import pytest
 
 from relay import Assistant, Profile
-from relay.core.chunks import CutOff, Usage
-from relay.core.leftovers import leftovers
+from relay.models.chunks import CutOff, Usage
+from relay.small_models.leftovers import leftovers
 from relay.testing import ScriptedModel
 from tests.support import manifest, sent
 

@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 
 from relay import Assistant, Conversation, Limits, ManifestError, RelayError
-from relay.core.messages import ModelMessage, Outcome, innermost
+from relay.conversation.messages import ModelMessage, Outcome, innermost
 from relay.testing import ScriptedModel
 from tests.support import KEY, OWNER, chat_server, cli, free_port, manifest, say, sent
 from tests.web.test_process import settled

@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from relay import Limits, Relay, RelayError
-from relay.authoring.importing import Importer
+from relay.importers.importer import Importer
 from tests.support import cli
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}

@@ -4,7 +4,7 @@ import jsonschema_rs
 import pytest
 
 from relay import Limits, ManifestError, Relay, RelayError
-from relay.core.manifest import model
+from relay.manifest import model
 from tests.support import FIXTURES, ROOT, manifest
 
 SCHEMA = json.loads((ROOT / "schemas/manifest.schema.json").read_text())

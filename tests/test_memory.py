@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relay import Assistant, Caller, Relay, RelayError
-from relay.core.errors import NotFoundError
-from relay.core.window import tokens_in
+from relay.errors import NotFoundError
 from relay.memory import Memory, portable
 from relay.memory.definitions import shipped
 from relay.memory.entry import TOPICS, passages_of
-from relay.memory.inferring import content_in, inferred
+from relay.memory.inference import content_in, inferred
+from relay.prompt.tokens import tokens_in
 from relay.testing import ScriptedModel
 
 LINK = "https://bees.example/winter"

@@ -7,14 +7,15 @@ import random
 import pytest
 from aiohttp import web
 
-from relay import Limits, RelayError, loading
+from relay import Limits, RelayError
+from relay.calls.request import Permission
 from relay.cli import installing
-from relay.config import Config
-from relay.core.calls import Permission
-from relay.core.coordinates import Coordinates
-from relay.registry.folder import Folder
-from relay.registry.reach import widening
-from relay.workspace.workspace import Workspace
+from relay.loader.loading import load_manifests
+from relay.manifest.coordinates import Coordinates
+from relay.registry.changes import widening
+from relay.registry.folder import FolderRepository
+from relay.service.config import Config
+from relay.service.workspace import Workspace
 from tests.support import KEY, chat_server, cli, manifest
 
 
@@ -145,7 +146,7 @@ async def test_releases_stay_and_snapshots_are_replaced_and_pruned(
     space.config = Config(retention={"snapshots": 1e-9})
     await publish(wiki("3.0.0"))
     assert list(tmp_path.glob("repo/snapshots/*/*/*/*.json")) == []
-    assert len(await Folder(tmp_path / "repo", Limits(), 1).listings()) == 3
+    assert len(await FolderRepository(tmp_path / "repo", Limits(), 1).listings()) == 3
 
 
 async def test_simultaneous_publishers_lose_nothing(tmp_path):
@@ -153,7 +154,7 @@ async def test_simultaneous_publishers_lose_nothing(tmp_path):
         (tmp_path / f"{n}.json").write_text(json.dumps(wiki(f"1.0.{n % 3}", description=str(n))))
     ends = await asyncio.gather(*(cli("publish", f"{n}.json", "--to", "repo") for n in range(4)))
     assert sorted(end.code for end in ends) == [0, 0, 0, 1]
-    assert len(await Folder(tmp_path / "repo", Limits(), 1).listings()) == 3
+    assert len(await FolderRepository(tmp_path / "repo", Limits(), 1).listings()) == 3
 
 
 @pytest.mark.parametrize(
@@ -239,7 +240,7 @@ async def test_secrets_and_permissions_follow_only_a_harmless_upgrade(publish, i
     ],
 )
 def test_changes_in_reach(old, new, words):
-    old, new = (loading.load_manifests([one], Limits())[0].manifest for one in (old, new))
+    old, new = (load_manifests([one], Limits())[0].manifest for one in (old, new))
     said = " ".join(widening(old, new))
     assert words in said and bool(said) == bool(words)
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relay.core.shaping.compact import render
-from relay.core.shaping.selection import SelectionError, select
+from relay.replies.compact import render
+from relay.replies.selection import SelectionError, select
 from tests.support import manifest, sent
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from relay import Assistant, Profile
-from relay.core.phrases import halves_of, is_time, links_in, parts_of
+from relay.small_models.phrases import halves_of, is_time, links_in, parts_of
 from relay.testing import ScriptedModel
 from tests.support import manifest
 

@@ -12,13 +12,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from relay import Assistant, RelayError
-from relay.config import Config
-from relay.core.errors import ConflictError, NotFoundError
-from relay.core.messages import UserMessage
-from relay.db.tables import metadata
+from relay.conversation.messages import UserMessage
+from relay.errors import ConflictError, NotFoundError
+from relay.service.config import Config
+from relay.service.workspace import Workspace
+from relay.store.db.tables import metadata
 from relay.store.retention import expire
 from relay.testing import ScriptedModel
-from relay.workspace.workspace import Workspace
 from tests.support import FIXTURES, chat_server, cli, free_port, sent
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from relay import Call, Limits, Relay
-from relay.core.syntax.scanner import Scanner
+from relay.calls.parser.scanner import Scanner
 from tests.support import FIXTURES, manifest, sent
 
 RELAY = Relay.load(FIXTURES / "tasks.json", FIXTURES / "notes.json")

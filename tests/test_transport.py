@@ -11,7 +11,7 @@ import pytest
 from aiohttp import web
 
 from relay import Limits, Relay
-from relay.core.address import Reach
+from relay.address import Reach
 from relay.net.exchange import OutOfReachError
 from relay.net.transport import GuardedResolver
 from tests.support import free_port, manifest

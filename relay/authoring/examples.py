@@ -8,22 +8,24 @@ from urllib.parse import parse_qsl, unquote
 
 import httpx
 
-from relay.core.assets import Asset, MemoryAssets
-from relay.core.calls import Caller, Request, Result, compact_json
-from relay.core.limits import Limits
-from relay.core.manifest.model import Command, Example, Manifest
-from relay.core.members import is_callable
-from relay.core.names import clipped
-from relay.core.plugin import Plugin
-from relay.core.times import EXAMPLE_TIME
-from relay.dispatch import Relay
+from relay.assets import Asset, MemoryAssets
+from relay.calls.call import Caller
+from relay.calls.request import Request
+from relay.calls.result import Result
+from relay.calls.times import EXAMPLE_TIME
+from relay.limits import Limits
+from relay.manifest.members import is_callable
+from relay.manifest.model import Command, Example, Manifest
+from relay.manifest.plugin import Plugin
 from relay.net.client import adapted
+from relay.relay import Relay
+from relay.text import clipped, compact_json
 
 _SAMPLE_FILE = Asset(name="sample.txt", content_type="text/plain", data=b"sample", text="sample")
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ExampleReport:
     call: str
     outcome: Literal["passed", "failed", "skipped"]
     detail: str = ""
@@ -36,7 +38,7 @@ class _SampleAssets(MemoryAssets):
         return await super().get(user, id) or _SAMPLE_FILE
 
 
-async def offline(manifest: Manifest, limits: Limits) -> AsyncIterator[Verdict]:
+async def offline(manifest: Manifest, limits: Limits) -> AsyncIterator[ExampleReport]:
     """Nothing is sent: the request is compared, and the sample reply is shaped."""
     plugin = _with_stand_ins(manifest)
     for command in manifest.commands if is_callable(manifest) else ():
@@ -54,26 +56,28 @@ async def offline(manifest: Manifest, limits: Limits) -> AsyncIterator[Verdict]:
             caller = Caller(now=EXAMPLE_TIME)
             result = await relay.preview(example.call, caller=caller)
             if result.request is None:
-                yield Verdict(example.call, "failed", result.text)
+                yield ExampleReport(example.call, "failed", result.text)
                 continue
             problem = _request_problem(example, result.request, plugin.base_url(command))
             # The task list or memory would really be changed, whatever the transport.
             if not problem and _has_sample(example) and manifest.service not in ("tasks", "memory"):
                 result = await relay.execute(example.call, approve=True, caller=caller)
                 problem = _result_problem(example, result, command)
-            yield Verdict(example.call, "failed" if problem else "passed", problem or "")
+            yield ExampleReport(example.call, "failed" if problem else "passed", problem or "")
 
 
-async def live(manifest: Manifest, relay: Relay) -> AsyncIterator[Verdict]:
+async def live(manifest: Manifest, relay: Relay) -> AsyncIterator[ExampleReport]:
     """Sends the reads. Real data differs from the samples, so only success is expected."""
     for command in manifest.commands:
         for example in command.examples:
             if command.effect != "read" or example.status >= 400:
-                yield Verdict(example.call, "skipped", "only reads that should succeed run live")
+                yield ExampleReport(
+                    example.call, "skipped", "only reads that should succeed run live"
+                )
                 continue
             result = await relay.execute(example.call, approve=True)
             outcome: Literal["passed", "failed"] = "passed" if result.status == "ok" else "failed"
-            yield Verdict(example.call, outcome, clipped(result.text, 300))
+            yield ExampleReport(example.call, outcome, clipped(result.text, 300))
 
 
 def _with_stand_ins(manifest: Manifest) -> Plugin:

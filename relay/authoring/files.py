@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from relay import bundled, loading
-from relay.core.errors import RelayError
-from relay.openapi.layout import dumps
+from relay.authoring.formatting import dumps
+from relay.errors import RelayError
+from relay.files import bundled_folder
+from relay.loader.loading import faults_in
 
 
 def starter(name: str, api_url: str) -> dict[str, Any]:
@@ -36,13 +37,13 @@ def starter(name: str, api_url: str) -> dict[str, Any]:
         "apiURL": api_url,
         "commands": [find],
     }
-    for _, message in loading.faults_in(manifest):
+    for _, message in faults_in(manifest):
         raise RelayError(message)
     return manifest
 
 
 def write_manifest(manifest: dict[str, Any], path: Path, *, force: bool) -> None:
-    schema = (bundled.folder("schemas") / "manifest.schema.json").resolve().as_uri()
+    schema = (bundled_folder("schemas") / "manifest.schema.json").resolve().as_uri()
     content = (dumps({"$schema": schema, **manifest}) + "\n").encode(errors="replace")
     partial = path.parent / f".{path.name}.partial"
     try:

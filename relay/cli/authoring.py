@@ -8,19 +8,19 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from relay import loading
 from relay.authoring import examples, files
-from relay.authoring.importing import Importer
+from relay.authoring.formatting import dumps
 from relay.cli import options, terminal
 from relay.cli.options import opened
-from relay.config import Config, read_config
-from relay.core.errors import RelayError
-from relay.core.manifest.advice import warnings
-from relay.core.manifest.model import Manifest
-from relay.core.plugin import Plugin, variables
-from relay.core.window import tokens_in
-from relay.dispatch import Relay
-from relay.openapi.layout import dumps
+from relay.errors import RelayError
+from relay.importers.importer import Importer
+from relay.loader.loading import distinct, load_manifests
+from relay.loader.warnings import warnings
+from relay.manifest.model import Manifest
+from relay.manifest.plugin import Plugin, variables
+from relay.prompt.tokens import tokens_in
+from relay.relay import Relay
+from relay.service.config import Config, read_config
 
 app = typer.Typer()
 
@@ -34,8 +34,8 @@ def check(paths: Paths, config_file: options.ConfigFile = None) -> None:
     limits, failed = read_config(config_file).limits, False
     for path in paths:
         try:
-            loaded = loading.load_manifests([path], limits)
-            loading.distinct(loaded)
+            loaded = load_manifests([path], limits)
+            distinct(loaded)
         except RelayError as error:
             terminal.note(str(error), "red")
             failed = True

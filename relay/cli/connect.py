@@ -10,8 +10,8 @@ import typer
 from typer import Argument, Option
 
 from relay.cli import options, terminal
-from relay.config import Config, read_config
-from relay.core.errors import RelayError
+from relay.errors import RelayError
+from relay.service.config import Config, read_config
 
 app = typer.Typer()
 _PAGE = b"HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\nYou can go back to the terminal."
@@ -34,13 +34,13 @@ def connect(
 
 
 async def _connect(config: Config, name: str, port: int, *, paste: bool, forget: bool) -> None:
-    from relay.workspace import connecting
+    from relay.service import sign_in
 
     async with options.opened(config) as workspace:
         if forget:
-            await connecting.disconnect(workspace, name)
+            await sign_in.disconnect(workspace, name)
             return
-        url, flow = await connecting.begin(workspace, name, f"http://127.0.0.1:{port}")
+        url, flow = await sign_in.begin(workspace, name, f"http://127.0.0.1:{port}")
         terminal.note(
             f"Open this link. The client must allow {flow['redirect_uri']} to come back to."
         )
@@ -54,7 +54,7 @@ async def _connect(config: Config, name: str, port: int, *, paste: bool, forget:
             async with _awaiting(port, flow["state"]) as arrival:
                 terminal.out(url)
                 target = await arrival
-        await connecting.finish(workspace, flow, dict(parse_qsl(target.strip().partition("?")[2])))
+        await sign_in.finish(workspace, flow, dict(parse_qsl(target.strip().partition("?")[2])))
     terminal.note(f"Connected to {name}.")
 
 

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from relay import loading
 from relay.cli import options, terminal
-from relay.config import choose_model
-from relay.core.errors import RelayError
-from relay.core.names import clipped
-from relay.dispatch import Relay
+from relay.errors import RelayError
 from relay.evaluation import report
 from relay.evaluation.cases import Case, Expected, expectations, read_cases
 from relay.evaluation.recording import Recording
 from relay.evaluation.trials import Trial, trial
+from relay.files import read_file
+from relay.relay import Relay
+from relay.service.models import choose_model
+from relay.text import clipped
 
 if TYPE_CHECKING:
-    from relay.workspace.workspace import Workspace
+    from relay.service.workspace import Workspace
 
 app = typer.Typer()
 
@@ -66,7 +66,7 @@ async def _run(workspace: "Workspace", path: Path, replies: Path) -> list[Trial]
     config, trials = workspace.config, list[Trial]()
     ready: list[tuple[Case, Relay, list[Expected]]] = []
     # Every case is checked before the first slow reply.
-    for line, case in read_cases(loading.read_file(path, config.limits), str(path)).items():
+    for line, case in read_cases(read_file(path, config.limits), str(path)).items():
         try:
             own = case.plugins and Relay.load(
                 *case.plugins, limits=config.limits, prompts=config.prompts, environ={}

@@ -2,21 +2,21 @@
 
 from pathlib import Path
 
-from relay import loading
 from relay.cli import terminal
-from relay.core.coordinates import Coordinates
-from relay.core.errors import ConflictError, RelayError
+from relay.errors import ConflictError, RelayError
+from relay.files import read_file
+from relay.manifest.coordinates import Coordinates
 from relay.registry import publishing
+from relay.registry.changes import summary
 from relay.registry.index import Repository, newest
 from relay.registry.lockfile import read_lock
-from relay.registry.reach import summary
-from relay.workspace import repositories
-from relay.workspace.installing import Plan
-from relay.workspace.workspace import Workspace
+from relay.service import repositories
+from relay.service.install_plan import InstallPlan
+from relay.service.workspace import Workspace
 
 
 async def publish(workspace: Workspace, path: Path, place: str) -> None:
-    data = loading.read_file(path, workspace.config.limits)
+    data = read_file(path, workspace.config.limits)
     listing = await publishing.checked(data, str(path), workspace.config.limits)
     repository = repositories.opened(workspace, place, typed=True)
     await repository.publish(listing, data, workspace.user)
@@ -33,8 +33,10 @@ async def search(workspace: Workspace, words: str, place: str | None) -> None:
         terminal.note("Nothing matches." + ("" if place else " Name a repository with --from."))
 
 
-async def plan_one(workspace: Workspace, text: str, place: str | None, alias: str | None) -> Plan:
-    plan, wanted = await Plan.begin(workspace), Coordinates.parse(text)
+async def plan_one(
+    workspace: Workspace, text: str, place: str | None, alias: str | None
+) -> InstallPlan:
+    plan, wanted = await InstallPlan.begin(workspace), Coordinates.parse(text)
     repository, *others = _named(workspace, place).values()
     if not place:
         # The first that has it would let any repository stand in for another's plugin.
@@ -52,9 +54,9 @@ async def plan_one(workspace: Workspace, text: str, place: str | None, alias: st
     return plan
 
 
-async def plan_lock(workspace: Workspace, path: Path, place: str | None) -> Plan:
-    plan = await Plan.begin(workspace)
-    pinned, bundled = read_lock(loading.read_file(path, workspace.config.limits), str(path))
+async def plan_lock(workspace: Workspace, path: Path, place: str | None) -> InstallPlan:
+    plan = await InstallPlan.begin(workspace)
+    pinned, bundled = read_lock(read_file(path, workspace.config.limits), str(path))
     for alias, origin in pinned.items():
         source, typed = place or origin.repository, bool(place)
         repository = repositories.opened(workspace, source, typed=typed, trusted=typed)
@@ -72,7 +74,7 @@ async def upgrade(workspace: Workspace, names: list[str], place: str | None, *, 
         o.name for o in everything if o.offer.origin
     ]:
         try:
-            plan = await Plan.begin(workspace)
+            plan = await InstallPlan.begin(workspace)
             if not (origin := plan.stock.get(name).offer.origin):
                 raise RelayError("it was not installed from a repository.")
             repository = repositories.opened(
@@ -90,7 +92,7 @@ async def upgrade(workspace: Workspace, names: list[str], place: str | None, *, 
 
 
 async def carry_out(
-    plan: Plan, *, yes: bool, unchanged: str = "That is installed already."
+    plan: InstallPlan, *, yes: bool, unchanged: str = "That is installed already."
 ) -> None:
     plan.check()
     widened = [step for step in plan.steps.values() if step.widens]

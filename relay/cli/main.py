@@ -12,27 +12,31 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from relay import loading
+from relay.approval.consent import Consent
+from relay.approval.trail import trail_of
+from relay.assets import with_handles
+from relay.calls.call import Caller
+from relay.calls.request import Request
+from relay.calls.result import Result
 from relay.cli import (
+    admin,
     authoring,
     connect,
     evaluate,
+    history,
     memory,
     options,
     registry,
-    stored,
-    team,
     terminal,
 )
-from relay.cli.chat import Chat
+from relay.cli.chat_session import Chat
 from relay.cli.options import in_workspace, opened
-from relay.config import Config, choose_model, read_config
-from relay.core import policy
-from relay.core.assets import with_handles
-from relay.core.calls import Caller, Consent, Request, Result
-from relay.core.errors import RelayError
-from relay.core.messages import UserMessage
+from relay.conversation.messages import UserMessage
+from relay.errors import RelayError
+from relay.files import read_file
 from relay.models import local
+from relay.service.config import Config, read_config
+from relay.service.models import choose_model
 
 app = typer.Typer(
     help="Any chat model can use any HTTP API, through one JSON manifest.",
@@ -45,9 +49,9 @@ app = typer.Typer(
 app.add_typer(authoring.app)
 app.add_typer(evaluate.app)
 app.add_typer(registry.app)
-app.add_typer(stored.app)
+app.add_typer(history.app)
 app.add_typer(connect.app)
-app.add_typer(team.app)
+app.add_typer(admin.app)
 app.add_typer(memory.app, name="memory")
 
 _SMALL_MODEL = (
@@ -154,10 +158,13 @@ async def _chat(
             await session.attach(path)
         if message is not None:
             return await session.turn(message)
-        from relay.workspace.agents import LOOK_SECONDS, Agents
-        from relay.workspace.chores import Chores
+        from relay.service.agents.runner import LOOK_SECONDS, AgentRunner
+        from relay.service.periodic import PeriodicTasks
 
-        async with aclosing(Agents(workspace, model)) as agents, aclosing(Chores()) as chores:
+        async with (
+            aclosing(AgentRunner(workspace, model)) as agents,
+            aclosing(PeriodicTasks()) as chores,
+        ):
             if (await workspace.shelf.stock()).find("memory"):
                 chores.every(LOOK_SECONDS, agents.look)
             await session.loop()
@@ -300,9 +307,9 @@ async def _call(config: Config, line: str, files: list[Path], *, dry_run: bool) 
 
     async with opened(config) as workspace:
         relay = await workspace.relay()
-        attached = [await relay.attach(loading.read_file(p, config.limits), p.name) for p in files]
+        attached = [await relay.attach(read_file(p, config.limits), p.name) for p in files]
         line = with_handles(line, attached)
-        caller = Caller(source="user", trail=policy.trail_of([UserMessage(line, "")]))
+        caller = Caller(source="user", trail=trail_of([UserMessage(line, "")]))
         if dry_run:
             return await relay.preview(line, caller=caller)
         approve = config.yes or (ask if terminal.interactive() else None)

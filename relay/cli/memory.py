@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from relay import loading
 from relay.cli import options, terminal
-from relay.config import choose_model
-from relay.core.errors import RelayError
-from relay.core.manifest.source import decode, load
+from relay.errors import RelayError
+from relay.files import read_file
+from relay.manifest.source import decode, load
+from relay.service.models import choose_model
 
 if TYPE_CHECKING:
-    from relay.workspace.workspace import Workspace
+    from relay.service.workspace import Workspace
 
 app = typer.Typer(
     help="Export, import and extend the memory, and run its agents.", no_args_is_help=True
@@ -42,7 +42,7 @@ def import_(
     from relay.memory import portable
 
     async def work(workspace: "Workspace") -> None:
-        data = loading.read_file(path, workspace.config.limits)
+        data = read_file(path, workspace.config.limits)
         added, skipped = await portable.import_(workspace.memory, data, str(path))
         terminal.out(f"Added {added} entries; {skipped} were there already.")
 
@@ -59,9 +59,7 @@ def define(
 
     async def work(workspace: "Workspace") -> None:
         limits, source = workspace.config.limits, str(path)
-        document, repeats = load(
-            decode(loading.read_file(path, limits), source), source, limits.depth
-        )
+        document, repeats = load(decode(read_file(path, limits), source), source, limits.depth)
         if repeats or not isinstance(document, dict):
             raise RelayError(
                 f"{path}: {repeats[0][1] if repeats else 'It must be one JSON object.'}"
@@ -84,14 +82,14 @@ def run(
 ) -> None:
     """Run the agents until nothing is waiting, and list what failed."""
     from relay.memory import jobs
-    from relay.workspace.agents import LOOK_SECONDS, Agents
+    from relay.service.agents.runner import LOOK_SECONDS, AgentRunner
 
     async def work(workspace: "Workspace") -> None:
         if retry:
             await jobs.retry(workspace.memory)
         async with (
             choose_model(workspace.config, terminal.ProgressLine()) as chosen,
-            aclosing(Agents(workspace, chosen)) as agents,
+            aclosing(AgentRunner(workspace, chosen)) as agents,
         ):
             while await agents.look():  # noqa: ASYNC110 (other processes may do the work)
                 await asyncio.sleep(LOOK_SECONDS)

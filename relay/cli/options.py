@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from typer import Option
 
-from relay.config import Config, read_config
+from relay.service.config import Config, read_config
 
 if TYPE_CHECKING:
-    from relay.workspace.workspace import Workspace
+    from relay.service.workspace import Workspace
 
 T = TypeVar("T")
 
@@ -57,7 +57,7 @@ ClientConfirms = Annotated[
 
 def opened(config: Config) -> "Workspace":
     # Imported late: it is slow to load, and `check`, `import` and `--help` do without it.
-    from relay.workspace.workspace import Workspace
+    from relay.service.workspace import Workspace
 
     return Workspace(config)
 

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from relay import loading
 from relay.cli import options, terminal
-from relay.core.manifest.assistant import Declared
+from relay.loader.loading import bundled_manifests
+from relay.manifest.assistant import AssistantManifest
 
 if TYPE_CHECKING:
-    from relay.workspace.workspace import Workspace
+    from relay.service.workspace import Workspace
 
 app = typer.Typer()
 
 _REPO = "A folder, a URL, or a name from `[repositories]`."
-Source = Annotated[str | None, Option("--from", metavar="REPO", help=_REPO)]
+FromRepository = Annotated[str | None, Option("--from", metavar="REPO", help=_REPO)]
 Accept = Annotated[bool, Option("--yes", "-y", help="Accept a change in what it can reach.")]
 
 
@@ -44,7 +44,7 @@ def publish(
 @app.command()
 def install(
     coordinates: Annotated[str | None, Argument(metavar="GROUP:NAME[:VERSION]")] = None,
-    source: Source = None,
+    source: FromRepository = None,
     alias: Annotated[str | None, Option("--as", help="The name that it has here.")] = None,
     lock: Annotated[Path | None, Option("--lock", help="Install what this file pins.")] = None,
     yes: Accept = False,
@@ -72,7 +72,7 @@ def install(
 @app.command()
 def upgrade(
     names: Annotated[list[str] | None, Argument(help="Default: all that are installed.")] = None,
-    source: Source = None,
+    source: FromRepository = None,
     yes: Accept = False,
     allow_hosts: options.AllowHosts = None,
     database: options.DatabaseUrl = None,
@@ -92,7 +92,7 @@ def upgrade(
 @app.command()
 def search(
     words: Annotated[list[str] | None, Argument(help="Default: show everything.")] = None,
-    source: Source = None,
+    source: FromRepository = None,
     allow_hosts: options.AllowHosts = None,
     database: options.DatabaseUrl = None,
     file: options.ConfigFile = None,
@@ -118,7 +118,7 @@ def list_(database: options.DatabaseUrl = None, file: options.ConfigFile = None)
         for one in stock.plugins.values():
             origin = one.offer.origin
             source = f"{origin.coordinates} from {origin.repository}" if origin else one.kind
-            kind = "assistant" if isinstance(one.plugin.manifest, Declared) else "plugin"
+            kind = "assistant" if isinstance(one.plugin.manifest, AssistantManifest) else "plugin"
             terminal.out(f"{one.name:{width}}  {kind:9}  {source}")
         for problem in stock.problems:
             terminal.note(problem, "red")
@@ -135,7 +135,7 @@ def lock(database: options.DatabaseUrl = None, file: options.ConfigFile = None) 
         stock = await workspace.shelf.stock()
         shelved = stock.plugins.values()
         needed = {name for one in stock.assistants for name in one.plugins}
-        needed = {name for name in loading.bundled_manifests() if name in needed}
+        needed = {name for name in bundled_manifests() if name in needed}
         origins = {one.name: one.offer.origin for one in shelved if one.offer.origin}
         terminal.out(
             write_lock(origins, sorted(needed | {o.name for o in shelved if o.kind == "bundled"}))

@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from relay.core.calls import Call
-from relay.core.catalog import Catalog
-from relay.core.errors import RelayError
-from relay.core.limits import Limits
-from relay.core.manifest.source import decode
-from relay.core.names import fold
-from relay.core.syntax.scanner import parse_one
+from relay.calls.call import Call
+from relay.calls.parser.scanner import parse_one
+from relay.errors import RelayError
+from relay.limits import Limits
+from relay.manifest.catalog import Catalog
+from relay.manifest.source import decode
+from relay.names import fold
 
 Verdict = Literal["right", "wrong", "missed"]
 

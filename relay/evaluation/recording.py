@@ -11,16 +11,15 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from relay.core.calls import ToolCall
-from relay.core.chunks import Chunk, CutOff, Usage
-from relay.core.errors import RelayError
-from relay.core.prompt import ChatMessage
-from relay.core.text import encodable
-from relay.models.model import Model, Profile
+from relay.calls.call import ToolCall
+from relay.errors import RelayError
+from relay.models.chunks import Chunk, CutOff, Usage
+from relay.models.model import ChatMessage, Model, Profile
+from relay.text import encodable
 
 
 @dataclass
-class Reply:
+class RecordedReply:
     request: str
     """A digest, so a changed prompt or model is asked afresh."""
     seconds: float = 0
@@ -30,15 +29,15 @@ class Reply:
     usage: Usage | None = None
 
 
-_REPLY = TypeAdapter(Reply)
+_REPLY = TypeAdapter(RecordedReply)
 
 
 class Recording:
     def __init__(self, model: Model, name: str, path: Path) -> None:
         self.profile: Profile = getattr(model, "profile", None) or Profile()
-        self.given: list[Reply] = []
+        self.given: list[RecordedReply] = []
         self._model, self._name, self._path = model, name, path
-        self._kept: dict[str, Reply] | None = None
+        self._kept: dict[str, RecordedReply] | None = None
 
     async def stream(
         self, messages: Sequence[ChatMessage], **options: Any
@@ -51,7 +50,7 @@ class Recording:
             for chunk in filter(None, whole):
                 yield chunk  # type: ignore[misc]
             return
-        reply, began = Reply(key), time.monotonic()
+        reply, began = RecordedReply(key), time.monotonic()
         # A reader that stops at an invented result has had the whole reply.
         with suppress(GeneratorExit):
             async with aclosing(self._model.stream(messages, **options)) as chunks:
@@ -61,7 +60,7 @@ class Recording:
         reply.seconds = time.monotonic() - began
         self._keep(reply)
 
-    def _replies(self) -> dict[str, Reply]:
+    def _replies(self) -> dict[str, RecordedReply]:
         if self._kept is None:
             self._kept = {}
             self._append(b"")
@@ -72,7 +71,7 @@ class Recording:
                     self._kept[reply.request] = reply
         return self._kept
 
-    def _keep(self, reply: Reply) -> None:
+    def _keep(self, reply: RecordedReply) -> None:
         self.given.append(reply)
         self._replies()[reply.request] = reply
         self._append(b"\n" + _REPLY.dump_json(reply))
@@ -86,7 +85,7 @@ class Recording:
             raise RelayError(f"{self._path} cannot be written: {error.strerror}.") from None
 
 
-def _note(reply: Reply, chunk: Chunk) -> None:
+def _note(reply: RecordedReply, chunk: Chunk) -> None:
     match chunk:
         case str():
             reply.text += encodable(chunk)

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from relay.assistant import Assistant
-from relay.conversation import Conversation
-from relay.core.chunks import Usage
-from relay.core.errors import ModelError
-from relay.core.messages import ModelMessage, Stop, UserMessage
-from relay.dispatch import Relay
+from relay.assistant.assistant import Assistant
+from relay.conversation.conversation import Conversation
+from relay.conversation.messages import ModelMessage, Stop, UserMessage
+from relay.errors import ModelError
 from relay.evaluation.cases import Expected, Verdict, judge
 from relay.evaluation.recording import Recording
+from relay.models.chunks import Usage
+from relay.relay import Relay
 
 # Fixed, so that a run gives the same prompts whenever it is resumed.
 NOW = datetime(2026, 6, 10, 9, 30, tzinfo=UTC)

@@ -10,15 +10,16 @@ from typing import Any
 import jmespath
 from jmespath.exceptions import JMESPathError
 
-from relay import bundled
-from relay.core.errors import ConflictError, RelayError
-from relay.core.manifest.source import deeper_than
-from relay.core.manifest.structure import Structure
-from relay.core.names import clipped, suggestion
-from relay.core.schemas import broken_rule, compile_schema
+from relay.errors import ConflictError, RelayError
+from relay.files import bundled_folder
+from relay.loader.structure import Structure
+from relay.manifest.schemas import broken_rule, compile_schema
+from relay.manifest.source import deeper_than
 from relay.memory.entry import MOST_CHARS, short, text_of
+from relay.names import suggestion
+from relay.text import clipped
 
-Schema = dict[str, Any]
+TypeSchema = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Agent:
 
 @dataclass(frozen=True)
 class Definitions:
-    types: Mapping[str, Schema]
+    types: Mapping[str, TypeSchema]
     agents: Mapping[str, Agent]
 
     def uri(self, name: str) -> str:
@@ -56,7 +57,7 @@ class Definitions:
             where = ".".join(map(str, error.instance_path)) or "content"
             raise RelayError(f"That is no {short(type)}: `{where}` {broken_rule(error)}.")
 
-    def new_type(self, schema: Schema) -> str:
+    def new_type(self, schema: TypeSchema) -> str:
         """Returns its URI, if it may be added."""
         uri = schema.get("$id")
         if not isinstance(uri, str) or ":" not in uri or not short(uri) or len(uri) > 500:
@@ -106,7 +107,7 @@ class Definitions:
 @cache
 def shipped() -> Definitions:
     def read(folder: str, within: str) -> list[Any]:
-        paths = sorted((bundled.folder(folder) / within).glob("*.json"))
+        paths = sorted((bundled_folder(folder) / within).glob("*.json"))
         return [json.loads(path.read_bytes()) for path in paths]
 
     types = {schema["$id"]: schema for schema in read("schemas", "memory")}
@@ -119,7 +120,7 @@ def _agent(document: dict[str, Any]) -> Agent:
 
 @cache
 def _agent_structure() -> Structure:
-    return Structure(json.loads((bundled.folder("schemas") / "agent.schema.json").read_bytes()))
+    return Structure(json.loads((bundled_folder("schemas") / "agent.schema.json").read_bytes()))
 
 
 @lru_cache(maxsize=256)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from relay.core.errors import RelayError
-from relay.core.names import clipped
+from relay.errors import RelayError
+from relay.text import clipped
 
 Source = Literal["user", "assistant", "agent"]
 PREFIX = "urn:relay:memory:"
@@ -44,7 +44,7 @@ class Hit:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Draft:
+class EntryDraft:
     type: str
     content: dict[str, Any]
     source: Source

@@ -6,12 +6,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from relay.db.database import Database
-from relay.db.memory_tables import entries, inferences, jobs
 from relay.memory.definitions import Agent
-from relay.memory.entry import Draft
+from relay.memory.entry import EntryDraft
 from relay.memory.memory import Memory
 from relay.memory.rows import IDS, Rows
+from relay.store.db.database import Database
+from relay.store.db.memory_tables import entries, inferences, jobs
 
 _AT_ONCE, _EACH = 200, 10
 
@@ -78,7 +78,7 @@ async def finish(database: Database, job: Job, agent: Agent, content: dict[str, 
     def finish(rows: Rows) -> None:
         if rows.connection.execute(jobs.delete().where(_is(rows, job))).rowcount:
             rows.add(
-                Draft(
+                EntryDraft(
                     type=agent.produces,
                     content=content,
                     source="agent",

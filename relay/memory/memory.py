@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from relay.core.calls import OWNER
-from relay.core.errors import NotFoundError, RelayError
-from relay.db.database import Database
-from relay.db.memory_tables import entries, jobs, topics
-from relay.home import home_folder
+from relay.calls.call import OWNER
+from relay.errors import NotFoundError, RelayError
+from relay.files import home_folder
 from relay.memory import searching
-from relay.memory.entry import MOST_PARENTS, Draft, Entry, Hit, Source, line_of, source_for
+from relay.memory.entry import MOST_PARENTS, Entry, EntryDraft, Hit, Source, line_of, source_for
 from relay.memory.rows import IDS, Rows
+from relay.store.db.database import Database
+from relay.store.db.memory_tables import entries, jobs, topics
 
 T = TypeVar("T")
 _LOOK_SECONDS = 0.5
@@ -53,7 +53,7 @@ class Memory:
             raise RelayError(f"An entry can be inferred from at most {MOST_PARENTS} others.")
 
         def add(rows: Rows) -> Entry:
-            draft = Draft(
+            draft = EntryDraft(
                 type=rows.definitions.uri(type),
                 content=content,
                 source=source,

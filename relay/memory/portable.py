@@ -9,13 +9,21 @@ from typing import Any
 
 from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, ValidationError
 
-from relay.core.errors import RelayError
-from relay.core.manifest.source import decode
-from relay.db.memory_tables import entries
+from relay.errors import RelayError
+from relay.manifest.source import decode
 from relay.memory.definitions import shipped
-from relay.memory.entry import MOST_DEPTH, MOST_PARENTS, Draft, Entry, Source, line_of, source_for
+from relay.memory.entry import (
+    MOST_DEPTH,
+    MOST_PARENTS,
+    Entry,
+    EntryDraft,
+    Source,
+    line_of,
+    source_for,
+)
 from relay.memory.memory import Memory
 from relay.memory.rows import Rows
+from relay.store.db.memory_tables import entries
 
 _ENTRY = TypeAdapter(Entry)
 
@@ -73,7 +81,7 @@ async def import_(memory: Memory, data: bytes, source: str) -> tuple[int, int]:
 @dataclass
 class _Reading:
     rows: Rows
-    drafts: list[Draft] = field(default_factory=list)
+    drafts: list[EntryDraft] = field(default_factory=list)
     skipped: int = 0
     ids: dict[int, int] = field(default_factory=dict)
     """From the file's ids to this memory's."""
@@ -116,7 +124,7 @@ class _Reading:
             )
             self.depths[id] = self._depth(parents)
             self.drafts.append(
-                Draft(
+                EntryDraft(
                     type=uri,
                     content=line.content,
                     source=source_for(line.source, line.agent),

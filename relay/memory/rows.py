@@ -15,18 +15,25 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.exc import IntegrityError
 
-from relay.core.errors import NotFoundError, RelayError
-from relay.db.memory_tables import definitions, entries, inferences, memories, passages, topics
+from relay.errors import NotFoundError, RelayError
 from relay.memory.definitions import Agent, Definitions, shipped
 from relay.memory.entry import (
     MOST_DEPTH,
     TO_DO,
     TOPICS,
-    Draft,
     Entry,
+    EntryDraft,
     line_of,
     passages_of,
     text_of,
+)
+from relay.store.db.memory_tables import (
+    definitions,
+    entries,
+    inferences,
+    memories,
+    passages,
+    topics,
 )
 
 IDS = 2**30
@@ -95,7 +102,7 @@ class Rows:
         query = self.select(entries.c.key.in_(self.related(ids, derived=derived)))
         return self.all(query.order_by(entries.c.key))
 
-    def add(self, draft: Draft) -> Entry:
+    def add(self, draft: EntryDraft) -> Entry:
         self.definitions.check(draft.type, draft.content)
         depths = [self._depth(id) for id in draft.inferred_from]
         if max(depths, default=0) >= MOST_DEPTH:
@@ -109,7 +116,7 @@ class Rows:
                 raise RelayError(f"{draft.agent} cannot infer from its own work; that would loop.")
         return self.insert([draft], [max(depths, default=-1) + 1])[0]
 
-    def insert(self, drafts: Sequence[Draft], depths: Sequence[int]) -> list[Entry]:
+    def insert(self, drafts: Sequence[EntryDraft], depths: Sequence[int]) -> list[Entry]:
         """Unchecked. They get the ids that follow `last_id`."""
         first, now = self.last_id() + 1, time.time()
         self.connection.execute(
@@ -159,7 +166,7 @@ class Rows:
             raise NotFoundError(f"There is no entry {id}.")
         return int(depth)
 
-    def _row(self, key: int, draft: Draft, depth: int, now: float) -> dict[str, Any]:
+    def _row(self, key: int, draft: EntryDraft, depth: int, now: float) -> dict[str, Any]:
         is_to_do = draft.type == TO_DO
         reminder = draft.content.get("reminder") if is_to_do else None
         return {

@@ -6,9 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from relay.db.memory_tables import entries, passages
 from relay.memory.entry import Hit
 from relay.memory.rows import IDS, PASSAGES, Rows
+from relay.store.db.memory_tables import entries, passages
 
 # Ranking every match of a common word would take time in proportion to the whole memory.
 _CANDIDATES = 500

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from relay.core.calls import ToolCall
-from relay.core.chunks import Chunk, CutOff, Usage
+from relay.calls.call import ToolCall
+from relay.models.chunks import Chunk, CutOff, Usage
 
 
 @dataclass

@@ -10,10 +10,9 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from typing import Any, Self
 
-from relay.core.chunks import Chunk
-from relay.core.errors import ModelError
-from relay.core.prompt import ChatMessage
-from relay.models.model import Profile, Progress
+from relay.errors import ModelError
+from relay.models.chunks import Chunk
+from relay.models.model import ChatMessage, Profile, Progress
 from relay.models.remote import RemoteModel
 
 DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"

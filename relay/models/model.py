@@ -2,14 +2,24 @@
 
 from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
-from relay.core.chunks import Chunk
-from relay.core.grammar import Dialect
-from relay.core.prompt import ChatMessage
+from relay.models.chunks import Chunk
 
 Progress = Callable[[str, float | None], None]
 """Told what is happening, and how much of it is done if that is known."""
+
+
+class ChatMessage(TypedDict):
+    """As in Chat Completions. Without native tool calls or images, `content` is always text."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    content: Any
+    tool_calls: NotRequired[list[dict[str, Any]]]
+    tool_call_id: NotRequired[str]
+
+
+Dialect = Literal["llama.cpp", "vllm", "sglang"]
 
 
 @dataclass(frozen=True, kw_only=True)

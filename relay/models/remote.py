@@ -7,13 +7,12 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Se
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from relay.core.address import AddressError, Origin, Reach, origin_of, reach_of
-from relay.core.chunks import Chunk
-from relay.core.errors import ModelError, WindowExceededError
-from relay.core.names import clipped
-from relay.core.prompt import ChatMessage
+from relay.address import AddressError, Origin, Reach, origin_of, reach_of
+from relay.errors import ModelError, WindowExceededError
+from relay.models.chunks import Chunk
 from relay.models.deltas import Deltas
-from relay.models.model import Profile
+from relay.models.model import ChatMessage, Profile
+from relay.text import clipped
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI

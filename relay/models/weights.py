@@ -14,11 +14,11 @@ from filelock import FileLock, Timeout
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from tqdm import tqdm
 
-from relay.core.errors import ModelError
-from relay.core.limits import size_text
-from relay.core.names import listed
+from relay.errors import ModelError
+from relay.limits import size_text
 from relay.models import conversion
 from relay.models.model import Progress
+from relay.text import listed
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")
 _PREFERRED = ("q4_k_m", "q4_0", "q8_0")

@@ -8,14 +8,15 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import TYPE_CHECKING
 from urllib.parse import urldefrag, urljoin
 
-from relay.core.address import AddressError, AllowedHosts, origin_of, refusal_to_user
-from relay.core.calls import Request
-from relay.core.limits import Limits
-from relay.core.names import clipped
-from relay.core.plugin import Plugin
-from relay.core.reply import Reply
-from relay.core.secrets import Credential, Mask, credential
+from relay.address import AddressError, AllowedHosts, origin_of, refusal_to_user
+from relay.calls.request import Request
+from relay.limits import Limits
+from relay.manifest.plugin import Plugin
+from relay.net.credentials import Credential, credential
 from relay.net.exchange import Deadline, Failure, Hop, Transport, exchange
+from relay.net.masking import Mask
+from relay.net.reply import Reply
+from relay.text import clipped
 
 if TYPE_CHECKING:
     import httpx

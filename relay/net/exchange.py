@@ -6,9 +6,9 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
-from relay.core.address import Origin, Reach, reach_of, refusal
-from relay.core.limits import size_text
-from relay.core.reply import Reply
+from relay.address import Origin, Reach, reach_of, refusal
+from relay.limits import size_text
+from relay.net.reply import Reply
 
 
 class OutOfReachError(Exception):
@@ -59,14 +59,14 @@ class Hop:
     plugin: str = ""
 
 
-Answer = tuple[int, dict[str, str], AsyncIterator[bytes]]
+RawReply = tuple[int, dict[str, str], AsyncIterator[bytes]]
 """The status, the headers by lower-case name, and the decompressed body."""
 
 
 class Transport(Protocol):
     def open(
         self, hop: Hop, reach: Reach, connect_seconds: float
-    ) -> AbstractAsyncContextManager[Answer]: ...
+    ) -> AbstractAsyncContextManager[RawReply]: ...
 
     async def aclose(self) -> None: ...
 

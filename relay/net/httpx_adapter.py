@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import httpx
 
-from relay.core.address import Reach
-from relay.net.exchange import Answer, BrokenError, Hop, NotSentError
+from relay.address import Reach
+from relay.net.exchange import BrokenError, Hop, NotSentError, RawReply
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class HttpxAdapter:
     transport: httpx.AsyncBaseTransport
 
     @asynccontextmanager
-    async def open(self, hop: Hop, reach: Reach, connect_seconds: float) -> AsyncIterator[Answer]:
+    async def open(self, hop: Hop, reach: Reach, connect_seconds: float) -> AsyncIterator[RawReply]:
         try:
             request = httpx.Request(
                 hop.method,

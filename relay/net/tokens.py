@@ -8,15 +8,15 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
-from relay.core.address import origin_of
-from relay.core.calls import Request
-from relay.core.errors import RelayError
-from relay.core.oauth import Grant, Refusal, grant_in, token_request
-from relay.core.plugin import Plugin, variable
-from relay.core.reply import Reply
-from relay.core.secrets import Mask
+from relay.address import origin_of
+from relay.calls.request import Request
+from relay.errors import RelayError
+from relay.manifest.plugin import Plugin, variable
 from relay.net.client import Client
 from relay.net.exchange import Deadline, Failure
+from relay.net.masking import Mask
+from relay.net.oauth import Grant, Refusal, grant_in, token_request
+from relay.net.reply import Reply
 
 
 class Grants(Protocol):

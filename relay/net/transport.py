@@ -12,8 +12,8 @@ import aiohttp
 from aiohttp.abc import ResolveResult
 from yarl import URL
 
-from relay.core.address import Origin, Reach, reach_of
-from relay.net.exchange import Answer, BrokenError, Hop, NotSentError, OutOfReachError
+from relay.address import Origin, Reach, reach_of
+from relay.net.exchange import BrokenError, Hop, NotSentError, OutOfReachError, RawReply
 
 _AT_ONCE = 64
 
@@ -44,7 +44,7 @@ class PooledTransport:
         self._places = WeakValueDictionary[tuple[str, Origin], asyncio.Semaphore]()
 
     @asynccontextmanager
-    async def open(self, hop: Hop, reach: Reach, connect_seconds: float) -> AsyncIterator[Answer]:
+    async def open(self, hop: Hop, reach: Reach, connect_seconds: float) -> AsyncIterator[RawReply]:
         if (places := self._places.get(whose := (hop.plugin, hop.origin))) is None:
             places = self._places[whose] = asyncio.Semaphore(_AT_ONCE)
         connect_seconds -= await _take_one(places, connect_seconds)

@@ -9,12 +9,12 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from relay.db.database import Database
 from relay.memory import Entry, Hit, Memory, jobs
 from relay.memory.entry import SUMMARY, TO_DO, TOPICS, WEB_LINK, short, text_of
-from relay.plugins.serving import memory_of, now_of, service, source_of
+from relay.plugins.common import memory_of, now_of, service, source_of
 from relay.plugins.tasks.due import due_text, parse_due
 from relay.plugins.tasks.store import Tasks
+from relay.store.db.database import Database
 
 _PAGE = 10
 _FOUND = 4

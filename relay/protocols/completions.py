@@ -7,12 +7,12 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any
 
-from relay.assistant import Assistant, Event
-from relay.conversation import Conversation, Turn
-from relay.core.calls import Consent, Request, ToolCall, caution
-from relay.core.chunks import Prose, Usage
-from relay.core.errors import ConflictError
-from relay.core.messages import (
+from relay.approval.consent import Approve, Consent, caution
+from relay.assistant.assistant import Assistant, Event
+from relay.calls.call import ToolCall
+from relay.calls.request import Request
+from relay.conversation.conversation import Conversation, Turn
+from relay.conversation.messages import (
     Approval,
     Decision,
     Message,
@@ -22,13 +22,14 @@ from relay.core.messages import (
     UserMessage,
     innermost,
 )
-from relay.core.records import fence_for
-from relay.dispatch import Approve
+from relay.errors import ConflictError
+from relay.models.chunks import Prose, Usage
 from relay.protocols.history import ClientMessage, digest, holding, places, rebuilt
+from relay.service.turns.runner import TurnRunner
+from relay.service.turns.running import Listener
+from relay.service.workspace import Workspace
 from relay.store.exchanges import Exchange
-from relay.workspace.running import Listening
-from relay.workspace.turns import Turns
-from relay.workspace.workspace import Workspace
+from relay.text import fence_for
 
 # The whole message, so that "yes, but…" or a client's own prompt approves nothing.
 _YES = re.compile(r"(?i)[\s*`]*(?:y|yes|approve|allow)[\s*`.!]*")
@@ -40,7 +41,7 @@ class Completion:
     """`text` yields the answer. The other fields are set by the time that it ends."""
 
     workspace: Workspace
-    turns: Turns
+    turns: TurnRunner
     said: Sequence[ClientMessage]
     options: dict[str, Any]
     page: str
@@ -138,7 +139,7 @@ class Completion:
         events: asyncio.Queue[Event | None] = asyncio.Queue()
         try:
             running = await self.turns.start(
-                key, decision, listening=Listening(assistant, events.put_nowait)
+                key, decision, listening=Listener(assistant, events.put_nowait)
             )
         except ConflictError:
             # It was decided already, so this is a retry: tell what came of it.

@@ -14,9 +14,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from relay.core.calls import ToolCall
-from relay.core.errors import NotFoundError
-from relay.core.messages import (
+from relay.approval.trail import trail_of
+from relay.calls.call import ToolCall
+from relay.conversation.messages import (
     Compaction,
     Message,
     ModelMessage,
@@ -24,11 +24,11 @@ from relay.core.messages import (
     Stop,
     UserMessage,
 )
-from relay.core.policy import trail_of
-from relay.core.text import encodable
-from relay.core.turn import abandoned
+from relay.conversation.turn import abandoned
+from relay.errors import NotFoundError
+from relay.service.workspace import Workspace
 from relay.store.exchanges import Exchange
-from relay.workspace.workspace import Workspace
+from relay.text import encodable
 
 
 class Function(BaseModel):

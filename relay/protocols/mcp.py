@@ -14,12 +14,14 @@ from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from starlette.types import Receive, Scope, Send
 
-from relay.core.assets import SCHEME, Label, as_text
-from relay.core.calls import DECLINED, Request, Result, caution
-from relay.core.references import id_of, references_in
-from relay.core.tools import Tool
-from relay.dispatch import Relay
-from relay.workspace.workspace import Workspace
+from relay.approval.consent import caution
+from relay.assets import SCHEME, Label, as_text
+from relay.calls.asset_references import id_of, references_in
+from relay.calls.request import Request
+from relay.calls.result import DECLINED, Result
+from relay.prompt.tools import Tool
+from relay.relay import Relay
+from relay.service.workspace import Workspace
 
 Context = ServerRequestContext[Any, Any]
 

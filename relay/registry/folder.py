@@ -7,13 +7,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from relay import loading
-from relay.core.errors import RelayError
-from relay.core.limits import Limits
+from relay.errors import RelayError
+from relay.files import read_file
+from relay.limits import Limits
 from relay.registry.index import (
     INDEX,
     Index,
-    Listing,
+    Publication,
     read_index,
     with_added,
     without_old_snapshots,
@@ -21,7 +21,7 @@ from relay.registry.index import (
 
 
 @dataclass(frozen=True)
-class Folder:
+class FolderRepository:
     root: Path
     limits: Limits
     snapshot_days: float
@@ -30,15 +30,15 @@ class Folder:
     def address(self) -> str:
         return str(self.root)
 
-    async def listings(self) -> list[Listing]:
+    async def listings(self) -> list[Publication]:
         if not (self.root / INDEX).exists():
             raise RelayError(f"{self.root} is not a repository: it has no {INDEX}.")
         return read_index(await self.fetch(INDEX), self.address)
 
     async def fetch(self, path: str) -> bytes:
-        return await asyncio.to_thread(loading.read_file, self.root / path, self.limits)
+        return await asyncio.to_thread(read_file, self.root / path, self.limits)
 
-    async def publish(self, listing: Listing, data: bytes, publisher: str) -> None:
+    async def publish(self, listing: Publication, data: bytes, publisher: str) -> None:
         try:
             await asyncio.to_thread(self._publish, listing, data)
         except Timeout:
@@ -46,12 +46,12 @@ class Folder:
         except OSError as error:
             raise RelayError(f"{self.root} cannot be written: {error.strerror}.") from None
 
-    def _publish(self, listing: Listing, data: bytes) -> None:
+    def _publish(self, listing: Publication, data: bytes) -> None:
         self.root.mkdir(parents=True, exist_ok=True)
         with FileLock(self.root / ".lock", timeout=60):
             index, before = self.root / INDEX, []
             if index.exists():
-                before = read_index(loading.read_file(index, self.limits), self.address)
+                before = read_index(read_file(index, self.limits), self.address)
             elif (self.root / "releases").exists():
                 raise RelayError(f"{self.root} has releases but no {INDEX}; restore that first.")
             else:

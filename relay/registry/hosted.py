@@ -5,21 +5,21 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from relay.core.errors import NotFoundError
-from relay.db.database import Database
-from relay.db.tables import published
-from relay.registry.index import Listing, with_added, without_old_snapshots
+from relay.errors import NotFoundError
+from relay.registry.index import Publication, with_added, without_old_snapshots
+from relay.store.db.database import Database
+from relay.store.db.tables import published
 
 ADDRESS = "server"
 
 
 @dataclass(frozen=True)
-class Hosted:
+class HostedRepository:
     database: Database
     snapshot_days: float
     address: str = ADDRESS
 
-    async def listings(self) -> list[Listing]:
+    async def listings(self) -> list[Publication]:
         return await self.database.read(_listings) if self.database.exists else []
 
     async def fetch(self, path: str) -> bytes:
@@ -27,7 +27,7 @@ class Hosted:
             return bytes(row.data)
         raise NotFoundError("The repository has no such file.")
 
-    async def publish(self, listing: Listing, data: bytes, publisher: str) -> None:
+    async def publish(self, listing: Publication, data: bytes, publisher: str) -> None:
         row = {"listing": listing.model_dump(mode="json"), "publisher": publisher, "data": data}
 
         def publish(connection: sa.Connection) -> None:
@@ -43,12 +43,14 @@ class Hosted:
 
         await self.database.write(prune, "published")
 
-    def _keep(self, connection: sa.Connection, before: list[Listing], after: list[Listing]) -> None:
+    def _keep(
+        self, connection: sa.Connection, before: list[Publication], after: list[Publication]
+    ) -> None:
         after = without_old_snapshots(after, time.time(), self.snapshot_days)
         for path in {one.path for one in before} - {one.path for one in after}:
             connection.execute(published.delete().filter_by(path=path))
 
 
-def _listings(connection: sa.Connection) -> list[Listing]:
+def _listings(connection: sa.Connection) -> list[Publication]:
     query = sa.select(published.c.listing).order_by(published.c.path)
-    return [Listing.model_validate(listing) for listing in connection.scalars(query)]
+    return [Publication.model_validate(listing) for listing in connection.scalars(query)]

@@ -7,15 +7,16 @@ from typing import Literal, Protocol
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from relay.core.coordinates import Coordinates
-from relay.core.errors import ConflictError, NotFoundError, RelayError
-from relay.core.names import listed, suggestion
+from relay.errors import ConflictError, NotFoundError, RelayError
+from relay.manifest.coordinates import Coordinates
+from relay.names import suggestion
+from relay.text import listed
 
 INDEX = "index.json"
 FORMAT = 1
 
 
-class Listing(BaseModel):
+class Publication(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     coordinates: str
@@ -47,21 +48,21 @@ class Listing(BaseModel):
 
 class Index(BaseModel):
     format: int = FORMAT
-    entries: list[Listing]
+    entries: list[Publication]
 
 
 class Repository(Protocol):
     @property
     def address(self) -> str: ...
 
-    async def listings(self) -> list[Listing]: ...
+    async def listings(self) -> list[Publication]: ...
 
     async def fetch(self, path: str) -> bytes: ...
 
-    async def publish(self, listing: Listing, data: bytes, publisher: str) -> None: ...
+    async def publish(self, listing: Publication, data: bytes, publisher: str) -> None: ...
 
 
-def read_index(data: bytes, address: str) -> list[Listing]:
+def read_index(data: bytes, address: str) -> list[Publication]:
     try:
         index = Index.model_validate_json(data)
     except (ValidationError, RelayError):
@@ -75,7 +76,7 @@ def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def resolve(wanted: Coordinates, listings: Sequence[Listing], address: str) -> Listing:
+def resolve(wanted: Coordinates, listings: Sequence[Publication], address: str) -> Publication:
     """Without a version, the highest release."""
     family = sorted((o for o in listings if o.at.family == wanted.family), key=lambda o: o.at.order)
     if not family:
@@ -92,7 +93,7 @@ def resolve(wanted: Coordinates, listings: Sequence[Listing], address: str) -> L
     return fitting[-1]
 
 
-def newest(listings: Sequence[Listing], words: str = "") -> list[Listing]:
+def newest(listings: Sequence[Publication], words: str = "") -> list[Publication]:
     """For each family with all the words: its highest release, or else its highest snapshot."""
     ranked = sorted(listings, key=lambda one: (not one.at.is_snapshot, one.at.order))
     best = {one.at.family: one for one in ranked}
@@ -105,7 +106,7 @@ def newest(listings: Sequence[Listing], words: str = "") -> list[Listing]:
     ]
 
 
-def with_added(listings: Sequence[Listing], new: Listing) -> list[Listing]:
+def with_added(listings: Sequence[Publication], new: Publication) -> list[Publication]:
     same = [one for one in listings if new.at.accepts(one.at)]
     if same and not new.at.is_snapshot:
         raise ConflictError(
@@ -115,6 +116,8 @@ def with_added(listings: Sequence[Listing], new: Listing) -> list[Listing]:
     return [*(one for one in listings if one not in same), new]
 
 
-def without_old_snapshots(listings: Sequence[Listing], now: float, days: float) -> list[Listing]:
+def without_old_snapshots(
+    listings: Sequence[Publication], now: float, days: float
+) -> list[Publication]:
     oldest = now - days * 86_400
     return [o for o in listings if not o.at.is_snapshot or o.published.timestamp() >= oldest]

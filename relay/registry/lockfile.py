@@ -4,24 +4,24 @@ from collections.abc import Mapping
 
 from pydantic import BaseModel, ValidationError
 
-from relay.core.errors import RelayError
-from relay.core.manifest.source import decode, load
-from relay.store.plugins import Origin
+from relay.errors import RelayError
+from relay.manifest.source import decode, load
+from relay.store.plugins import Pin
 
 _FORMAT = 1
 
 
 class _Lock(BaseModel, extra="forbid"):
     format: int
-    plugins: dict[str, Origin]
+    plugins: dict[str, Pin]
     bundled: list[str] = []
 
 
-def write_lock(plugins: Mapping[str, Origin], bundled: list[str]) -> str:
+def write_lock(plugins: Mapping[str, Pin], bundled: list[str]) -> str:
     return _Lock(format=_FORMAT, plugins=dict(plugins), bundled=bundled).model_dump_json(indent=2)
 
 
-def read_lock(data: bytes, source: str) -> tuple[dict[str, Origin], list[str]]:
+def read_lock(data: bytes, source: str) -> tuple[dict[str, Pin], list[str]]:
     document, repeats = load(decode(data, source), source, depth=10)
     for _, message in repeats:
         raise RelayError(f"{source}: {message}")

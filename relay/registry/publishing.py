@@ -3,26 +3,25 @@
 import asyncio
 from datetime import UTC, datetime
 
-from relay import loading
 from relay.authoring import examples
-from relay.core.coordinates import Coordinates
-from relay.core.errors import RelayError
-from relay.core.limits import Limits
-from relay.core.manifest.assistant import Declared, check_as_strangers
-from relay.core.names import clipped
-from relay.core.usage import one_line
-from relay.registry.index import Listing, digest
+from relay.errors import RelayError
+from relay.limits import Limits
+from relay.loader.loading import bundled_manifests, parse_manifest
+from relay.manifest.assistant import AssistantManifest, check_as_strangers
+from relay.manifest.coordinates import Coordinates
+from relay.registry.index import Publication, digest
+from relay.text import clipped, one_line
 
 
-async def checked(data: bytes, source: str, limits: Limits) -> Listing:
-    manifest = await asyncio.to_thread(loading.parse_manifest, data, source, limits)
+async def checked(data: bytes, source: str, limits: Limits) -> Publication:
+    manifest = await asyncio.to_thread(parse_manifest, data, source, limits)
     if not manifest.group or not manifest.version:
         example = '"group": "com.example", "version": "1.0.0"'
         raise RelayError(f"{source} needs a `group` and a `version`, such as {example}.")
     at = Coordinates.parse(f"{manifest.group}:{manifest.name}:{manifest.version}")
     check_as_strangers(manifest)
-    for reference in manifest.plugins if isinstance(manifest, Declared) else ():
-        if ":" not in reference and reference not in loading.bundled_manifests():
+    for reference in manifest.plugins if isinstance(manifest, AssistantManifest) else ():
+        if ":" not in reference and reference not in bundled_manifests():
             raise RelayError(
                 f"{source} names `{reference}`, which is not bundled; write GROUP:NAME."
             )
@@ -35,9 +34,9 @@ async def checked(data: bytes, source: str, limits: Limits) -> Listing:
     ]
     if failures:
         raise RelayError("\n".join([f"{source} fails its own tests:", *failures[:10]]))
-    return Listing(
+    return Publication(
         coordinates=str(at),
-        kind="assistant" if isinstance(manifest, Declared) else "plugin",
+        kind="assistant" if isinstance(manifest, AssistantManifest) else "plugin",
         description=clipped(one_line(manifest.description), 300),
         sha256=digest(data),
         published=datetime.now(UTC),

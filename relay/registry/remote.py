@@ -4,21 +4,21 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from relay.core.address import AllowedHosts
-from relay.core.calls import Request
-from relay.core.errors import RelayError
-from relay.core.limits import Limits
-from relay.core.manifest.model import Manifest
-from relay.core.names import clipped
-from relay.core.plugin import Plugin
-from relay.core.secrets import Mask
+from relay.address import AllowedHosts
+from relay.calls.request import Request
+from relay.errors import RelayError
+from relay.limits import Limits
+from relay.manifest.model import Manifest
+from relay.manifest.plugin import Plugin
 from relay.net.client import Client
 from relay.net.exchange import Deadline, Failure, Transport
-from relay.registry.index import INDEX, Listing, read_index
+from relay.net.masking import Mask
+from relay.registry.index import INDEX, Publication, read_index
+from relay.text import clipped
 
 
 @dataclass(frozen=True)
-class Remote:
+class RemoteRepository:
     address: str
     key: str | None = field(repr=False)
     key_variable: str
@@ -28,13 +28,13 @@ class Remote:
     limits: Limits
     transport: Transport
 
-    async def listings(self) -> list[Listing]:
+    async def listings(self) -> list[Publication]:
         return read_index(await self.fetch(INDEX), self.address)
 
     async def fetch(self, path: str) -> bytes:
         return await self._send("GET", path)
 
-    async def publish(self, listing: Listing, data: bytes, publisher: str) -> None:
+    async def publish(self, listing: Publication, data: bytes, publisher: str) -> None:
         await self._send("PUT", listing.path, data)
 
     async def _send(self, method: str, path: str, body: bytes = b"") -> bytes:

@@ -11,12 +11,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from relay.core.calls import OWNER
-from relay.core.errors import ConflictError, NotFoundError, RelayError
-from relay.core.names import clipped
-from relay.db.database import Database
-from relay.db.memory_tables import entries
-from relay.db.tables import approvals, keys, sessions, users
+from relay.calls.call import OWNER
+from relay.errors import ConflictError, NotFoundError, RelayError
+from relay.store.db.database import Database
+from relay.store.db.memory_tables import entries
+from relay.store.db.tables import approvals, keys, sessions, users
+from relay.text import clipped
 
 _NAME = re.compile(r"\w[\w.@+-]{0,79}")
 _MOST_KEYS = 100

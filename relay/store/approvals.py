@@ -4,12 +4,12 @@ from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
 
-from relay.db.database import Database
-from relay.db.tables import approvals
+from relay.store.db.database import Database
+from relay.store.db.tables import approvals
 
 
 @dataclass(frozen=True)
-class Approved:
+class ApprovalRecord:
     time: float
     user: str
     consent: str
@@ -25,12 +25,13 @@ class Approved:
 class Approvals:
     database: Database
 
-    async def add(self, approved: Approved) -> None:
+    async def add(self, approved: ApprovalRecord) -> None:
         await self.database.change(approvals.insert().values(asdict(approved)))
 
-    async def newest(self, user: str | None, limit: int, offset: int = 0) -> list[Approved]:
+    async def newest(self, user: str | None, limit: int, offset: int = 0) -> list[ApprovalRecord]:
         whose = approvals.c.user == user if user else sa.true()
         query = approvals.select().where(whose).order_by(approvals.c.time.desc())
         return [
-            Approved(*row) for row in await self.database.rows(query.limit(limit).offset(offset))
+            ApprovalRecord(*row)
+            for row in await self.database.rows(query.limit(limit).offset(offset))
         ]

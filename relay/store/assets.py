@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from relay.core.assets import Asset, Label, Provenance
-from relay.db.database import Database
-from relay.db.tables import assets
+from relay.assets import Asset, Label, Provenance
+from relay.store.db.database import Database
+from relay.store.db.tables import assets
 
 
 @dataclass(frozen=True)

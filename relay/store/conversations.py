@@ -15,15 +15,15 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import sqlalchemy as sa
 from sqlalchemy.exc import IntegrityError
 
-from relay.conversation import Conversation
-from relay.core.calls import Permission
-from relay.core.errors import ConflictError, NotFoundError, RelayError
-from relay.core.messages import Approval, Message, ModelMessage, UserMessage, innermost
-from relay.core.names import clipped
-from relay.core.records import from_record, to_record
-from relay.db.database import Database
-from relay.db.tables import assets, conversations, messages
+from relay.calls.request import Permission
+from relay.conversation.conversation import Conversation
+from relay.conversation.messages import Approval, Message, ModelMessage, UserMessage, innermost
+from relay.conversation.records import from_record, to_record
+from relay.errors import ConflictError, NotFoundError, RelayError
+from relay.store.db.database import Database
+from relay.store.db.tables import assets, conversations, messages
 from relay.store.permissions import Permissions
+from relay.text import clipped
 
 # Every turn runs these several times, and building one costs more than running it.
 _TITLE = conversations.c.title

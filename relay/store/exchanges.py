@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from relay.core.messages import Message
-from relay.core.records import from_record, to_record
-from relay.db.database import Database
-from relay.db.tables import exchanges
+from relay.conversation.messages import Message
+from relay.conversation.records import from_record, to_record
+from relay.store.db.database import Database
+from relay.store.db.tables import exchanges
 
 _KEPT_SECONDS = 90 * 86_400
 

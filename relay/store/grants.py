@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 import sqlalchemy as sa
 
-from relay.core.oauth import Grant
-from relay.core.plugin import Plugin
-from relay.db.database import Database
-from relay.db.tables import grants
+from relay.manifest.plugin import Plugin
+from relay.net.oauth import Grant
+from relay.store.db.database import Database
+from relay.store.db.tables import grants
 from relay.store.vault import Vault
 
 

@@ -6,10 +6,10 @@ from dataclasses import asdict, astuple, dataclass
 
 import sqlalchemy as sa
 
-from relay.core.calls import Permission
-from relay.core.errors import NotFoundError
-from relay.db.database import Database
-from relay.db.tables import permissions
+from relay.calls.request import Permission
+from relay.errors import NotFoundError
+from relay.store.db.database import Database
+from relay.store.db.tables import permissions
 
 
 @dataclass(frozen=True)

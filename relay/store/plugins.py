@@ -6,15 +6,15 @@ from dataclasses import asdict, dataclass, field, replace
 
 import sqlalchemy as sa
 
-from relay.core.calls import OWNER
-from relay.core.errors import NotFoundError
-from relay.db.database import Database
-from relay.db.tables import grants, permissions, plugin_values, plugins
+from relay.calls.call import OWNER
+from relay.errors import NotFoundError
+from relay.store.db.database import Database
+from relay.store.db.tables import grants, permissions, plugin_values, plugins
 from relay.store.vault import Vault
 
 
 @dataclass(frozen=True)
-class Values:
+class StoredValues:
     settings: Mapping[str, str] = field(default_factory=dict)
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     site: str | None = None
@@ -26,18 +26,18 @@ class Values:
 
 
 @dataclass(frozen=True)
-class Origin:
+class Pin:
     coordinates: str
     repository: str
     sha256: str
 
 
 @dataclass(frozen=True)
-class Saved:
+class StoredPlugin:
     name: str
     manifest: str | None
     """None for a bundled plugin."""
-    origin: Origin | None = None
+    origin: Pin | None = None
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class StoredPlugins:
     user: str
     vault: Vault
 
-    async def current(self) -> tuple[dict[str, str], dict[str, Values]]:
+    async def current(self) -> tuple[dict[str, str], dict[str, StoredValues]]:
         """Versions and values, by name. A version changes with each save of a manifest."""
         if not self.database.exists:
             return {}, {}
@@ -62,20 +62,22 @@ class StoredPlugins:
         for row in entered:
             purpose = self.user, row.plugin, row.site
             secrets = self.vault.unseal(row.secrets, *purpose) if row.secrets else {}
-            values[row.plugin] = Values(row.settings, secrets or {}, row.site, secrets is None)
+            values[row.plugin] = StoredValues(
+                row.settings, secrets or {}, row.site, secrets is None
+            )
         for row in granted:
             values[row.plugin] = replace(
-                values.get(row.plugin, Values()), granted=row.site, lapsed=not row.secrets
+                values.get(row.plugin, StoredValues()), granted=row.site, lapsed=not row.secrets
             )
         return {row.name: row.version for row in added}, values
 
-    async def get(self, name: str) -> Saved:
+    async def get(self, name: str) -> StoredPlugin:
         query = sa.select(*plugins.c["manifest", "origin"]).where(self._named(name))
         for manifest, origin in await self.database.rows(query):
-            return Saved(name, manifest, origin and Origin(**origin))
+            return StoredPlugin(name, manifest, origin and Pin(**origin))
         raise NotFoundError("There is no such plugin.")
 
-    async def save(self, *saved: Saved, distrusted: Collection[str] = ()) -> None:
+    async def save(self, *saved: StoredPlugin, distrusted: Collection[str] = ()) -> None:
         """All or none. Those that are `distrusted` lose their secrets and permissions."""
 
         def save(connection: sa.Connection) -> None:
@@ -100,7 +102,7 @@ class StoredPlugins:
 
         await self.database.write(remove, self.user)
 
-    async def set_values(self, name: str, values: Values) -> None:
+    async def set_values(self, name: str, values: StoredValues) -> None:
         purpose = self.user, name, values.site
         secrets = self.vault.seal(dict(values.secrets), *purpose) if values.secrets else None
         row = {

@@ -2,8 +2,8 @@
 
 import time
 
-from relay.db.database import Database
-from relay.db.tables import approvals, assets, conversations, exchanges
+from relay.store.db.database import Database
+from relay.store.db.tables import approvals, assets, conversations, exchanges
 
 
 async def expire(

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from relay.db.database import Database
-from relay.db.tables import flows, sessions
 from relay.store.accounts import digest
+from relay.store.db.database import Database
+from relay.store.db.tables import flows, sessions
 
 SESSION_SECONDS = 30 * 86_400
 FLOW_SECONDS = 600

@@ -7,8 +7,8 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from relay.db.database import Database
-from relay.db.tables import tickets
+from relay.store.db.database import Database
+from relay.store.db.tables import tickets
 
 _SECONDS = 600
 

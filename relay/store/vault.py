@@ -10,10 +10,10 @@ from typing import Any
 import sqlalchemy as sa
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 
-from relay.core.errors import RelayError
-from relay.db.database import Database
-from relay.db.tables import grants, plugin_values
-from relay.store.keys import kept_key, replace_key
+from relay.errors import RelayError
+from relay.store.db.database import Database
+from relay.store.db.tables import grants, plugin_values
+from relay.store.key_files import kept_key, replace_key
 
 VARIABLE = "RELAY_SECRETS_KEY"
 

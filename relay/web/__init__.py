@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from relay.core.errors import RelayError
+from relay.errors import RelayError
 
 if not (find_spec("fastapi") and find_spec("uvicorn")):
     raise RelayError("The web chat needs the `server` extra: install bang-relay[server].")

@@ -18,16 +18,24 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from relay.config import Config, choose_model
-from relay.core.errors import RelayError
-from relay.dispatch import Approve
-from relay.home import home_folder
-from relay.loading import ByPlugin
+from relay.approval.consent import Approve
+from relay.backends.app import App
+from relay.errors import RelayError
+from relay.files import home_folder
+from relay.loader.settings import ByPlugin
 from relay.models.model import Model, Progress
 from relay.net.client import adapted
-from relay.plugins.services import App
-from relay.store.keys import kept_key
-from relay.web import (
+from relay.service.config import Config
+from relay.service.host import Host
+from relay.service.models import choose_model
+from relay.service.tenants import Tenants
+from relay.service.workspace import Workspace
+from relay.store.key_files import kept_key
+from relay.web import errors
+from relay.web.dependencies import Problem, tenant_of
+from relay.web.identity import Authenticate, Identities
+from relay.web.middleware import Middleware
+from relay.web.routes import (
     account,
     assets,
     assistants,
@@ -37,16 +45,9 @@ from relay.web import (
     memory,
     openai,
     plugins,
-    refusals,
     repository,
     sign_ins,
 )
-from relay.web.door import Door
-from relay.web.identity import Authenticate, Identities
-from relay.web.shared import Problem, tenant_of
-from relay.workspace.host import Host
-from relay.workspace.tenants import Tenants
-from relay.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     import httpx
@@ -130,7 +131,7 @@ def build_app(
         telemetry={"tracing": False, "logs": False},
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(
-            (RelayError, HTTPException, RequestValidationError), refusals.handle
+            (RelayError, HTTPException, RequestValidationError), errors.handle
         ),
     )
     identities = Identities(key, tenants.installation, authenticate)
@@ -162,7 +163,7 @@ def build_app(
     app.get("/healthz")(health)
     app.get("/", include_in_schema=False)(page)
     app.mount("/static", StaticFiles(directory=_STATIC))
-    app.add_middleware(Door, identities=identities, config=config)
+    app.add_middleware(Middleware, identities=identities, config=config)
     return app
 
 

@@ -10,9 +10,9 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from typing import Any
 
-from relay.core.messages import Message
-from relay.core.records import to_entry
-from relay.workspace.turns import View
+from relay.conversation.messages import Message
+from relay.conversation.records import to_entry
+from relay.service.turns.runner import View
 
 _ID = re.compile(r"([0-9]{1,9})(?:\.([0-9]{1,9}))?")
 

@@ -9,9 +9,9 @@ from functools import cached_property
 from starlette.requests import Request
 from starlette.responses import Response
 
-from relay.core.calls import OWNER
+from relay.calls.call import OWNER
+from relay.service.installation import Installation
 from relay.store.sessions import SESSION_SECONDS, Visitor
-from relay.workspace.installation import Installation
 
 Authenticate = Callable[[Request], Awaitable[str | None]]
 

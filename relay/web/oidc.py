@@ -11,10 +11,10 @@ from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.starlette_client import OAuth
 from joserfc.errors import JoseError
 
-from relay.config import Oidc
-from relay.core.errors import ForbiddenError, RelayError
-from relay.core.names import clipped
-from relay.workspace.connecting import code_in
+from relay.errors import ForbiddenError, RelayError
+from relay.service.config import Oidc
+from relay.service.sign_in import code_in
+from relay.text import clipped
 
 
 class Provider:

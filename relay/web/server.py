@@ -11,11 +11,11 @@ from contextlib import suppress
 import uvicorn
 from fastapi import FastAPI
 
-from relay.config import Config
-from relay.core.errors import RelayError
+from relay.errors import RelayError
 from relay.models.model import Progress
+from relay.service.config import Config
 from relay.telemetry import log
-from relay.web import sight
+from relay.web import observability
 from relay.web.app import build_app, owner_key
 
 
@@ -32,9 +32,9 @@ async def serve(config: Config, progress: Progress, announce: Callable[[str], No
     """`announce` is given the link once the port is open."""
     _allow_more_files()
     key = owner_key()
-    sight.log_to_stderr(config.log_level)
+    observability.log_to_stderr(config.log_level)
     app = build_app(config, key, progress=progress)
-    app.state.flush = sight.export()
+    app.state.flush = observability.export()
     # What is wrong with a manifest or the database is said now, not at the first request.
     await app.state.tenants.owner.relay()
     database = app.state.tenants.installation.database

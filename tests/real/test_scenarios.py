@@ -13,7 +13,7 @@ import httpx
 import pytest
 
 from relay import Call, Limits, Relay
-from relay.authoring.importing import Importer
+from relay.importers.importer import Importer
 from tests.real import services
 
 pytestmark = pytest.mark.real

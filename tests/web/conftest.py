@@ -3,7 +3,7 @@ from contextlib import AsyncExitStack
 import httpx
 import pytest
 
-from relay.config import Config
+from relay.service.config import Config
 from relay.testing import ScriptedModel
 from relay.web import create_app
 from relay.web.app import build_app

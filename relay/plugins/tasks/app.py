@@ -17,10 +17,10 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from relay.db.database import Database
-from relay.plugins.serving import Clock, memory_of, now_of, service, source_of
+from relay.plugins.common import Clock, memory_of, now_of, service, source_of
 from relay.plugins.tasks.due import due_text, parse_due
 from relay.plugins.tasks.store import Task, Tasks
+from relay.store.db.database import Database
 
 _HEADINGS = {
     "today": "due today",
@@ -32,7 +32,7 @@ _HEADINGS = {
 }
 
 
-class Listing(BaseModel):
+class TaskQuery(BaseModel):
     due: Literal["today", "tomorrow", "week", "overdue", "later", "any"] | None = None
     completed: bool = False
     limit: int = Field(5, ge=1, le=100)
@@ -57,7 +57,7 @@ def create_app(database: Database | Path, clock: Clock = datetime.now) -> Starle
 
 
 async def list_tasks(request: Request) -> Response:
-    asked = Listing.model_validate(dict(request.query_params))
+    asked = TaskQuery.model_validate(dict(request.query_params))
     tasks, now, skipped = _tasks(request), now_of(request), (asked.page - 1) * asked.limit
     due = asked.due or ("any" if asked.completed else "today")
     found, total = await tasks.page(

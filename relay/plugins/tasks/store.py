@@ -5,10 +5,10 @@ from datetime import date, datetime, time, timedelta
 
 import sqlalchemy as sa
 
-from relay.db.memory_tables import entries
 from relay.memory import Entry, Memory
 from relay.memory.entry import TO_DO, Source
 from relay.memory.rows import Rows, due_in, sortable
+from relay.store.db.memory_tables import entries
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Decides whether a call needs approval, and whether it has it."""

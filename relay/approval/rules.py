@@ -1,0 +1,89 @@
+"""When a call needs approval. Text from an API can steer a model, so no rule trusts the model."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from relay.approval.addresses import plain_address
+from relay.assets import Provenance
+from relay.calls.call import Call, Trail
+from relay.calls.request import Permission, Question
+from relay.manifest.catalog import CatalogEntry
+from relay.manifest.plugin import Plugin
+from relay.names import fold
+from relay.text import compact_json, listed, value_text
+
+
+def question_for(
+    plugin: Plugin, entry: CatalogEntry, call: Call, trail: Trail, carried: Collection[Provenance]
+) -> Question | None:
+    """None if the call may simply run. `carried` are the sources of the assets that it names."""
+    effect, own = entry.command.effect, (entry.plugin, plugin.source.site)
+    others = {one for one in (*trail.sources, *carried) if (one.plugin, one.site) != own}
+    private = sorted({source.plugin for source in others if source.private})
+    leaks = private and entry.manifest.is_outside and not _all_typed(entry, call, trail.typed)
+    # A saved link is fetched too, a moment later.
+    fetched = call.arguments.get(
+        {"web": "url", "memory": "link"}.get(entry.manifest.service or "", "")
+    )
+    unvouched = fetched is not None and plain_address(str(fetched)) not in trail.addresses
+    if effect == "read" and not leaks and not unvouched:
+        return None
+
+    # A permission names where it leads, so that it does not pass to a changed plugin.
+    site = "the web" if entry.manifest.service == "web" else plugin.base_url(entry.command)
+    grants, concerns = [], []
+    if effect == "write":
+        route = f"{entry.command.method} {site}{entry.command.endpoint}"
+        grants.append(Permission(entry.plugin, route, command=entry.name, form=_form(entry)))
+    if leaks:
+        grants += [Permission(entry.plugin, site, source=name) for name in private]
+        concerns.append(f"This may pass your data from {listed(private)} to {entry.plugin}.")
+    if unvouched:
+        concerns.append("Neither you nor an earlier result gave this address.")
+    if effect == "destructive" or unvouched:
+        grants = []
+    steered = effect == "write" and bool(others)
+    return Question(" ".join(concerns) or None, tuple(grants), bool(grants) and not steered)
+
+
+def _form(entry: CatalogEntry) -> str:
+    """What shapes the request. Wording may change, and the permission stays."""
+    arguments = [
+        [a.name, a.wire, a.place, a.const, a.default, a.style, a.slashes]
+        for a in entry.command.args
+    ]
+    parts = [entry.manifest.headers, entry.command.body, arguments]
+    return hashlib.sha256(compact_json(parts).encode()).hexdigest()[:16]
+
+
+def _all_typed(entry: CatalogEntry, call: Call, typed: Sequence[str]) -> bool:
+    def is_default(name: str, value: Any) -> bool:
+        argument = entry.parameters[fold(name)].argument
+        return argument.has_default and value == argument.default
+
+    def was_typed(value: str) -> bool:
+        # A model adds the scheme that people leave out.
+        words = re.sub("^https?://", "", value.lower())
+        if not any(words in text for text in lowered):
+            return False
+        # As whole words, or any text could be spelled out from the user's letters.
+        whole = re.compile(rf"(?<!\w){re.escape(words)}(?!\w)")
+        return any(map(whole.search, lowered))
+
+    lowered = [text.lower() for text in typed]
+    given = {name: value for name, value in call.arguments.items() if not is_default(name, value)}
+    return all(map(was_typed, set(values_in(given))))
+
+
+def values_in(arguments: Any, *, top: bool = True) -> Iterator[str]:
+    """Every value, and every key below the arguments' own names."""
+    if isinstance(arguments, dict):
+        yield from () if top else arguments
+        arguments = list(arguments.values())
+    if isinstance(arguments, list):
+        for item in arguments:
+            yield from values_in(item, top=False)
+    else:
+        yield value_text(arguments)

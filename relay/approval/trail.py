@@ -1,0 +1,45 @@
+"""What a conversation holds so far: whose data, and what the user typed."""
+
+from collections.abc import Sequence
+
+from relay.approval.addresses import addresses_in
+from relay.approval.rules import values_in
+from relay.assets import SCHEME, Provenance
+from relay.calls.call import Trail
+from relay.conversation.messages import (
+    Message,
+    ModelMessage,
+    Nested,
+    Outcome,
+    UserMessage,
+    innermost,
+)
+from relay.text import compact_json
+
+
+def trail_of(messages: Sequence[Message]) -> Trail:
+    sources: set[Provenance] = set()
+    typed: list[str] = []
+    addresses: set[str] = set()
+    own: set[str] = set()
+    for message in messages:
+        # What an assistant was told or wrote is never the user's word, however deep it lies.
+        is_nested = isinstance(message, Nested)
+        match message := innermost(message):
+            case UserMessage() if message.relayed:
+                sources.update(message.relayed.sources)
+            case UserMessage() if not is_nested:
+                typed += [message.text, *(SCHEME + file.id for file in message.attachments)]
+                addresses |= addresses_in(message.text)
+            case ModelMessage():
+                sources.update(message.sources)
+                own |= addresses_in(" ".join(compact_json(c.arguments) for c in message.calls))
+                if message.direct and not is_nested:
+                    typed += [text for call in message.calls for text in values_in(call.arguments)]
+            case Outcome():
+                sources.update(message.sources)
+                # A model cannot vouch for an address by having it echoed or pieced together.
+                selected = (message.call.plugin, message.call.command) == ("assets", "select")
+                if message.status == "ok" and not selected:
+                    addresses |= addresses_in(message.text) - own
+    return Trail(sources=frozenset(sources), typed=tuple(typed), addresses=frozenset(addresses))

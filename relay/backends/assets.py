@@ -1,0 +1,72 @@
+"""The relay's own plugins: `assets` reads what was kept, and `commands` searches the catalog."""
+
+import asyncio
+import re
+from dataclasses import dataclass, replace
+
+from relay.assets import Asset, AssetStore
+from relay.backends.backend import Plan
+from relay.calls.asset_references import id_of
+from relay.replies.compact import render
+from relay.replies.output import Output
+from relay.replies.selection import SelectionError, select
+from relay.replies.truncation import excerpt
+from relay.text import clipped, compact_json
+
+_AROUND = 150
+
+
+@dataclass(frozen=True)
+class AssetReader:
+    store: AssetStore
+
+    async def run(self, job: Plan) -> Output:
+        asset = await self.store.get(job.caller.user, id_of(job.values["id"]))
+        if asset is None:
+            return Output(
+                "invalid", f"There is no asset `{clipped(job.values['id'])}`; it may have expired."
+            )
+        if asset.text is None:
+            return Output("ok", f"{asset} is binary. It can only be passed to a `file` argument.")
+        work = {"read": _read, "search": _search, "select": _select}[job.entry.name]
+        return await asyncio.to_thread(work, asset, job)
+
+
+def _read(asset: Asset, job: Plan) -> Output:
+    start, length = job.values.get("from", 0), len(asset.text or "")
+    text = (
+        excerpt(asset, start, job.budget) if start < length else f"It ends at character {length:,}."
+    )
+    return Output("ok", text, asset)
+
+
+def _search(asset: Asset, job: Plan) -> Output:
+    """Passages with the whole query, or else with any of its words."""
+    text, query = asset.text or "", job.values["query"]
+    pattern = re.compile(re.escape(query), re.IGNORECASE)
+    if not pattern.search(text) and (words := re.findall(r"\w{3,}", query)):
+        pattern = re.compile("|".join(words[:12]), re.IGNORECASE)
+    passages: list[str] = []
+    room, end = job.budget - 100, 0
+    while match := pattern.search(text, end):
+        start = max(match.start() - _AROUND, end)
+        start = text.rfind("\n", start, match.start()) + 1 or start
+        end = text.find("\n", match.end(), match.end() + _AROUND) + 1 or match.end() + _AROUND
+        passage = f"from={start}: {text[start:end].strip()}"
+        room -= len(passage) + 1
+        if room < 0 and passages:
+            passages.append(f"[There are more matches, from={start} on.]")
+            break
+        passages.append(passage)
+    return Output("ok", "\n".join(passages) or "Nothing in it matches.", asset)
+
+
+def _select(asset: Asset, job: Plan) -> Output:
+    try:
+        value = select(job.values["path"], asset.json())
+    except SelectionError as error:
+        return Output("invalid", f"`path` {error}.", asset)
+    except ValueError:
+        return Output("invalid", f"{asset} is not JSON; use `search` or `read`.")
+    data = compact_json(value).encode(errors="replace")
+    return Output("ok", render(value), replace(asset, content_type="application/json", data=data))

@@ -1,0 +1,108 @@
+"""Asks an assistant on another relay."""
+
+import json
+from collections.abc import AsyncGenerator
+from dataclasses import replace
+
+from pydantic import BaseModel, Field
+
+from relay.approval.consent import Approve
+from relay.assets import Provenance
+from relay.backends.assistant import delegation
+from relay.calls.call import Trail
+from relay.calls.request import Request
+from relay.conversation.conversation import Conversation
+from relay.conversation.messages import Decision, UserMessage
+from relay.conversation.records import from_entry
+from relay.conversation.turn import addressed, waiting
+from relay.errors import RelayError
+from relay.net.exchange import Deadline, Failure
+from relay.relay import Relay
+from relay.text import clipped
+
+# Another relay answers each request within a second or so, and is then asked again.
+_MOST_EXCHANGES = 1800
+_MOST_MESSAGES = 2000
+
+
+class UnansweredError(RelayError):
+    """The other relay may have gone on with the request."""
+
+
+class RemoteDecision(BaseModel, strict=True, defer_build=True):
+    approval: str
+    approve: bool
+    reason: str = ""
+
+
+class RemoteRequest(BaseModel, defer_build=True):
+    """What one relay sends to another. It may be sent any number of times under one `id`."""
+
+    request: str = Field(min_length=1)
+    id: str | None = Field(default=None, max_length=200)
+    after: int = Field(default=0, ge=0, description="How many of its messages the asker has")
+    steps: int | None = Field(default=None, ge=1)
+    depth: int = Field(default=1, ge=1, le=100)
+    zone: str | None = None
+    sources: list[Provenance] = Field(default=[], max_length=1000)
+    decision: RemoteDecision | None = None
+
+
+async def follow_remote(
+    relay: Relay, request: Request, inner: Conversation, approve: Approve, trail: Trail
+) -> AsyncGenerator[None]:
+    """Mirrors another relay's turn until it ends or pauses. Yields whenever there is more."""
+    plugin = relay._preparer.plugins[request.plugin]
+    ask = _ask(inner, trail.sources)
+    for turn in range(_MOST_EXCHANGES):
+        decision = delegation.decision_to_send(inner.messages)
+        now = {
+            "after": len(inner.messages),
+            "decision": decision and RemoteDecision(**vars(decision)),
+        }
+        body = ask.model_copy(update=now).model_dump_json().encode()
+        deadline = Deadline.after(relay.limits.timeout)
+        reply = await relay._tokens.send(plugin, replace(request, body=body), deadline)
+        # Only a first request that surely did nothing is a plain failure.
+        refused = RelayError if len(inner.messages) == 1 and not turn else UnansweredError
+        if isinstance(reply, Failure):
+            raise (UnansweredError if reply.sent else refused)(reply.reason)
+        text = relay._mask(reply.text or "")
+        if not reply.ok:
+            reason = f"{reply.status_line}: {clipped(text, 300)}"
+            raise (UnansweredError if reply.status >= 500 else refused)(reason)
+        try:
+            answer = json.loads(text)
+            new = [
+                delegation.mirrored(from_entry(entry), str(ask.id), plugin.site or "")
+                for entry in answer["messages"][:_MOST_MESSAGES]
+            ]
+            whole = [*inner.messages, *new]
+            if len(whole) > _MOST_MESSAGES or not delegation.is_coherent(whole):
+                raise ValueError
+            is_running = answer["status"] == "running"
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise UnansweredError(f"{plugin.site} did not answer as a relay does.") from None
+        if new:
+            await inner.append(*new)
+            yield
+        # A policy can judge only this relay's own requests, but `--yes` answers every question.
+        if (asked := waiting(inner.messages)) and isinstance(approve, bool):
+            await inner.append(addressed(Decision(asked.id, approve), inner.messages))
+        elif asked or not is_running:
+            return
+    raise UnansweredError(f"{plugin.site} is still at it after {_MOST_EXCHANGES} looks.")
+
+
+def _ask(inner: Conversation, sources: frozenset[Provenance]) -> RemoteRequest:
+    said = inner.messages[0]
+    assert isinstance(said, UserMessage) and said.relayed
+    return RemoteRequest(
+        request=said.text,
+        id=said.relayed.id,
+        steps=said.relayed.steps,
+        depth=len(said.relayed.chain),
+        zone=getattr(inner.zone, "key", None),
+        # Its rules of approval need to know that there were results, but not from where.
+        sources=[Provenance(one.plugin, "", one.private) for one in sorted(sources)],
+    )

@@ -1,0 +1,196 @@
+"""Runs a call as HTTP: its request, then the job or the pages that follow from it."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+from urllib.parse import urljoin, urlsplit
+
+from relay.address import AddressError, origin_of
+from relay.backends.backend import Plan
+from relay.backends.http import styles
+from relay.backends.http.reply_reader import ReplyReader
+from relay.backends.http.request_builder import build_request
+from relay.calls.request import Request
+from relay.calls.result import UNKNOWN_ADVICE
+from relay.limits import Limits
+from relay.manifest.model import PLACEHOLDER, Pagination, Poll
+from relay.names import fold
+from relay.net.client import Client, retry_after
+from relay.net.exchange import Deadline, Failure
+from relay.net.masking import Mask
+from relay.net.reply import Reply, status_line
+from relay.net.tokens import Tokens
+from relay.replies import paging
+from relay.replies.output import Output
+from relay.replies.selection import SelectionError, holds, select
+from relay.text import value_text
+
+T = TypeVar("T")
+_QUICK_BYTES = 50_000
+_ROOM_FOR_NOTES = 200
+
+
+@dataclass(frozen=True)
+class HttpRunner:
+    client: Client | Tokens
+    limits: Limits
+    mask: Mask
+
+    async def run(self, job: Plan) -> Output:
+        deadline = Deadline.after(job.entry.command.timeout or self.limits.timeout)
+        return await _Exchange(self, job, deadline, ReplyReader(job, self.mask)).run()
+
+
+@dataclass(frozen=True)
+class _Exchange:
+    runner: HttpRunner
+    job: Plan
+    deadline: Deadline
+    reader: ReplyReader
+
+    async def run(self) -> Output:
+        command = self.job.entry.command
+        reply = await self._send(self.job.request)
+        if isinstance(reply, Failure):
+            return _failed(reply, self.job.request)
+        value = await _computed(reply, self.reader.value, reply)
+        if command.poll and reply.ok:
+            return await self._job(command.poll, reply, value)
+        if command.pagination and not self.reader.failed(reply, value):
+            return await self._pages(command.pagination, reply, value)
+        return await _computed(reply, self.reader.output, reply, value)
+
+    async def _job(self, rules: Poll, reply: Reply, value: Any) -> Output:
+        def ended() -> bool:
+            if self.reader.failed(reply, value):
+                return True
+            # The first 202 need not have the fields that `until` asks about.
+            unlooked = reply is accepted and reply.status == 202
+            return not unlooked and (
+                holds(rules.until, value) if rules.until else reply.status != 202
+            )
+
+        accepted, url, wait = reply, self._job_url(rules, reply, value), 0.05
+        while not ended():
+            wait = retry_after(reply.headers) or min(wait * 2, rules.interval)
+            if url is None:
+                return self._unfinished(accepted, "the reply does not say where the job is")
+            if wait >= self.deadline.left:
+                waited = f"it had not ended after {self.deadline.seconds:g} s (limit `timeout`)"
+                return self._unfinished(reply if reply.body else accepted, waited)
+            await asyncio.sleep(wait)
+            headers = {k: v for k, v in self.job.request.headers.items() if k != "Content-Type"}
+            look = replace(
+                self.job.request, effect="read", method="GET", url=url, headers=headers, body=b""
+            )
+            answer = await self._send(look)
+            if isinstance(answer, Failure) or not answer.ok:
+                return self._unfinished(accepted, f"asking after it failed ({_reason(answer)})")
+            reply, value = answer, await _computed(answer, self.reader.value, answer)
+        return await _computed(reply, self.reader.output, reply, value)
+
+    def _job_url(self, rules: Poll, reply: Reply, value: Any) -> str | None:
+        def segment(expression: str) -> str:
+            found = select(expression, value)
+            if found in (None, "", ".", ".."):
+                raise SelectionError
+            return styles.escape(value_text(found))
+
+        try:
+            if rules.endpoint:
+                path = PLACEHOLDER.sub(lambda match: segment(match[1]), rules.endpoint)
+                return f"{self.job.plugin.base_url(self.job.entry.command)}/{path.lstrip('/')}"
+            url = urljoin(reply.url, reply.headers["location"])
+        except (SelectionError, KeyError, ValueError):
+            return None
+        return url if self._is_own(url) else None
+
+    def _unfinished(self, accepted: Reply, why: str) -> Output:
+        shown = self.reader.plainly(accepted)
+        text = f"The job was accepted, but {why}."
+        if self.job.request.effect == "read":
+            return Output("failed", f"{text}\n{shown}".strip())
+        return Output("unknown", f"{text} {UNKNOWN_ADVICE}\n{shown}".strip())
+
+    async def _pages(self, rules: Pagination, reply: Reply, value: Any) -> Output:
+        job = self.job
+        if not (page := paging.read_page(job.entry, job.values, reply, value, None)):
+            return await _computed(reply, self.reader.output, reply, value)
+        items, total, following = page.items, page.total, page.next
+        output = await _computed(reply, self.reader.success, reply, items)
+        size, notes = len(items), []
+        one_page = fold(rules.size) in map(fold, job.call.arguments)
+        room = job.budget - _ROOM_FOR_NOTES
+        for _ in range(0 if one_page else self.runner.limits.pages - 1):
+            if not following or len(output.text) > room:
+                break
+            values = {**job.values, **following.arguments}
+            more = await self._page(following, values, size)
+            if isinstance(more, str):
+                notes.append(f"The next page could not be read ({more}).")
+                break
+            if more.items and more.items == page.items:
+                notes.append("The API gave the same page again, so there may be more than this.")
+                return replace(output, notes=[*output.notes, *notes])
+            longer = await _computed(reply, self.reader.success, reply, items + more.items)
+            # A page that does not fit is left for the next call, so there is one way to go on.
+            if len(longer.text) > room:
+                break
+            page, output, items, following = more, longer, items + more.items, more.next
+        if items or following:
+            notes.append(paging.progress(job.call, len(items), total, following))
+        return replace(output, notes=[*output.notes, *notes])
+
+    async def _page(
+        self, following: paging.Next, values: dict[str, Any], size: int
+    ) -> paging.Page | str:
+        """The page, or why there is none."""
+        answer = await self._send(self._page_request(following, values))
+        if isinstance(answer, Reply):
+            body = await _computed(answer, self.reader.value, answer)
+            if not self.reader.failed(answer, body):
+                return (
+                    paging.read_page(self.job.entry, values, answer, body, size) or "it has no list"
+                )
+        return _reason(answer)
+
+    def _page_request(self, following: paging.Next, values: dict[str, Any]) -> Request:
+        request, url = self.job.request, following.url
+        if url is None:
+            return build_request(self.job.plugin, self.job.entry.command, values)
+        # Behind a proxy, an API often links to itself under another name.
+        own = url if self._is_own(url) else f"{request.url.partition('?')[0]}?{urlsplit(url).query}"
+        return replace(request, url=own)
+
+    def _is_own(self, url: str) -> bool:
+        try:
+            return origin_of(url) == origin_of(self.job.request.url)
+        except AddressError:
+            return False
+
+    async def _send(self, request: Request) -> Reply | Failure:
+        return await self.runner.client.send(self.job.plugin, request, self.deadline)
+
+
+async def _computed(reply: Reply, work: Callable[..., T], *arguments: Any) -> T:
+    """Heavy work goes to a thread, so that other calls and streams go on meanwhile."""
+    if len(reply.body) < _QUICK_BYTES and "html" not in reply.media_type:
+        return work(*arguments)
+    return await asyncio.to_thread(work, *arguments)
+
+
+def _reason(answer: Reply | Failure) -> str:
+    return answer.reason.rstrip(".") if isinstance(answer, Failure) else answer.status_line
+
+
+def _failed(failure: Failure, request: Request) -> Output:
+    status = failure.status
+    if request.effect != "read" and status and (status < 300 or status == 303):
+        # Calling this a failure would invite the model to write again.
+        return Output("ok", f"Success ({status_line(status)}). {failure.reason}")
+    if request.effect != "read" and failure.sent and (status or 0) < 400:
+        return Output("unknown", f"{failure.reason} {UNKNOWN_ADVICE}")
+    if status and status >= 400:
+        return Output("failed", f"{status_line(status)}. {failure.reason}")
+    return Output("failed", failure.reason)

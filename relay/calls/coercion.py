@@ -1,0 +1,95 @@
+"""Gives written values the manifest's types. What does not fit is left for validation to name."""
+
+import math
+import re
+from typing import Any
+
+from relay.calls.parser.cursor import Cursor, MalformedError
+from relay.calls.parser.literals import NULLS, Bare, container
+from relay.manifest.schemas import Shape
+
+_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,300}\.?[0-9]{0,300}|\.[0-9]{1,300})(?:[eE][+-]?[0-9]{1,3})?")
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+_BOOLEANS = {"true": True, "false": False}
+_ANSWERS = _BOOLEANS | {"yes": True, "no": False, "on": True, "off": False, "1": True, "0": False}
+_DEEPEST_QUOTED = 20
+_NUMBERS = frozenset({"number", "integer"})
+
+
+def coerce(value: Any, shape: Shape) -> Any:
+    if isinstance(value, list):
+        return [coerce(item, shape.item) for item in value]
+    if isinstance(value, Bare) and value in NULLS and "null" in shape.types:
+        return None
+    if isinstance(value, str) and (structure := _quoted_structure(value, shape)) is not None:
+        return structure
+    if value is not None and shape.types - {"null"} == {"array"}:
+        if isinstance(value, str) and (several := _several_choices(value, shape.item.choices)):
+            return several
+        # The item is not wrapped again: a schema may be a list of itself.
+        return [_single(value, shape.item)]
+    return _single(value, shape)
+
+
+def _single(value: Any, shape: Shape) -> Any:
+    if isinstance(value, dict):
+        return {key: coerce(item, shape.member(key)) for key, item in value.items()}
+    if not isinstance(value, str):
+        return value
+    types = shape.types
+    if types and "string" not in types:
+        return _as_other_type(value, types)
+    # Text is allowed too, so only an unmistakable spelling is something else.
+    if isinstance(value, Bare):
+        if (not types or types & _NUMBERS) and _JSON_NUMBER.fullmatch(value):
+            number = _number(value, types)
+            if isinstance(number, int) or not types or "number" in types:
+                return number
+        if (not types or "boolean" in types) and value.lower() in _BOOLEANS:
+            return _BOOLEANS[value.lower()]
+    return _choice(str(value), shape.choices)
+
+
+def _as_other_type(value: str, types: frozenset[str]) -> Any:
+    word = value.strip().rstrip(".,;")
+    if types & _NUMBERS and _NUMBER.fullmatch(word):
+        return _number(word, types)
+    if "boolean" in types and word.lower() in _ANSWERS:
+        return _ANSWERS[word.lower()]
+    return None if isinstance(value, Bare) and word in NULLS else str(value)
+
+
+def _number(word: str, types: frozenset[str]) -> int | float | str:
+    if not _NUMBER.fullmatch(word) or math.isinf(number := float(word)):
+        return str(word)
+    if word.lstrip("+-").isdigit():
+        return int(word)
+    return int(number) if number.is_integer() and types & _NUMBERS == {"integer"} else number
+
+
+def _choice(text: str, choices: list[Any]) -> str:
+    if text in choices:
+        return text
+    return next((c for c in choices if isinstance(c, str) and c.lower() == text.lower()), text)
+
+
+def _several_choices(text: str, choices: list[Any]) -> list[str]:
+    """The list in `sides="front,back"`, if the pieces are choices and the whole is not."""
+    pieces = [_choice(piece.strip(), choices) for piece in text.split(",")] if choices else []
+    is_list = _choice(text, choices) not in choices and all(one in choices for one in pieces)
+    return pieces if is_list else []
+
+
+def _quoted_structure(text: str, shape: Shape) -> Any:
+    """The list or object in `tags="[1, 2]"`, where text is not what the manifest wants."""
+    kind = {"[": "array", "{": "object"}.get(text[:1])
+    if kind not in shape.types or "string" in shape.types:
+        return None
+    cursor = Cursor(text)
+    try:
+        next(container(cursor, _DEEPEST_QUOTED))
+    except StopIteration as done:
+        return None if text[cursor.at :].strip() else coerce(done.value, shape)
+    except MalformedError:
+        pass
+    return None

@@ -1,0 +1,25 @@
+"""What came of a call."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from relay.assets import Asset, Provenance
+from relay.calls.call import Call
+from relay.calls.request import Request
+
+Status = Literal["ok", "invalid", "failed", "pending", "denied", "unknown"]
+DECLINED = "The user declined this call, so nothing was sent."
+UNKNOWN_ADVICE = "It may or may not have taken effect. Do not repeat it; check, or tell the user."
+
+
+@dataclass(frozen=True)
+class Result:
+    call: Call
+    status: Status
+    text: str
+    """What the model reads."""
+    request: Request | None = None
+    assets: tuple[Asset, ...] = ()
+    """What was kept of the reply."""
+    sources: tuple[Provenance, ...] = ()
+    """The plugins whose data may be in `text`."""

@@ -1,0 +1,84 @@
+"""Whether a call's arguments obey its manifest."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from relay.calls.usage import placeholder
+from relay.manifest.catalog import CatalogEntry, Parameter
+from relay.manifest.schemas import broken_rule
+from relay.names import fold, suggestion
+from relay.text import CONTROL, clipped, compact_json, listed
+
+
+def with_defaults(entry: CatalogEntry, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The values to send, under the manifest's own spelling of each name and in its order."""
+    folded = {fold(name): value for name, value in given.items()}
+    return {
+        parameter.name: folded.get(key, parameter.argument.default)
+        for key, parameter in entry.parameters.items()
+        if key in folded or parameter.argument.has_default
+    }
+
+
+def name_problems(entry: CatalogEntry, given: Mapping[str, Any]) -> Iterator[str]:
+    seen = set()
+    for name in given:
+        parameter = entry.parameters.get(fold(name))
+        if parameter is None:
+            names = [known.name for known in entry.parameters.values()]
+            yield f"`{clipped(name)}` is not an argument; {suggestion(name, names)}"
+        elif parameter.name in seen:
+            yield f"`{parameter.name}` is given twice."
+        else:
+            seen.add(parameter.name)
+    missing = [
+        f"`{p.name}`" for p in entry.parameters.values() if p.required and p.name not in seen
+    ]
+    if missing:
+        yield f"Missing {listed(missing)}. If the user has not given it, ask them."
+
+
+def value_problems(entry: CatalogEntry, parameter: Parameter, value: Any) -> Iterator[str]:
+    """One sentence for each broken rule, naming the argument."""
+    name = parameter.name
+    if isinstance(value, str) and value.startswith("<") and _is_placeholder(value, parameter):
+        yield f"`{name}` is still the placeholder {clipped(value)}; give a real value."
+        return
+    try:
+        compact_json(value).encode()
+    except UnicodeEncodeError:
+        yield f"`{name}` holds a broken Unicode character."
+        return
+    for error in parameter.shape.errors(value):
+        yield f"`{'.'.join([name, *map(str, error.instance_path)])}` {broken_rule(error)}."
+    place = entry.command.place_of(parameter.argument)
+    if place == "path" and (rule := _path_rule(value, slashes=parameter.argument.slashes)):
+        yield f"`{name}` is part of the address and {rule}."
+    if place == "header" and any(map(CONTROL.search, _texts(value))):
+        yield f"`{name}` is sent as a header and cannot hold a line break or control character."
+
+
+def _is_placeholder(value: str, parameter: Parameter) -> bool:
+    return value in (placeholder(parameter), f"<{parameter.name}>", "<text>", "<string>")
+
+
+def _path_rule(value: Any, *, slashes: bool) -> str | None:
+    if value in (None, [], {}):
+        return "cannot be empty"
+    for text in _texts(value):
+        segments = re.split(r"[/\\]", text)
+        if not text.strip():
+            return "cannot be empty"
+        # Refused even where the slash would be escaped, since proxies decode it again.
+        if ".." in segments or text == "." or (slashes and "." in segments):
+            return "cannot hold `.` or `..` as a segment"
+        if slashes and "" in text.split("/"):
+            return "cannot begin or end with `/`, or hold `//`"
+    return None
+
+
+def _texts(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    return [v for v in (value if isinstance(value, list) else [value]) if isinstance(v, str)]

@@ -1,0 +1,178 @@
+"""The chat in the terminal."""
+
+import asyncio
+import signal
+from contextlib import aclosing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import tzlocal
+
+from relay.assets import Asset
+from relay.assistant.assistant import Event
+from relay.cli import terminal
+from relay.conversation.conversation import Conversation, Turn
+from relay.conversation.messages import (
+    Compaction,
+    Decision,
+    ModelMessage,
+    Nested,
+    Outcome,
+    Stop,
+    UserMessage,
+)
+from relay.conversation.turn import since
+from relay.errors import ConflictError, RelayError
+from relay.files import read_file
+from relay.models.chunks import Prose
+from relay.models.model import Model
+from relay.text import clipped
+
+if TYPE_CHECKING:
+    from relay.service.workspace import Workspace
+    from relay.store.conversations import StoredConversation
+
+_HELP = "Ctrl-C stops a reply. /attach FILE, /continue, /new, /exit. Ctrl-D leaves."
+_NOBODY_TO_ASK = "Not sent: there is nobody to ask. Pass --yes to approve writes."
+
+
+class Chat:
+    def __init__(
+        self,
+        workspace: "Workspace",
+        model: Model,
+        conversation: "StoredConversation | None",
+        assistant: str | None = None,
+    ) -> None:
+        self._assistant = assistant or (conversation.assistant if conversation else None)
+        self._workspace, self._model, self._conversation = workspace, model, conversation
+        self._mid_line = self._direct = False
+        self._attached: list[Asset] = []
+
+    async def loop(self) -> None:
+        editor = terminal.line_editor()
+        if editor:
+            terminal.note(_HELP, "dim")
+        if self._conversation:
+            await self._pick_up(self._conversation)
+        while True:
+            try:
+                line = (await terminal.read_line(editor, "> ")).strip()
+            except KeyboardInterrupt:
+                continue
+            except EOFError:
+                return
+            if line in ("/exit", "/quit"):
+                return
+            if line == "/new":
+                self._conversation = None
+            elif line == "/help":
+                terminal.note(_HELP, "dim")
+            elif line.startswith("/attach "):
+                try:
+                    await self.attach(Path(line.partition(" ")[2].strip(" '\"")))
+                except RelayError as error:
+                    terminal.note(str(error), "red")
+            elif line:
+                await self.turn(None if line == "/continue" else line)
+
+    async def _pick_up(self, conversation: Conversation) -> None:
+        """Show the last turn again, and finish it if it was paused or cut short."""
+        for message in since(conversation.messages, UserMessage):
+            if isinstance(message, UserMessage):
+                terminal.note(f"> {message.text}", "dim")
+            elif isinstance(message, ModelMessage) and message.text:
+                terminal.note(message.text, "dim")
+        if conversation.messages and not isinstance(conversation.messages[-1], Stop):
+            await self.turn(None)
+
+    async def attach(self, path: Path) -> None:
+        """The file goes with the next message."""
+        relay = await self._workspace.relay()
+        asset = await relay.attach(read_file(path, relay.limits), path.name)
+        self._attached.append(asset)
+        terminal.note(f"Attached {asset}", "dim")
+
+    async def turn(self, text: str | None) -> bool:
+        """Run one turn through its approvals. Returns whether it ended well."""
+        turn = await self._stoppable(text)
+        while turn and turn.approval:
+            asked = turn.approval
+            answer = await terminal.confirm(
+                asked.request, asked.effect, asked.concern, offers_always=bool(asked.grants)
+            )
+            if answer is None:
+                terminal.note(_NOBODY_TO_ASK, "red")
+                return False
+            turn = await self._stoppable(Decision(asked.id, *answer))
+        if not turn or turn.status != "done":
+            return False
+        return not self._direct or all(result.status == "ok" for result in turn.results)
+
+    async def _stoppable(self, message: str | Decision | None) -> Turn | None:
+        loop, task = asyncio.get_running_loop(), asyncio.create_task(self._show_turn(message))
+        before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(task.cancel))
+        try:
+            return await task
+        except asyncio.CancelledError:
+            self._note("Stopped.", "yellow")
+        except ConflictError as error:
+            self._note(str(error), "red")
+        finally:
+            signal.signal(signal.SIGINT, before)
+        return None
+
+    async def _show_turn(self, message: str | Decision | None) -> Turn:
+        workspace, files, self._attached = self._workspace, self._attached, []
+        conversation = self._conversation or await workspace.conversations.create(
+            tzlocal.get_localzone(), (), self._assistant
+        )
+        self._conversation = conversation
+        assistant = await workspace.assistant(
+            self._model, conversation.plugins_off, conversation.assistant
+        )
+        approve = workspace.config.yes or None
+        stream = assistant.stream(message, conversation, approve=approve, attachments=files)
+        async with conversation.claimed(), aclosing(stream) as events:
+            async for event in events:
+                self._show(event)
+        return Turn.last_of(conversation)
+
+    def _show(self, event: Event, indent: str = "") -> None:
+        match event:
+            case Nested():
+                self._show(event.message, indent + "    ")
+            case Prose(text):
+                terminal.out(text, end="")
+                self._mid_line = True
+            case ModelMessage():
+                self._end_line()
+                self._direct = self._direct if indent else event.direct
+                for call in event.calls:
+                    self._note(
+                        indent + clipped(call.text if call.error else str(call), 400), "cyan"
+                    )
+            case Outcome(status="ok") if self._direct and not indent:
+                terminal.out(event.text)
+            case Outcome():
+                ok, text = event.status == "ok", " ".join(event.text.split())
+                summary = (
+                    f"  {event.call.command} {event.status}: {clipped(text, 90 if ok else 600)}"
+                )
+                self._note(indent + summary, "dim" if ok else "red")
+            case Compaction():
+                self._note(
+                    "The context window is full: the model no longer sees older parts.", "dim"
+                )
+            case Stop() if not indent:
+                goes_on = terminal.interactive() and event.reason != "context_full"
+                self._note(event.text + (" /continue goes on." if goes_on else ""), "red")
+
+    def _note(self, text: str, style: str) -> None:
+        self._end_line()
+        terminal.note(text, style)
+
+    def _end_line(self) -> None:
+        if self._mid_line:
+            terminal.out("")
+        self._mid_line = False

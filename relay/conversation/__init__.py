@@ -1,0 +1,1 @@
+"""A conversation's messages, and the next step that follows from them."""

@@ -1,0 +1,78 @@
+"""A conversation, and what a turn in it came to."""
+
+import uuid
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from typing import Literal
+
+import tzlocal
+
+from relay.calls.call import OWNER
+from relay.calls.request import Permission
+from relay.calls.result import Result
+from relay.conversation.messages import (
+    Approval,
+    Message,
+    ModelMessage,
+    Outcome,
+    Stop,
+    StopReason,
+    UserMessage,
+)
+from relay.conversation.turn import retried, since, waiting
+from relay.errors import RelayError
+
+
+@dataclass(kw_only=True)
+class Conversation:
+    """An append-only list of messages that belongs to one user, kept in memory."""
+
+    user: str = OWNER
+    zone: tzinfo = field(default_factory=tzlocal.get_localzone)
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    messages: list[Message] = field(default_factory=list, repr=False)
+    _granted: set[Permission] = field(default_factory=set, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.zone, tzinfo):
+            raise RelayError('`zone` must be a time zone object, such as ZoneInfo("Europe/Paris").')
+
+    async def append(self, *messages: Message) -> None:
+        self.messages += messages
+
+    async def permissions(self) -> set[Permission]:
+        return self._granted
+
+    async def grant(self, permission: Permission) -> None:
+        self._granted.add(permission)
+
+
+@dataclass(frozen=True)
+class Turn:
+    conversation: Conversation
+    status: Literal["done", "paused"] | StopReason
+    text: str
+    """The model's prose in this turn; for calls that the user typed, their results."""
+    results: list[Result]
+    approval: Approval | None = None
+    """The open question, while the turn is paused."""
+    reason: str | None = None
+    """Why it stopped, in words."""
+
+    @classmethod
+    def last_of(cls, conversation: Conversation) -> "Turn":
+        messages = since(conversation.messages, UserMessage)
+        replaced = retried(messages)
+        replies = [
+            message
+            for position, message in enumerate(messages)
+            if isinstance(message, ModelMessage) and position not in replaced
+        ]
+        results = [message.result for message in messages if isinstance(message, Outcome)]
+        typed = bool(replies) and replies[-1].direct
+        parts = [result.text for result in results] if typed else [r.text for r in replies]
+        text = "\n\n".join(filter(None, parts))
+        if messages and isinstance(stop := messages[-1], Stop):
+            return cls(conversation, stop.reason, text, results, reason=stop.text)
+        approval = waiting(messages)
+        return cls(conversation, "paused" if approval else "done", text, results, approval)

@@ -1,0 +1,178 @@
+"""The entries of a conversation. The list only grows: it is the state and the audit trail."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Literal
+
+from relay.assets import Label, Provenance
+from relay.calls.call import Call, ToolCall
+from relay.calls.request import Permission
+from relay.calls.result import Result, Status
+from relay.manifest.model import Effect
+
+StopReason = Literal[
+    "step_limit", "repeating", "cut_off", "context_full", "model_error", "interrupted"
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    time: datetime | None = None
+    """Set when it is appended."""
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What an assistant hands on when it asks another."""
+
+    steps: int
+    chain: tuple[str, ...]
+    """Those who are waiting for the answer."""
+    id: str = ""
+    """Stored before another relay is asked, so that a crash does not make it begin again."""
+    sources: tuple[Provenance, ...] = ()
+    """The plugins whose results the asker holds, if it is on another relay."""
+
+
+@dataclass(frozen=True)
+class UserMessage(Message):
+    text: str
+    zone: str
+    offered: str = ""
+    """Commands that suit it and are not in the prompt. Stored, so that the prefix holds."""
+    attachments: tuple[Label, ...] = ()
+    parts: tuple[dict[str, Any], ...] = ()
+    """Images and the like from an OpenAI client, passed on as they came."""
+    relayed: Allowance | None = None
+    """An assistant wrote this, and not the user."""
+
+
+@dataclass(frozen=True)
+class ModelMessage(Message):
+    """What the model said and the calls that it made. They are stored before any of them runs."""
+
+    text: str
+    calls: tuple[Call, ...] = ()
+    cut_off: bool = False
+    direct: bool = False
+    """The user typed these calls, and no model took part."""
+    handed: tuple[ToolCall, ...] = ()
+    """Calls to a client's own tools. The turn ends with them, once `calls` have run."""
+    sources: tuple[Provenance, ...] = ()
+    """Plugins whose results lay behind it, where those results are no longer at hand."""
+
+
+@dataclass(frozen=True)
+class Returned(Message):
+    """The result of a client's own tool."""
+
+    id: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Decision(Message):
+    approval: str
+    approve: bool
+    reason: str = ""
+    always: bool = False
+
+
+@dataclass(frozen=True)
+class Approval(Message):
+    """A question to the user about call number `index` of the last `ModelMessage`."""
+
+    id: str
+    index: int
+    call: Call
+    effect: Effect
+    request: str
+    digest: str
+    concern: str | None = None
+    grants: tuple[Permission, ...] = ()
+    """What `always` would allow. Empty if it can only be allowed once."""
+
+    def allow(self, *, always: bool = False) -> Decision:
+        return Decision(self.id, approve=True, always=always)
+
+    def decline(self, reason: str = "") -> Decision:
+        return Decision(self.id, approve=False, reason=reason)
+
+
+@dataclass(frozen=True)
+class Started(Message):
+    """Appended before an approved request is sent, so that it is sent at most once."""
+
+    index: int
+
+
+@dataclass(frozen=True)
+class Outcome(Message):
+    index: int
+    call: Call
+    status: Status
+    text: str
+    request: str | None = None
+    seconds: float = 0
+    repeat: bool = False
+    assets: tuple[Label, ...] = ()
+    sources: tuple[Provenance, ...] = ()
+
+    @property
+    def result(self) -> Result:
+        return Result(self.call, self.status, self.text)
+
+
+@dataclass(frozen=True)
+class Compaction(Message):
+    """The model now sees no message before position `first`, and no result before `results`."""
+
+    first: int
+    results: int
+
+
+@dataclass(frozen=True)
+class Stop(Message):
+    reason: StopReason
+    text: str
+
+
+@dataclass(frozen=True)
+class Resume(Message):
+    """The user asked to go on after a `Stop`, or to `retry` the last answer."""
+
+    retry: bool = False
+
+
+@dataclass(frozen=True)
+class Nested(Message):
+    """A message of the assistant that call number `index` of the last `ModelMessage` asked."""
+
+    index: int
+    message: Message
+
+
+def innermost(message: Message) -> Message:
+    return innermost(message.message) if isinstance(message, Nested) else message
+
+
+def stamped(message: Message, time: datetime) -> Message:
+    if isinstance(message, Nested):
+        return Nested(message.index, stamped(message.message, time), time=time)
+    return replace(message, time=time)
+
+
+KINDS: dict[str, type[Message]] = {
+    "user": UserMessage,
+    "model": ModelMessage,
+    "returned": Returned,
+    "approval": Approval,
+    "decision": Decision,
+    "started": Started,
+    "outcome": Outcome,
+    "compaction": Compaction,
+    "stop": Stop,
+    "resume": Resume,
+    "nested": Nested,
+}
+"""The names under which they are stored and served. These, and the fields' names, never change."""

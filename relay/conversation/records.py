@@ -1,0 +1,69 @@
+"""Messages as JSON, for the database and the HTTP API; and a conversation as Markdown."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from relay.conversation.messages import (
+    KINDS,
+    Message,
+    ModelMessage,
+    Nested,
+    Outcome,
+    Stop,
+    UserMessage,
+    innermost,
+)
+from relay.conversation.turn import retried
+from relay.text import fence_for
+
+_NAMES = {kind: name for name, kind in KINDS.items()}
+
+
+def to_record(message: Message) -> tuple[str, dict[str, Any]]:
+    kind = _NAMES[type(message)]
+    body = _adapter(kind).dump_python(message, mode="json")
+    if isinstance(message, Nested):
+        body["message"] = to_entry(message.message)
+    return kind, body
+
+
+def from_record(kind: str, body: dict[str, Any]) -> Message:
+    message = _adapter(kind).validate_python(body)
+    if isinstance(message, Nested):
+        return replace(message, message=from_entry(body["message"]))
+    return message
+
+
+def to_entry(message: Message) -> dict[str, Any]:
+    kind, body = to_record(message)
+    return {"kind": kind, **body}
+
+
+def from_entry(entry: dict[str, Any]) -> Message:
+    return from_record(entry["kind"], entry)
+
+
+def as_markdown(title: str, messages: Sequence[Message]) -> str:
+    blocks, replaced = [f"# {title}"], retried(messages)
+    for position, message in enumerate(messages):
+        match message:
+            case UserMessage():
+                files = (f"Attached: {file.name}" for file in message.attachments)
+                blocks += ["## You", message.text, *files, "## Assistant"]
+            case ModelMessage() if message.text and position not in replaced:
+                blocks.append(message.text)
+            case Outcome() | Nested() if isinstance(end := innermost(message), Outcome):
+                text = f"{end.call.text}\n[{end.status}]\n{end.text}"
+                blocks.append(f"{fence_for(text)}\n{text}\n{fence_for(text)}")
+            case Stop():
+                blocks.append(f"*{message.text}*")
+    return "\n\n".join(blocks) + "\n"
+
+
+@cache
+def _adapter(kind: str) -> TypeAdapter[Message]:
+    return TypeAdapter(KINDS[kind])

@@ -1,1 +1,0 @@
-"""Values and decisions. Nothing here uses the network, a database or the clock."""

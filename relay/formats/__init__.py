@@ -1,0 +1,1 @@
+"""Call formats: the ways in which a model can write a call."""

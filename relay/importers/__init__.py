@@ -1,0 +1,1 @@
+"""Makes manifests from other descriptions of an API."""

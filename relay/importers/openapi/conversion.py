@@ -1,0 +1,219 @@
+"""Puts the manifest together, and says what was left out."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from urllib.parse import parse_qsl
+
+from relay.errors import RelayError
+from relay.importers.openapi import swagger, wording
+from relay.importers.openapi.arguments import Arguments
+from relay.importers.openapi.document import (
+    Document,
+    InexpressibleError,
+    Json,
+    Operation,
+    mapping,
+    sequence,
+)
+from relay.importers.openapi.schemas import Schemas
+from relay.importers.openapi.security import choose_auth
+from relay.importers.openapi.servers import Servers
+from relay.manifest.model import RESERVED_NAMES, Command
+from relay.manifest.schemas import reachable
+from relay.manifest.source import Finding
+from relay.names import fold, suggestion
+
+_DESTROYS = {"delete", "destroy", "drop", "purge", "remove", "revoke"}
+_CHANGES = {"add", "cancel", "create", "logout", "reset", "save", "send", "set", "update"}
+
+
+@dataclass(frozen=True)
+class Imported:
+    manifest: Json
+    skipped: list[tuple[str, str]]
+    """Each operation that was left out, with the reason."""
+    notes: list[str]
+
+
+def import_document(
+    document: Document,
+    faults_in: Callable[[Json], Iterable[Finding]],
+    *,
+    origin: str | None = None,
+    name: str | None = None,
+    api_url: str | None = None,
+    only: Sequence[str] = (),
+) -> Imported:
+    everything = list(document.operations())
+    # Named before any is left out, so that `only` cannot change a name.
+    chosen = _selected(dict(zip(wording.command_names(everything), everything, strict=True)), only)
+    servers, schemas = Servers(document, origin, api_url), Schemas(document)
+    try:
+        auth, notes = choose_auth(document, list(chosen.values()))
+    except InexpressibleError as error:
+        auth, notes = None, [f"There is no `auth`, since {error}."]
+    commands, skipped = [], [] if only else list(document.unreadable)
+    for command_name, operation in chosen.items():
+        try:
+            command = _command(command_name, operation, document, schemas, auth)
+        except InexpressibleError as error:
+            skipped.append((str(operation), str(error)))
+        except RecursionError:
+            skipped.append((str(operation), "its schemas are nested too deeply"))
+        else:
+            commands.append(command | ({"apiURL": url} if (url := servers.of(operation)) else {}))
+
+    info = mapping(document.root.get("info"))
+    title = wording.summary(info.get("title"))
+    guessed = wording.plugin_name(title, servers.main)
+    head = {
+        "name": name or (f"{guessed}-api" if guessed in RESERVED_NAMES else guessed),
+        "description": wording.summary(info.get("summary") or info.get("description")) or title,
+        "apiURL": servers.main,
+        "settings": list(servers.settings.values()),
+        "auth": auth,
+    }
+    defs = schemas.definitions()
+
+    def assembled(kept: list[Json]) -> Json:
+        shared = {name: defs[name] for name in sorted(reachable(kept, defs))}
+        whole = {k: v for k, v in (head | {"commands": kept, "$defs": shared}).items() if v}
+        # The validator takes plain JSON, which YAML's numbers are not.
+        return mapping(json.loads(json.dumps(whole)))
+
+    faulty = _faulty_commands(faults_in(assembled(commands))) if commands else {}
+    skipped += [(str(chosen[commands[index]["name"]]), why) for index, why in faulty.items()]
+    kept = [command for index, command in enumerate(commands) if index not in faulty]
+    if not kept:
+        reasons = "".join(f"\n{operation}: {why}" for operation, why in skipped[:20])
+        raise RelayError(f"The document has no operation that can be imported.{reasons}")
+    if mapping(document.root.get("webhooks")):
+        notes.append("Webhooks are left out: they are calls that the API makes.")
+    return Imported(assembled(kept), skipped, notes + sorted(schemas.warnings))
+
+
+def _faulty_commands(findings: Iterable[Finding]) -> dict[int, str]:
+    faulty: dict[int, str] = {}
+    for location, message in findings:
+        if location[:1] != ("commands",) or len(location) < 2:
+            raise RelayError(f"{message} --name and --api-url can replace the document's own.")
+        faulty.setdefault(int(location[1]), message.rstrip("."))
+    return faulty
+
+
+def _selected(named: dict[str, Operation], only: Sequence[str]) -> dict[str, Operation]:
+    def labels(name: str, operation: Operation) -> list[str]:
+        own = [operation.own.get("operationId"), *sequence(operation.own.get("tags"))]
+        return [name, operation.path, *(str(label) for label in own if label)]
+
+    def matches(wanted: str, label: str) -> bool:
+        return fnmatchcase(fold(label), fold(wanted)) or (
+            wanted.startswith("/") and f"{label}/".startswith(f"{wanted.rstrip('/')}/")
+        )
+
+    all_labels = {name: labels(name, operation) for name, operation in named.items()}
+    kept: set[str] = set()
+    for wanted in filter(None, (part.strip() for entry in only for part in entry.split(","))):
+        hits = {
+            name for name, own in all_labels.items() if any(matches(wanted, one) for one in own)
+        }
+        if not hits:
+            known = dict.fromkeys(
+                label for own in all_labels.values() for label in own[:1:-1] + own[:1]
+            )
+            raise RelayError(
+                f"No tag, path or name is `{wanted}`; {suggestion(wanted, list(known))}"
+            )
+        kept |= hits
+    return {name: operation for name, operation in named.items() if name in kept or not only}
+
+
+def _command(
+    name: str, operation: Operation, document: Document, schemas: Schemas, auth: Json | None
+) -> Json:
+    own, parameters = operation.own, document.parameters(operation)
+    if document.is_swagger:
+        parameters, body = swagger.upgraded(parameters, own, document.root)
+    else:
+        body = document.resolve(own.get("requestBody"))
+    named = {str(parameter.get("name")): parameter for parameter in parameters}
+    endpoint, in_query = _endpoint(operation.path, named)
+    fixed = dict(parse_qsl(endpoint.partition("?")[2], keep_blank_values=True))
+    parameters = [
+        p for p in parameters if p.get("in") != "query" or str(p.get("name")) not in fixed
+    ]
+    for wire, placeholder in in_query.items():
+        declared = named.get(placeholder, {})
+        parameters = [p for p in parameters if p is not declared]
+        parameters.append({**declared, "name": wire, "in": "query"})
+
+    arguments = Arguments(document, schemas, operation.method, endpoint)
+    arguments.add_parameters([p for p in parameters if not _is_credential(p, auth)])
+    body_field = arguments.add_body(body)
+    for argument in arguments.items:
+        if f"{{+{argument.get('wire', argument['name'])}}}" in operation.path:
+            argument["slashes"] = True
+        # Some APIs also take their token as a parameter. A model must never be made to give it.
+        if auth and argument["name"] in ("token", "access_token"):
+            argument.pop("required", None)
+    command = {
+        "name": name,
+        "description": wording.summary(own.get("summary"))
+        or wording.summary(own.get("description")),
+        "method": operation.method,
+        "endpoint": endpoint,
+        "effect": _effect(name, operation),
+        "body": None if body_field == "json" else body_field,
+        "args": arguments.items,
+        "pagination": {"type": "link"} if _has_link_header(operation) else None,
+    }
+    return {key: value for key, value in command.items() if value or key == "endpoint"}
+
+
+def _endpoint(path: str, declared: Json) -> tuple[str, dict[str, str]]:
+    """Path keys may hold a query. Returns its fixed part, and its placeholders by parameter."""
+    # Vendors also write `/:id`, and URI templates such as `{+name}` and `{?a,b}`.
+    path = re.sub(r"(?<=/):(\w+)", lambda m: f"{{{m[1]}}}" if m[1] in declared else m[0], path)
+    path = re.sub(r"\{\+?([\w.-]+)\*?\}", r"{\1}", path)
+    path = re.sub(
+        r"\{([?&])([\w,]+)\}",
+        lambda m: m[1] + "&".join(f"{n}={{{n}}}" for n in m[2].split(",")),
+        path,
+    )
+    address, _, query = path.partition("#")[0].partition("?")
+    pairs = [pair for pair in query.split("&") if pair]
+    open_pairs = (re.fullmatch(r"([^=]+)=\{(.+)\}", pair) for pair in pairs)
+    fixed = "&".join(pair for pair in pairs if "{" not in pair)
+    return address + (f"?{fixed}" if fixed else ""), {m[1]: m[2] for m in open_pairs if m}
+
+
+def _is_credential(parameter: Json, auth: Json | None) -> bool:
+    own = parameter.get("in"), str(parameter.get("name")).lower()
+    return auth is not None and own == (auth.get("in"), str(auth.get("name")).lower())
+
+
+def _effect(name: str, operation: Operation) -> str:
+    """A name can make an effect stronger. Only a plain search makes it weaker."""
+    usual = Command(method=operation.method).effect
+    # The verb is the first word of the name, or the last of the path.
+    last = wording.words(operation.path.rpartition("/")[2].partition("{")[0])[-1:]
+    verbs = {name.partition("-")[0], *last}
+    if verbs & _DESTROYS:
+        return "destructive"
+    if verbs & _CHANGES:
+        return "write" if usual == "read" else usual
+    ends_in_search = operation.path.rstrip("/").lower().endswith("/search")
+    saves = re.search("(?i)saved|stored", operation.path)
+    is_search = operation.method == "POST" and ends_in_search and "search" in name and not saves
+    return "read" if is_search or operation.method in ("QUERY", "OPTIONS") else usual
+
+
+def _has_link_header(operation: Operation) -> bool:
+    success = mapping(mapping(operation.own.get("responses")).get("200"))
+    schemas = [mapping(c).get("schema") for c in mapping(success.get("content")).values()]
+    is_list = any(mapping(s).get("type") == "array" for s in [success.get("schema"), *schemas])
+    has_link = "link" in map(str.lower, mapping(success.get("headers")))
+    return operation.method == "GET" and is_list and has_link

@@ -1,0 +1,1 @@
+"""Finds manifest files, reads them, and reports their faults."""

@@ -1,0 +1,49 @@
+"""What is valid in a manifest but makes models do worse."""
+
+import re
+from collections.abc import Iterator
+
+from relay.manifest.model import Command, Manifest
+from relay.text import listed
+
+_LISTS = re.compile(r"(?i)(?:^|[\W_])(?:list|search|find|all)(?:$|[\W_])")
+
+
+def warnings(manifest: Manifest) -> Iterator[str]:
+    if not manifest.description.strip():
+        yield "The plugin has no `description`, so a model cannot tell what it is for."
+    commands = manifest.commands
+    for advice, found in (
+        ("No `description` to choose by", [c for c in commands if not c.description.strip()]),
+        (
+            "An endpoint's `/:name` is sent as it is; a path argument is `{name}`",
+            [c for c in commands if "/:" in c.endpoint],
+        ),
+        (
+            "The format is spelled `date-time`",
+            [
+                c
+                for c in commands
+                if any((a.format or "").lower() in ("datetime", "date_time") for a in c.args)
+            ],
+        ),
+        ("No example, which small models need", [c for c in commands if not c.examples]),
+        (
+            "A list with no `response.select` may flood the model",
+            [] if manifest.service else [c for c in commands if _is_unshaped_list(c)],
+        ),
+    ):
+        if found:
+            yield f"{advice}: {listed([command.name for command in found], 8)}."
+
+
+def _is_unshaped_list(command: Command) -> bool:
+    replies = [example.reply for example in command.examples if example.reply is not None]
+    if (
+        command.response.select
+        or command.effect != "read"
+        or any(isinstance(r, str) for r in replies)
+    ):
+        return False
+    named = _LISTS.search(command.name) or _LISTS.match(command.description)
+    return bool(command.pagination or named or any(isinstance(reply, list) for reply in replies))

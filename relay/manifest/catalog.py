@@ -1,0 +1,94 @@
+"""The loaded commands as a model sees them, and their lookup by name."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from relay.manifest.model import Argument, Command, Manifest
+from relay.manifest.schemas import Shape
+from relay.names import fold
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An argument that a call may give."""
+
+    argument: Argument
+    shape: Shape
+    required: bool
+
+    @property
+    def name(self) -> str:
+        return self.argument.name
+
+
+@dataclass(frozen=True, eq=False)
+class CatalogEntry:
+    """A command together with its plugin."""
+
+    manifest: Manifest = field(repr=False)
+    command: Command
+
+    @property
+    def plugin(self) -> str:
+        return self.manifest.name
+
+    @property
+    def name(self) -> str:
+        return self.command.name
+
+    @property
+    def widest(self) -> dict[str, Any]:
+        """The optional arguments with which it leaves nothing out."""
+        optional = (one for one in self.parameters.values() if not one.required)
+        return {one.name: c for one in optional for c in one.shape.choices if c in ("all", "any")}
+
+    def parameter(self, name: str) -> Parameter:
+        return self.parameters[fold(name)]
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        """By folded name, in the manifest's order."""
+        return {
+            fold(argument.name): Parameter(
+                argument,
+                Shape(argument.json_schema, self.manifest.defs),
+                (argument.required or self.command.place_of(argument) == "path")
+                and not argument.has_default,
+            )
+            for argument in self.command.args
+            if not argument.is_const
+        }
+
+
+class Catalog:
+    """`helpers` are the relay's own plugins. They are not listed, and need their names."""
+
+    def __init__(self, manifests: Iterable[Manifest], helpers: Iterable[Manifest] = ()) -> None:
+        # Sorted, so that the prompt does not depend on the order of loading.
+        ordered = sorted(manifests, key=lambda manifest: fold(manifest.name))
+        self.manifests = {fold(manifest.name): manifest for manifest in ordered}
+        self._all = {helper.name: helper for helper in helpers} | self.manifests
+        self._commands = {
+            key: {
+                fold(command.name): CatalogEntry(manifest, command) for command in manifest.commands
+            }
+            for key, manifest in self._all.items()
+        }
+        self.by_command: dict[str, list[CatalogEntry]] = {}
+        for entry in self:
+            self.by_command.setdefault(fold(entry.name), []).append(entry)
+
+    def __iter__(self) -> Iterator[CatalogEntry]:
+        for key in self.manifests:
+            yield from self._commands[key].values()
+
+    def plugin(self, name: str) -> Manifest | None:
+        return self._all.get(fold(name))
+
+    def commands(self, plugin: str) -> list[CatalogEntry]:
+        return list(self._commands.get(fold(plugin), {}).values())
+
+    def get(self, plugin: str, command: str) -> CatalogEntry | None:
+        return self._commands.get(fold(plugin), {}).get(fold(command))

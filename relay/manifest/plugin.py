@@ -1,0 +1,186 @@
+"""A manifest together with what its operator supplied for it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from relay.address import AddressError, AllowedHosts, Origin, Reach, origin_of, reach_of
+from relay.assets import Provenance
+from relay.calls.call import OWNER
+from relay.manifest.model import PLACEHOLDER, Command, Manifest
+from relay.text import CONTROL
+
+
+class UnconfiguredError(Exception):
+    """A setting or secret is missing or unusable. The message names its variable."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plugin:
+    manifest: Manifest
+    settings: Mapping[str, str] = field(default_factory=dict)
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    own: bool = True
+    """The operator wrote or shipped the manifest. A pasted one is a stranger's."""
+    vouches: bool = True
+    """False if an address in it came from an ordinary user. It then reaches only public ones."""
+    holder: str = OWNER
+    """Whose OAuth2 grant it uses."""
+
+    def address(self, template: str) -> str:
+        return self._filled(template, url=True)
+
+    def base_url(self, command: Command) -> str:
+        return self._base(command.api_url or self.manifest.api_url)[0]
+
+    def origin(self, command: Command) -> Origin:
+        return self.origin_at(command.api_url or self.manifest.api_url)
+
+    def origin_at(self, template: str) -> Origin:
+        return self._base(template)[1]
+
+    @cached_property
+    def home(self) -> Origin:
+        """The only origin that is given the secret."""
+        return self._base(self.manifest.api_url)[1]
+
+    @cached_property
+    def source(self) -> Provenance:
+        return Provenance(self.manifest.name, self.site or "", self.manifest.private)
+
+    @cached_property
+    def site(self) -> str | None:
+        """`home` as text, or None while a setting that it needs is missing."""
+        return None if self.unconfigured() else f"{self.home.scheme}://{self.home.authority}"
+
+    @cached_property
+    def custody(self) -> str | None:
+        """Every origin that is given a secret. Stored secrets are bound to this."""
+        token_url = self.manifest.token_url
+        if not self.site or not token_url or (issuer := self.origin_at(token_url)) == self.home:
+            return self.site
+        return f"{self.site} {issuer.scheme}://{issuer.authority}"
+
+    @cached_property
+    def uses_oauth(self) -> bool:
+        """A token that was supplied as it is needs no grant."""
+        return "client_id" in self.secrets and "token" not in self.secrets
+
+    def unconfigured(self) -> str | None:
+        """What keeps it from having an address."""
+        try:
+            for template in filter(None, (*self.manifest.addresses, self.manifest.sign_in_url)):
+                self._base(template)
+        except UnconfiguredError as error:
+            return str(error)
+        return None
+
+    @cached_property
+    def headers(self) -> dict[str, str]:
+        return {name: self._filled(value) for name, value in self.manifest.headers.items()}
+
+    def reach(self, origin: Origin, allowed: AllowedHosts) -> Reach:
+        """How far a request to this origin may go."""
+        if self.vouches and origin in allowed:
+            return Reach.LINK_LOCAL
+        return Reach.PRIVATE if self.vouched_for(origin) else Reach.PUBLIC
+
+    def vouched_for(self, origin: Origin) -> bool:
+        """Whether the operator wrote this origin down, so that it may be a private one."""
+        return self.vouches and origin in self._vouched
+
+    def missing_secret(self) -> str | None:
+        auth = self.manifest.auth
+        if not auth or any(v for name, v in self.secrets.items() if name != "client_secret"):
+            return None
+        secrets = " ".join(f"--secret {name}" for name in auth.secret_names if "client" not in name)
+        ways = self._ways(variables(self.manifest), secrets)
+        return f"{self.manifest.name} has no credentials; the user must {ways}."
+
+    def required_secret(self, command: Command) -> str | None:
+        """The same message, if the command cannot be sent without the secret."""
+        auth = self.manifest.auth
+        needed = auth and not auth.optional and self.origin(command) == self.home
+        return self.missing_secret() if needed else None
+
+    def _ways(self, variables: str, arguments: str) -> str:
+        # No variable serves a stranger's manifest.
+        first = (
+            f"set {variables}"
+            if self.own
+            else f"run `relay configure {self.manifest.name} {arguments}`"
+        )
+        return f"{first}, or use the web chat's Plugins page"
+
+    @cached_property
+    def _vouched(self) -> set[Origin]:
+        origins = set()
+        for template in self.manifest.addresses:
+            try:
+                origin = self._base(template)[1]
+            except UnconfiguredError:
+                continue
+            supplied = [self.settings.get(name, "") for name in PLACEHOLDER.findall(template)]
+            named = any(origin.host in re.split(r"[^\w.-]", value.lower()) for value in supplied)
+            literal = reach_of(origin.host) is Reach.PRIVATE
+            # A stranger's manifest must not get to add a port to the operator's host.
+            if (named or literal) if self.own else any(_is_at(value, origin) for value in supplied):
+                origins.add(origin)
+        return origins
+
+    @cached_property
+    def _bases(self) -> dict[str, tuple[str, Origin]]:
+        return {}
+
+    def _base(self, template: str) -> tuple[str, Origin]:
+        if template not in self._bases:
+            service = self.manifest.service
+            url = f"http://{service}.builtin" if service else self._filled(template, url=True)
+            try:
+                if re.search(r"[\s?#]", url):
+                    raise AddressError("cannot hold a space, `?` or `#`")
+                self._bases[template] = url.rstrip("/"), origin_of(url)
+            except AddressError as error:
+                names = [variable(self.manifest.name, n) for n in PLACEHOLDER.findall(template)]
+                raise UnconfiguredError(f"The address from {', '.join(names)} {error}.") from None
+        return self._bases[template]
+
+    def _filled(self, template: str, *, url: bool = False) -> str:
+        declared = {setting.name: setting for setting in self.manifest.settings}
+
+        def value(match: re.Match[str]) -> str:
+            if not (setting := declared.get(match[1])):
+                return match[0]
+            text = self.settings.get(setting.name, setting.default)
+            if text is None or CONTROL.search(str(text)):
+                about = f" ({setting.description})" if setting.description else ""
+                name = variable(self.manifest.name, setting.name)
+                raise UnconfiguredError(
+                    f"{self.manifest.name} needs its setting `{setting.name}`{about}, on one line; "
+                    f"the user must {self._ways(name, f'{setting.name}=VALUE')}."
+                )
+            return str(text).rstrip("/") if url else str(text)
+
+        return PLACEHOLDER.sub(value, template)
+
+
+def _is_at(url: str, origin: Origin) -> bool:
+    try:
+        return origin_of(url) == origin
+    except AddressError:
+        return False
+
+
+def variable(plugin: str, name: str) -> str:
+    """The environment variable for a secret or setting. A plugin's name never holds `__`."""
+    return re.sub(r"[-.]", "_", f"RELAY_{plugin}__{name}").upper()
+
+
+def variables(manifest: Manifest) -> str:
+    """Those that supply its credentials, in words."""
+    names = manifest.auth.secret_names if manifest.auth else ()
+    first, *rest = (variable(manifest.name, name) for name in names)
+    if "client_id" in names:
+        return f"{first} (or, for OAuth2, {' and '.join(rest)})"
+    return " and ".join([first, *rest])

@@ -1,0 +1,32 @@
+"""How names are compared, and which real name a wrong one may stand for."""
+
+from collections.abc import Iterable, Sequence
+
+from rapidfuzz.distance import OSA
+
+from relay.text import listed
+
+TYPOS = 2
+
+
+def fold(name: str) -> str:
+    return name.lower().replace("_", "-")
+
+
+def typos(word: str, name: str) -> int:
+    """The number of slips between the two, counted no further than `TYPOS + 1`."""
+    return OSA.distance(fold(word), fold(name), score_cutoff=TYPOS)
+
+
+def closest(word: str, names: Iterable[str]) -> str | None:
+    best = min(names, key=lambda name: typos(word, name), default=None)
+    if best is None or typos(word, best) > min(TYPOS, len(best) // 2):
+        return None
+    return best
+
+
+def suggestion(word: str, names: Sequence[str]) -> str:
+    """The end of a sentence about a wrong name: the likely one, or else those that exist."""
+    if near := closest(word, names):
+        return f"did you mean `{near}`?"
+    return f"use one of: {listed(names)}." if names else "there are none."

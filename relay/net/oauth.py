@@ -1,0 +1,102 @@
+"""What is said to an OAuth2 server, and what its answer means."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from relay.calls.request import Request
+from relay.manifest.plugin import Plugin
+from relay.net.reply import Reply
+
+_TOKEN = re.compile(r"[ -~]{1,16000}")
+
+
+@dataclass(frozen=True)
+class Grant:
+    access: str = field(repr=False)
+    refresh: str | None = field(default=None, repr=False)
+    renew_at: float | None = None
+
+    def is_fresh(self, now: float) -> bool:
+        return self.renew_at is None or now < self.renew_at
+
+
+@dataclass(frozen=True)
+class Refusal:
+    reason: str
+    is_final: bool = False
+    """The grant is dead, so only a new sign-in helps."""
+
+
+def authorization_url(plugin: Plugin, redirect_uri: str, state: str, verifier: str) -> str:
+    # Imported late, here and below: most plugins do without it.
+    from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
+    from authlib.oauth2.rfc7636 import create_s256_code_challenge
+
+    auth = plugin.manifest.auth
+    assert auth and auth.authorization_url
+    return prepare_grant_uri(
+        plugin.address(auth.authorization_url),
+        plugin.secrets["client_id"],
+        "code",
+        redirect_uri,
+        " ".join(auth.scopes) or None,
+        state,
+        code_challenge=create_s256_code_challenge(verifier),
+        code_challenge_method="S256",
+        **auth.parameters,
+    )
+
+
+def token_request(plugin: Plugin, grant_type: str, **fields: Any) -> Request:
+    from authlib.oauth2.auth import ClientAuth
+    from authlib.oauth2.rfc6749.parameters import prepare_token_request
+
+    auth, secret = plugin.manifest.auth, plugin.secrets.get("client_secret")
+    assert auth and auth.token_url
+    if grant_type == "client_credentials":
+        fields = {**auth.parameters, "scope": " ".join(auth.scopes) or None}
+    method = {"basic": "client_secret_basic", "body": "client_secret_post"}[auth.client_auth]
+    client = ClientAuth(plugin.secrets["client_id"], secret, method if secret else "none")
+    url, headers, body = client.prepare(
+        "POST",
+        plugin.address(auth.token_url),
+        {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"},
+        prepare_token_request(grant_type, **fields),
+    )
+    # A write, because a code or a refresh token may work only once.
+    return Request(
+        plugin=plugin.manifest.name,
+        command="",
+        effect="write",
+        method="POST",
+        url=url,
+        headers=headers,
+        body=body.encode(),
+    )
+
+
+def grant_in(reply: Reply, before: Grant | None, now: float) -> Grant | Refusal:
+    try:
+        answer = dict(json.loads(reply.body))
+    except (ValueError, TypeError, RecursionError):
+        answer = {}
+    access, refresh = (_token(answer.get(name)) for name in ("access_token", "refresh_token"))
+    if not reply.ok or not access:
+        # Only the code is quoted: a description may echo what was sent.
+        error = answer.get("error")
+        code = error if isinstance(error, str) and re.fullmatch(r"[a-z_]{1,40}", error) else None
+        return Refusal(
+            f"it answered {reply.status_line}" + (f", {code}" if code else ", with no token"),
+            is_final=code == "invalid_grant" and reply.status < 500,
+        )
+    lifetime = str(answer.get("expires_in"))
+    seconds = float(lifetime) if re.fullmatch(r"\d{1,12}(\.\d+)?", lifetime) else None
+    # A little early, so that it does not expire on its way.
+    renew_at = None if seconds is None else now + seconds - min(30, seconds / 5)
+    return Grant(access, refresh or (before.refresh if before else None), renew_at)
+
+
+def _token(value: object) -> str | None:
+    return value if isinstance(value, str) and _TOKEN.fullmatch(value) else None

@@ -1,0 +1,1 @@
+"""What a model is told: the listing of commands, search, and tool definitions."""

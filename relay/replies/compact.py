@@ -1,0 +1,149 @@
+"""JSON in fewer tokens, with every value kept.
+
+An object is `key: value` lines. A list of objects is a table, with dotted columns for nested
+fields and the constant ones stated once. A long value that comes again is written as a reference.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from relay.text import compact_json
+
+Row = dict[str, Any]
+_WORTH_A_REFERENCE = 120
+_LONGEST_CELL = 600
+_WORDS = {None: "null", True: "true", False: "false"}
+_MISREAD = re.compile(r'\s|"|(?:true|false|null)$|\(same as |\[\]$|\{\}$')
+_IN_CELL, _IN_LIST, _IN_KEY = (
+    re.compile(marks) for marks in (r"[|\r\n]", r"[,|\[\]{}\r\n]", r"[|\r\n]|: ")
+)
+
+
+def render(value: Any) -> str:
+    return value if isinstance(value, str) and value else "\n".join(_Writer().lines(value))
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self._first_seen: dict[tuple[str, str], str] = {}
+
+    def lines(self, value: Any, path: str = "") -> Iterator[str]:
+        if isinstance(value, dict) and value:
+            for key, member in value.items():
+                yield from self._member(_scalar(key, _IN_KEY), member, path)
+        elif _is_records(value):
+            yield from self._records(value, path)
+        elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+            yield from self._items(value, path)
+        else:
+            yield _flat(value, _IN_KEY)
+
+    def _member(self, key: str, value: Any, path: str) -> Iterator[str]:
+        while isinstance(value, dict) and len(value) == 1:
+            [(inner, value)] = value.items()
+            key = f"{key}.{_scalar(inner, _IN_KEY)}"
+        path = f"{path}.{key}" if path else key
+        if isinstance(value, str) and "\n" in value and '"""' not in value:
+            # As in a call, and without indentation, so that a model can copy it exactly.
+            yield f'{key}: """{value}"""'
+        elif _is_flat(value):
+            yield f"{key}: {self._once(_flat(value, None), key, path)}"
+        else:
+            yield f"{key}:"
+            yield from (f" {line}" for line in self.lines(value, path))
+
+    def _items(self, items: list[Any], path: str) -> Iterator[str]:
+        for index, item in enumerate(items):
+            first, *rest = self.lines(item, f"{path}[{index}]")
+            yield f"- {first}"
+            yield from (f"  {line}" for line in rest)
+
+    def _records(self, records: list[Row], path: str) -> Iterator[str]:
+        rows, clashing = records, False
+        if any(dict in map(type, record.values()) for record in records):
+            pairs = [list(_dotted(record)) for record in records]
+            rows = [dict(own) for own in pairs]
+            clashing = sum(map(len, rows)) < sum(map(len, pairs))
+        columns = list(dict.fromkeys(chain.from_iterable(rows)))
+        # Rows with few columns in common would make a table of gaps, quadratic in size.
+        if clashing or len(columns) * len(rows) > 3 * sum(map(len, rows)):
+            yield from self._items(records, path)
+            return
+        first = rows[0]
+        constant = {
+            column: value
+            for column, value in first.items()
+            if rows[1].get(column) == value
+            and all(column in row and repr(row[column]) == repr(value) for row in rows[1:])
+        }
+        varying = [column for column in columns if column not in constant]
+        cells = [[_flat(row[c], _IN_CELL) if c in row else "" for c in varying] for row in rows]
+        lines = list(map("|".join, cells))
+        if constant:
+            yield f"all {len(rows)} have:"
+            yield from (f" {line}" for line in self.lines(constant, f"{path}[]"))
+        longest = max(map(len, lines))
+        if longest > _LONGEST_CELL and any(
+            len(text) > _LONGEST_CELL and not _is_flat(row[c])
+            for row, own in zip(rows, cells, strict=True)
+            for c, text in zip(varying, own, strict=True)
+        ):
+            yield from self._items([{c: row[c] for c in varying if c in row} for row in rows], path)
+        elif varying:
+            yield "|".join([_scalar(column, _IN_CELL) for column in varying])
+            for index, own in enumerate(cells if longest >= _WORTH_A_REFERENCE else ()):
+                named = zip(varying, own, strict=True)
+                lines[index] = "|".join(self._once(t, c, f"{path}[{index}].{c}") for c, t in named)
+            yield from lines
+
+    def _once(self, text: str, key: str, path: str) -> str:
+        if len(text) < _WORTH_A_REFERENCE + len(path):
+            return text
+        first = self._first_seen.setdefault((key.rpartition(".")[2], text), path)
+        return text if first == path else f"(same as {first})"
+
+
+def _is_records(value: Any) -> bool:
+    return (
+        isinstance(value, list) and len(value) > 1 and all(isinstance(v, dict) and v for v in value)
+    )
+
+
+def _is_flat(value: Any) -> bool:
+    if isinstance(value, list):
+        return all(_is_flat(item) for item in value)
+    return not isinstance(value, dict) or not value
+
+
+def _dotted(record: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict) and value:
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _flat(value: Any, marks: re.Pattern[str] | None) -> str:
+    if type(value) is int:
+        return repr(value)
+    if isinstance(value, list):
+        items = [_flat(item, _IN_LIST) for item in value]
+        spaced = any(
+            isinstance(v, str) and " " in text for v, text in zip(value, items, strict=True)
+        )
+        if spaced and len(items) == 1:
+            return compact_json(value)
+        return "[" + (", " if spaced else " ").join(items) + "]"
+    if isinstance(value, dict):
+        members = (f"{_scalar(key, _IN_LIST)}: {_flat(v, _IN_LIST)}" for key, v in value.items())
+        return "{" + ", ".join(members) + "}"
+    return _scalar(value, marks)
+
+
+def _scalar(value: Any, marks: re.Pattern[str] | None) -> str:
+    if not isinstance(value, str):
+        return _WORDS[value] if value is None or type(value) is bool else repr(value)
+    unclear = not value or _MISREAD.match(value) or value[-1].isspace() or "\n" in value
+    return compact_json(value) if unclear or (marks and marks.search(value)) else value

@@ -1,0 +1,45 @@
+"""A web page as its main text."""
+
+import warnings
+from functools import cache
+from types import ModuleType
+
+from relay.limits import MB, size_text
+
+_LONGEST = 3 * MB
+_FEW_WORDS = 250
+
+
+def main_text(html: str | bytes, url: str) -> str:
+    trafilatura = _extractor()
+    page = html[:_LONGEST]
+    if "<html" not in str(page[:5000]).lower():
+        # A fragment would be refused as not being HTML.
+        page = b"<html><body>" + page if isinstance(page, bytes) else f"<html><body>{page}"
+    if (tree := trafilatura.load_html(page)) is None:
+        return ""
+    title = " ".join((tree.findtext(".//title") or "").split())
+    text = trafilatura.extract(tree, url, output_format="markdown", include_links=True) or ""
+    if len(text) < _FEW_WORDS:
+        # Extraction is for articles. Of a short page, such as an error, all the text matters.
+        for hidden in tree.xpath("//script|//style|//head|//nav|//footer|//template"):
+            hidden.clear(keep_tail=True)
+        for block in tree.xpath("//p|//div|//tr|//li|//pre|//br|//h1|//h2|//h3"):
+            block.tail = "\n" + (block.tail or "")
+        lines = (" ".join(line.split()) for line in " ".join(tree.itertext()).split("\n"))
+        everything = "\n".join(filter(None, lines))
+        text = text if text and ("](" in text or len(everything) > 4 * _FEW_WORDS) else everything
+    rest = f"\n\n[Only the first {size_text(_LONGEST)} of the page was read.]" * (
+        len(html) > _LONGEST
+    )
+    return (text if title in text else f"{title}\n\n{text}") + rest
+
+
+@cache
+def _extractor() -> ModuleType:
+    """Imported late: it is slow to load, and most APIs never answer in HTML."""
+    # Its downloader, which is never used here, looks for SOCKS support and says so.
+    warnings.filterwarnings("ignore", "SOCKS support in urllib3")
+    import trafilatura
+
+    return trafilatura

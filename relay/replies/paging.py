@@ -1,0 +1,108 @@
+"""Which page comes next, and how a model is told of it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import parse_qsl, urljoin, urlsplit
+
+from relay.calls.call import Call
+from relay.calls.coercion import coerce
+from relay.manifest.catalog import CatalogEntry
+from relay.manifest.model import Pagination
+from relay.net.reply import Reply
+from relay.replies.content import without
+from relay.replies.selection import found
+
+_LINK = re.compile(r"<([^<>]*)>([^<]*)")
+_SIZE = re.compile(r"(?i)limit|size|count|per.?page|max")
+_NEXT = re.compile(r"""(?i)\brel\s*=\s*"?(?:[^";,]*\s)?next\b""")
+
+
+@dataclass(frozen=True)
+class Next:
+    arguments: Mapping[str, Any]
+    """Those that change. Empty if only `url` leads there."""
+    url: str | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    items: list[Any]
+    total: int | None
+    next: Next | None
+
+
+def read_page(
+    entry: CatalogEntry, values: Mapping[str, Any], reply: Reply, body: Any, size: int | None
+) -> Page | None:
+    """None if the reply holds no list. `size` is that of a full page, once one has been seen."""
+    rules = entry.command.pagination or Pagination()
+    # Hidden first, since a path to hide may begin above the list.
+    visible = without(entry.command.response.hide, body)
+    items = found(rules.items, visible) if rules.items else body
+    if not isinstance(items, list):
+        return None
+    total = _count(found(rules.total, body)) if rules.total else stated_total(reply)
+    pointer = found(rules.next, body)
+    following: Next | None = None
+    if rules.type == "link":
+        following = by_link(entry, reply, str(pointer or "") if rules.next else None)
+    elif rules.type == "cursor":
+        parameter = entry.parameter(rules.argument)
+        following = (
+            Next({parameter.name: coerce(str(pointer), parameter.shape)}) if pointer else None
+        )
+    elif items and (pointer if rules.next else len(items) >= (size or 0)):
+        name = entry.parameter(rules.argument).name
+        if rules.type == "page":
+            position = int(values.get(name, rules.first)) + 1
+            before = (position - rules.first) * len(items)
+        else:
+            position = before = int(values.get(name, 0)) + len(items)
+        following = Next({name: position}) if pointer or total is None or before < total else None
+    return Page(items, total, following)
+
+
+def stated_total(reply: Reply) -> int | None:
+    return _count(reply.headers.get("x-total-count"))
+
+
+def by_link(entry: CatalogEntry, reply: Reply, address: str | None = None) -> Next | None:
+    if address is None:
+        links = _LINK.findall(reply.headers.get("link", ""))
+        address = next((link for link, rest in links if _NEXT.search(rest)), "")
+    if not address:
+        return None
+    try:
+        url = urljoin(reply.url, address)
+        now, then = (dict(parse_qsl(urlsplit(one).query)) for one in (reply.url, url))
+    except ValueError:
+        return None
+    changed = {
+        p.name: coerce(then[p.argument.wire_name], p.shape)
+        for p in entry.parameters.values()
+        if then.get(p.argument.wire_name) not in (None, now.get(p.argument.wire_name))
+    }
+    # A link that only adds a page size to what can be said would lead back to this page.
+    advances = any(not _SIZE.search(name) for name in changed)
+    return Next(changed if advances else {}, url)
+
+
+def progress(call: Call, shown: int | None, total: int | None, following: Next | None) -> str:
+    if following is None and shown == total:
+        return "This is the only item." if shown == 1 else f"These are all {shown:,} items."
+    amount = {None: "This is one page", 1: "This is 1 item"}.get(
+        shown
+    ) or f"These are {shown:,} items"
+    amount += f" of {total:,} in all" if total is not None else ""
+    if following is None:
+        return f"{amount}. There are no more pages."
+    if not following.arguments:
+        return f"{amount}. There are more, which only a narrower request can reach."
+    more = Call(call.plugin, call.command, {**call.arguments, **following.arguments})
+    return f"{amount}. For more: {more}"
+
+
+def _count(value: Any) -> int | None:
+    return int(value) if re.fullmatch(r"[0-9]{1,15}", str(value)) else None

@@ -1,0 +1,97 @@
+"""JMESPath with a bound on its work, as a few characters of it can describe terabytes."""
+
+from functools import lru_cache
+from typing import Any
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions
+from jmespath.visitor import TreeInterpreter
+
+from relay.names import suggestion
+from relay.text import clipped
+
+_LONGEST = 2000
+_MOST_STEPS = 2_000_000
+# Work is the size of each value that is produced: a fixed allowance, and more for more input.
+_FREE_WORK, _WORK_PER_INPUT = 2_000_000, 16
+_PASSES_ON = {"pipe", "subexpression", "index_expression", "key_val_pair", "identity"}
+
+
+class SelectionError(Exception):
+    """The message is the rest of a sentence about the expression."""
+
+
+def select(expression: str, value: Any) -> Any:
+    try:
+        return _Bounded(value).visit(compiled(expression), value)
+    except RecursionError:
+        raise SelectionError("is nested too deeply") from None
+    except (JMESPathError, TypeError, ValueError, OverflowError) as error:
+        raise SelectionError(f"does not fit the data: {clipped(str(error), 160)}") from None
+
+
+def found(expression: str | None, value: Any) -> Any:
+    """None where the expression does not fit, as a reply may stray from its manifest."""
+    try:
+        return select(expression, value) if expression else None
+    except SelectionError:
+        return None
+
+
+def holds(condition: str, value: Any) -> bool:
+    return bool(found(condition, value))
+
+
+@lru_cache(maxsize=512)
+def compiled(expression: str) -> Any:
+    if len(expression) > _LONGEST:
+        raise SelectionError(f"is longer than {_LONGEST} characters")
+    try:
+        tree = jmespath.compile(expression).parsed
+    except (JMESPathError, RecursionError, ValueError) as error:
+        reason = clipped(str(error).partition("\n")[0].rstrip(":"), 160)
+        raise SelectionError(f"is not valid JMESPath ({reason})") from None
+    nodes = [tree]
+    for node in nodes:
+        nodes += [child for child in node["children"] if isinstance(child, dict)]
+        if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
+            advice = suggestion(node["value"], list(Functions.FUNCTION_TABLE)).rstrip(".")
+            raise SelectionError(f"has no function `{clipped(node['value'])}` ({advice})")
+    return tree
+
+
+class _Bounded(TreeInterpreter):  # type: ignore[misc]
+    def __init__(self, value: Any) -> None:
+        super().__init__()
+        # The values are kept beside their sizes, so that no id is used again.
+        self._sizes: dict[int, tuple[int, Any]] = {}
+        self._steps = _MOST_STEPS
+        self._work = _FREE_WORK + _WORK_PER_INPUT * self._size(value)
+
+    def visit(self, node: Any, value: Any) -> Any:
+        result = super().visit(node, value)
+        self._steps -= 1
+        self._spend(0 if node["type"] in _PASSES_ON else self._size(result))
+        return result
+
+    def visit_function_expression(self, node: Any, value: Any) -> Any:
+        arguments = [self.visit(child, value) for child in node["children"]]
+        if node["value"] == "join" and [type(argument) for argument in arguments] == [str, list]:
+            # The one function whose result can be the product of its arguments' sizes.
+            self._spend(len(arguments[0]) * len(arguments[1]))
+        return self._functions.call_function(node["value"], arguments)
+
+    def _spend(self, work: int) -> None:
+        self._work -= work
+        if self._work < 0 or self._steps < 0:
+            raise SelectionError("needs too much time or memory")
+
+    def _size(self, value: Any) -> int:
+        """As if written out: a part that is shared counts each time."""
+        if not isinstance(value, dict | list):
+            return len(value) + 1 if isinstance(value, str) else 8
+        if id(value) not in self._sizes:
+            members = [*value, *value.values()] if isinstance(value, dict) else value
+            self._sizes[id(value)] = 8 + sum(map(self._size, members)), value
+        return self._sizes[id(value)][0]

@@ -1,0 +1,54 @@
+"""Fits a plugin's output to the budget. What does not fit stays readable as an asset."""
+
+from dataclasses import replace
+
+from relay.assets import Asset
+from relay.backends.backend import Plan
+from relay.limits import size_text
+from relay.net.masking import Mask
+from relay.replies.output import Output
+from relay.text import clipped, encodable
+
+
+def truncate(output: Output, job: Plan, mask: Mask, most_bytes: int) -> tuple[str, list[Asset]]:
+    """The text for the model, and the assets to keep."""
+    # Masked before the cut, which could leave half a secret.
+    text = _clean(output.text, mask)
+    notes = "".join(f"\n\n{_clean(note, mask)}" for note in output.notes)
+    room = max(job.budget - len(notes), job.budget // 2)
+    kept = {file.id: file for file in output.files}
+    if len(text) > room:
+        plain = Asset(
+            name="result", content_type="text/plain", data=text.encode(), source=job.plugin.source
+        )
+        whole = replace(output.whole or plain, text=text)
+        kept[whole.id] = whole
+        text = excerpt(whole, 0, room)
+    if sum(asset.size for asset in kept.values()) > most_bytes:
+        lost = f"\n[The rest is lost: it is over {size_text(most_bytes)} (limit `asset_bytes`).]"
+        return clipped(_clean(output.text, mask), max(room - len(lost), 1)) + lost, []
+    return text + notes, list(kept.values())
+
+
+def _clean(text: str, mask: Mask) -> str:
+    return encodable(mask(text))
+
+
+def excerpt(asset: Asset, start: int, budget: int) -> str:
+    """Its text from `start`, and how to read on."""
+    text, is_json = asset.text or "", "json" in asset.content_type
+
+    def notice(end: int) -> str:
+        where = f"Cut at character {end:,} of {len(text):,}, kept as {asset.handle}."
+        ways = f"Read on: !assets read id={asset.id} from={end}"
+        if not start and budget > 600:
+            ways += f'\nOr search: !assets search id={asset.id} query="…"'
+            ways += f'\nOr use JMESPath: !assets select id={asset.id} path="…"' * is_json
+        return f"\n[{where}]\n{ways}"
+
+    if len(text) - start <= budget:
+        return text[start:]
+    end = start + max(budget - len(notice(len(text))), 1)
+    # At the end of a line, unless that would waste much of the room.
+    end = text.rfind("\n", start + (end - start) * 3 // 4, end) + 1 or end
+    return text[start:end].removesuffix("\n") + notice(end)

@@ -1,0 +1,41 @@
+"""What the operator wants of each call: a rate that it keeps to, and a record of its approval."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from relay.approval.consent import Consent
+from relay.backends.backend import Plan
+from relay.names import fold
+from relay.service.rate_limits import RateLimits
+from relay.store.approvals import ApprovalRecord, Approvals
+from relay.text import clipped
+
+
+@dataclass(frozen=True)
+class ServerAdmission:
+    rates: Mapping[str, str]
+    counter: RateLimits
+    approvals: Approvals
+
+    async def admit(self, job: Plan, consent: Consent | None) -> str | None:
+        name, request = job.entry.plugin, job.request
+        named = (rate for plugin, rate in self.rates.items() if fold(plugin) == fold(name))
+        rate = next(named, self.rates.get("*") if job.entry.manifest.is_outside else None)
+        # With the site, so that a user's own plugin cannot use up the rate of another of its name.
+        if wait := await self.counter.wait_for(rate, "plugin", name, job.plugin.site or ""):
+            return f"Not sent: {name} is limited to {rate} calls (429). Try again in {wait} s."
+        if consent:
+            await self.approvals.add(
+                ApprovalRecord(
+                    time.time(),
+                    job.caller.user,
+                    consent.value,
+                    name,
+                    job.entry.name,
+                    clipped(f"{request.method} {request.url}", 2000),
+                    request.digest,
+                    job.caller.conversation,
+                )
+            )
+        return None

@@ -1,0 +1,1 @@
+"""Runs memory's agents in the background."""

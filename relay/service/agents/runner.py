@@ -1,0 +1,105 @@
+"""Runs memory's agents in the background, for every user."""
+
+import asyncio
+from contextlib import aclosing
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from relay.approval.addresses import plain_address
+from relay.assets import MemoryAssets
+from relay.calls.call import OWNER, Call, Caller, Trail
+from relay.errors import RelayError
+from relay.loader.loading import load_manifests
+from relay.manifest.plugin import Plugin
+from relay.memory import jobs
+from relay.memory.definitions import Agent
+from relay.memory.entry import MOST_CHARS
+from relay.models.model import Model, Profile
+from relay.replies.selection import SelectionError, select
+from relay.service.workspace import Workspace
+from relay.telemetry import Observed
+from relay.text import clipped, encodable
+
+if TYPE_CHECKING:
+    from relay.service.agents.workflows import Workflows
+
+LOOK_SECONDS = 1
+
+
+class AgentRunner:
+    def __init__(self, owner: Workspace, model: Model) -> None:
+        self._owner, self._model = owner, model
+        self.database = owner.installation.database
+        self.profile: Profile = getattr(model, "profile", None) or Profile()
+        self._durable: Workflows | None = None
+        self._is_first_look = True
+
+    async def look(self) -> bool:
+        """Sees that every waiting job is under way somewhere. Returns whether there is any."""
+        await jobs.hand_out(self.database)
+        waiting = await jobs.waiting(self.database)
+        has_work = waiting or (self._is_first_look and await jobs.were_left(self.database))
+        self._is_first_look = False
+        if has_work and not self._durable:
+            # Imported late: DBOS is slow to load, and most servers never have a job.
+            from relay.service.agents.workflows import Workflows
+
+            self._durable = Workflows(self)
+        if self._durable:
+            await self._durable.see_to(waiting)
+        return bool(waiting)
+
+    async def aclose(self) -> None:
+        if durable := self._durable:
+            self._durable = None
+            await durable.aclose()
+
+    async def ask(self, prompt: str) -> str:
+        """The model has no plugins here, so a page's text can do no more than colour its answer."""
+        with Observed("model", model=getattr(self._model, "name", None)) as seen:
+            async with aclosing(
+                self._model.stream([{"role": "user", "content": prompt}])
+            ) as chunks:
+                text = "".join([chunk async for chunk in chunks if isinstance(chunk, str)])
+            seen.facts["status"] = "ok"
+        return encodable(text)
+
+    async def call(self, user: str, agent: Agent, content: dict[str, Any]) -> str:
+        workspace = Workspace(self._owner.config, user, self._owner.host, beside=self._owner)
+        name, command = (agent.call or "").lstrip("!").split()
+        limits = replace(workspace.config.limits, budget=MOST_CHARS)
+        plugin = await _plugin(workspace, name)
+        relay = workspace.relay_of([plugin], limits=limits, assets=MemoryAssets())
+        entry = relay._catalog.get(name, command)
+        if not entry or entry.command.effect != "read" or entry.manifest.assistant:
+            raise RelayError(f"`{agent.call}` is not a command that only reads.")
+        try:
+            found = {
+                entry.parameter(k).name: select(v, content) for k, v in agent.arguments.items()
+            }
+        except (SelectionError, KeyError) as error:
+            raise RelayError(f"The agent's `arguments` do not fit: {error}.") from None
+        arguments = {key: value for key, value in found.items() if value is not None}
+        # The address was vouched for when the entry was added.
+        trail = Trail(
+            addresses=frozenset(plain_address(str(value)) for value in arguments.values())
+        )
+        result = await relay.execute(
+            Call(entry.plugin, entry.name, arguments), caller=Caller(user=user, trail=trail)
+        )
+        if result.status != "ok":
+            raise RelayError(clipped(result.text, 500))
+        if binary := [asset for asset in result.assets if asset.text is None]:
+            raise RelayError(f"It is {binary[0].content_type}, and not text.")
+        return result.text
+
+
+async def _plugin(workspace: Workspace, name: str) -> Plugin:
+    stock = await workspace.shelf.stock()
+    if name != "web" or stock.find(name):
+        return stock.get(name).plugin
+    # Reading saved links is part of memory, and reaches as far as whoever switched that on.
+    memory = stock.find("memory")
+    [loaded] = await asyncio.to_thread(load_manifests, [name], workspace.config.limits)
+    vouches = workspace.user == OWNER or bool(memory and memory.plugin.vouches)
+    return Plugin(loaded.manifest, vouches=vouches)

@@ -1,0 +1,175 @@
+"""`relay.toml` and command-line options, and the objects that they stand for."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from relay.address import origin_of
+from relay.errors import RelayError
+from relay.files import home_folder, read_file
+from relay.limits import Limits
+from relay.loader.loading import EXAMPLE, bundled_manifests
+from relay.models.model import Dialect
+from relay.names import suggestion
+
+FILE = "relay.toml"
+# The flags are singular because they repeat; the file takes either spelling.
+_PLURALS = {"plugin": "plugins", "allow_host": "allow_hosts", "server_name": "server_names"}
+
+Names = Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+
+
+def _rate(text: str) -> str:
+    if not re.fullmatch(
+        r"(?i)\s*[1-9]\d*\s*(/|per)\s*([1-9]\d*\s*)?(second|minute|hour|day)s?\s*", text
+    ):
+        raise ValueError("write a rate such as `60/minute` or `5 per 10 seconds`")
+    return text
+
+
+def _address(url: str) -> str:
+    origin_of(url)
+    if re.search(r"[\s?#]", url):
+        raise ValueError("cannot hold a space, `?` or `#`")
+    return url.rstrip("/")
+
+
+Rate = Annotated[str, AfterValidator(_rate)]
+Address = Annotated[str, AfterValidator(_address)]
+Days = Annotated[float, Field(gt=0)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+
+class Users(Section):
+    """What accounts other than the owner's may do."""
+
+    plugins: Names | None = None
+    own_plugins: bool = False
+    shared_secrets: Names = []
+
+
+class Oidc(Section):
+    issuer: Address
+    client_id: str
+    admit: Names = Field(min_length=1)
+    scopes: Names = ["openid", "profile", "email"]
+
+
+class Rates(Section):
+    user: Rate | None = None
+    plugins: dict[str, Rate] = {}
+
+
+class Retention(Section):
+    conversations: Days | None = None
+    assets: Days | None = None
+    approvals: Days | None = None
+    snapshots: Days = 30
+
+
+class Config(Section):
+    plugins: Names = ["tasks"]
+    allow_hosts: Names = []
+    model: str | None = None
+    base_url: str | None = None
+    window: int | None = Field(default=None, ge=512)
+    opens_think: bool = False
+    calls: Literal["text", "native"] = "text"
+    grammar: Dialect | Literal["off"] | None = None
+    small_model: bool | None = None
+    client_confirms: bool = False
+    instructions: str = ""
+    prompts: str | None = None
+    yes: bool = False
+    database: str | None = None
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=0, le=65535)
+    server_names: Names = []
+    only_these: bool = False
+    """Plugins that were added in the web chat are left out, unless `plugins` names them."""
+    limits: Limits = Limits()
+    settings: dict[str, dict[str, str]] = {}
+    public_url: Address | None = None
+    redis: str | None = None
+    log_level: Literal["info", "warning", "error"] = "warning"
+    repositories: dict[str, str] = {}
+    users: Users = Users()
+    oidc: Oidc | None = None
+    rates: Rates = Rates()
+    retention: Retention = Retention()
+
+
+_SECTIONS: dict[str, list[str]] = {
+    "limits": [field.name for field in fields(Limits)],
+    **{one.__name__.lower(): list(one.model_fields) for one in (Users, Oidc, Rates, Retention)},
+}
+
+
+def read_config(path: Path | None, **options: Any) -> Config:
+    """Options that were given win over the file: `path`, or the first of `./` and `RELAY_HOME`."""
+    usual = (folder / FILE for folder in (Path(), home_folder(os.environ)))
+    path = path or next(filter(Path.is_file, usual), None)
+    config = _from_file(path) if path else Config()
+    given = {
+        name: value for name, value in options.items() if value is not None and value is not False
+    }
+    try:
+        checked = Config.model_validate(given)
+    except ValidationError as error:
+        raise RelayError("\n".join(map(_explain, error.errors()))) from None
+    return config.model_copy(update={name: getattr(checked, name) for name in given})
+
+
+def _from_file(path: Path) -> Config:
+    try:
+        table = tomllib.loads(read_file(path, Limits()).decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise RelayError(f"{path} is not UTF-8; save it with that encoding.") from None
+    except tomllib.TOMLDecodeError as error:
+        advice = "Text needs straight quotes, and a Windows path single ones."
+        raise RelayError(f"{path} is not valid TOML: {error}. {advice}") from None
+    table = {_PLURALS.get(key, key): value for key, value in _underscored(table).items()}
+    for name in _SECTIONS:
+        if isinstance(table.get(name), dict):
+            table[name] = _underscored(table[name])
+    try:
+        config = Config.model_validate(table)
+    except ValidationError as error:
+        raise RelayError("\n".join(f"{path}: {_explain(e)}" for e in error.errors())) from None
+    # Paths in the file start from the file, wherever the command is run.
+    names = [*bundled_manifests(), EXAMPLE]
+    plugins = [p if p in names or _is_name(path, p) else _beside(path, p) for p in config.plugins]
+    places = {n: r if "://" in r else _beside(path, r) for n, r in config.repositories.items()}
+    prompts = config.prompts and _beside(path, config.prompts)
+    return config.model_copy(
+        update={"plugins": plugins, "prompts": prompts, "repositories": places}
+    )
+
+
+def _underscored(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key.replace("-", "_"): value for key, value in table.items()}
+
+
+def _is_name(file: Path, plugin: str) -> bool:
+    return bool(re.fullmatch(r"[\w-]+", plugin)) and not os.path.exists(_beside(file, plugin))
+
+
+def _beside(file: Path, path: str) -> str:
+    return os.path.join(file.parent, os.path.expanduser(path))
+
+
+def _explain(error: Any) -> str:
+    name = ".".join(map(str, error["loc"]))
+    if error["type"] not in ("extra_forbidden", "unexpected_keyword_argument"):
+        return f"`{name}`: {error['msg'].removeprefix('Value error, ')}."
+    known = _SECTIONS.get(error["loc"][0], []) if error["loc"][1:] else list(Config.model_fields)
+    return f"`{name}` is not an option; {suggestion(str(error['loc'][-1]), known)}"

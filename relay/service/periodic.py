@@ -1,0 +1,33 @@
+"""Work that is done again and again in the background."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+
+from relay.errors import RelayError
+
+_log = logging.getLogger("relay")
+
+
+class PeriodicTasks:
+    def __init__(self) -> None:
+        self._tasks: list[asyncio.Task[None]] = []
+
+    def every(self, seconds: float, chore: Callable[[], Awaitable[object]]) -> None:
+        self._tasks.append(asyncio.create_task(_repeat(chore, seconds)))
+
+    async def aclose(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+
+async def _repeat(chore: Callable[[], Awaitable[object]], seconds: float) -> None:
+    while True:
+        await asyncio.sleep(seconds)
+        try:
+            await chore()
+        except RelayError as error:
+            _log.warning(str(error))
+        except Exception:
+            _log.exception("A background job failed")

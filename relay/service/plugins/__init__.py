@@ -1,0 +1,1 @@
+"""Which plugins a user has, and with which settings and secrets."""

@@ -1,0 +1,1 @@
+"""Runs turns in the background, and lets clients follow them."""

@@ -1,0 +1,208 @@
+"""Runs turns in the background, so that they outlive the request that began them."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+
+from relay.assets import Asset
+from relay.assistant.assistant import Input
+from relay.conversation.conversation import Turn
+from relay.conversation.messages import Message, ModelMessage, Stop
+from relay.conversation.turn import abandoned
+from relay.errors import ConflictError, RelayError, UnavailableError
+from relay.models.chunks import Prose
+from relay.models.model import Model
+from relay.service.turns.followers import Followers
+from relay.service.turns.running import BEAT_SECONDS, Heartbeat, Listener, RunningTurn
+from relay.service.workspace import Workspace
+from relay.store.conversations import StoredConversation
+
+_GRACE_SECONDS = 5
+# A turn that has just ended elsewhere may still be clearing up.
+_CLAIM_SECONDS = 1
+# A quiet stream is written to this often, or a proxy would close it.
+_QUIET_SECONDS = 10
+_PIECES_A_SECOND = 1000
+_log = logging.getLogger("relay")
+
+
+@dataclass(frozen=True)
+class View:
+    """A conversation at one moment."""
+
+    messages: Sequence[Message]
+    draft: str
+    running: bool
+    progress: tuple[str, float | None] | None = None
+
+
+class TurnRunner:
+    def __init__(
+        self, workspace: Workspace, model: Model, pulse: Heartbeat, watchers: Followers
+    ) -> None:
+        self.model = model
+        self._workspace, self._pulse, self._watchers = workspace, pulse, watchers
+        self._store = workspace.installation.running
+        self._running: dict[str, RunningTurn] = {}
+        self._progress: tuple[str, float | None] | None = None
+        self.is_closing = False
+
+    async def is_running(self, key: str) -> bool:
+        return key in self._running or (await self._store.state(key))[0]
+
+    async def start(
+        self,
+        key: str,
+        message: Input,
+        attachments: Sequence[Asset] = (),
+        listening: Listener | None = None,
+        *,
+        recovering: bool = False,
+    ) -> RunningTurn:
+        """Returns once the input is committed."""
+        conversation = await self._workspace.conversations.get(key)
+        if (before := self._running.get(key)) and Turn.last_of(conversation).approval:
+            await asyncio.wait([before.task], timeout=_CLAIM_SECONDS)
+        if self.is_closing:
+            raise UnavailableError("This server is stopping; try again.")
+        if key in self._running:
+            raise ConflictError("A reply is still being written; wait for it, or stop it.")
+        running = self._running[key] = RunningTurn(conversation, listening)
+        running.task = asyncio.create_task(self._run(running, message, attachments, recovering))
+        running.task.add_done_callback(lambda _: self._ended(running))
+        self._pulse.add(running)
+        await running.accepted.wait()
+        running.check()
+        return running
+
+    async def stop(self, key: str) -> None:
+        """On whichever process it runs."""
+        await self._workspace.conversations.get(key, with_messages=False)
+        if running := self._running.get(key):
+            await running.accepted.wait()
+            running.cancel()
+            await asyncio.wait([running.task])
+        else:
+            await self._store.ask_to_stop(key)
+            await self.settled(key)
+
+    async def settled(self, key: str) -> None:
+        while not self.is_closing and await self.is_running(key):
+            if running := self._running.get(key):
+                await asyncio.wait([running.task])
+            else:
+                await asyncio.sleep(BEAT_SECONDS)
+                await asyncio.shield(self.recover(key))
+
+    async def recover(self, key: str) -> None:
+        """Take up a turn if its process is gone."""
+        async with self._workspace.installation.database.locked(key) as is_free:
+            is_orphan = is_free and (await self._store.state(key))[0]
+        if is_orphan:
+            with suppress(RelayError):
+                await self.start(key, None, recovering=True)
+
+    async def close(self) -> None:
+        self.is_closing = True
+        self._watchers.wake_all()
+        if tasks := [running.task for running in self._running.values()]:
+            await asyncio.wait(tasks, timeout=_GRACE_SECONDS)
+        await asyncio.gather(*(running.hand_over() for running in self._running.values()))
+
+    def report(self, text: str, done: float | None) -> None:
+        """How far the model's download is. Watchers see it at their next look."""
+        self._progress = text, done
+
+    async def follow(self, conversation: StoredConversation) -> AsyncGenerator[View]:
+        with self._watchers.watch(conversation.id) as changed:
+            while not self.is_closing:
+                changed.clear()
+                yield (view := await self._view(conversation))
+                if view.draft:
+                    # A busy server sends prose in larger pieces, and keeps time for first words.
+                    await asyncio.sleep(self._pulse.count / _PIECES_A_SECOND)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(BEAT_SECONDS if view.running else _QUIET_SECONDS):
+                        await changed.wait()
+
+    async def _view(self, conversation: StoredConversation) -> View:
+        if starting := self._running.get(conversation.id):
+            # Asking the database meanwhile would only delay the commit that this waits for.
+            await starting.accepted.wait()
+        running = self._running.get(conversation.id)
+        if running and running.accepted.is_set():
+            return View(running.conversation.messages[:], running.draft[1], True, self._progress)
+        # In this order, a turn that is seen to have ended has all its messages.
+        is_running, draft = await self._store.state(conversation.id)
+        await conversation.refresh()
+        is_current = draft and draft[0] == len(conversation.messages)
+        return View(conversation.messages, draft[1] if draft and is_current else "", is_running)
+
+    async def _run(
+        self, running: RunningTurn, message: Input, attachments: Sequence[Asset], recovering: bool
+    ) -> None:
+        conversation, store = running.conversation, self._store
+        async with conversation.claimed(0 if recovering else _CLAIM_SECONDS):
+            is_orphan, _ = await store.state(conversation.id)
+            if not recovering:
+                # Marked before the input is stored, so that no crash can fall between the two.
+                await store.mark(conversation.id, running=True)
+            is_over = True
+            try:
+                stopped = any(isinstance(last, Stop) for last in conversation.messages[-1:])
+                if not recovering or (is_orphan and not stopped):
+                    await self._answer(running, message, attachments)
+            except Exception:
+                # What was begun and not ended stays marked, for a process to take up.
+                is_over = not is_orphan and not running.accepted.is_set()
+                raise
+            finally:
+                if is_over and not conversation.given_up:
+                    with suppress(RelayError):
+                        await store.mark(conversation.id, running=False)
+
+    async def _answer(
+        self, running: RunningTurn, message: Input, attachments: Sequence[Asset]
+    ) -> None:
+        conversation, listening = running.conversation, running.listening
+        try:
+            if message is None:
+                running.accepted.set()  # There is no input to lose.
+            assistant = (
+                listening.assistant
+                if listening
+                else await self._workspace.assistant(
+                    self.model, conversation.plugins_off, conversation.assistant
+                )
+            )
+            stream = assistant.stream(
+                message, conversation, approve=self._workspace.host.approve, attachments=attachments
+            )
+            async with aclosing(stream) as events:
+                async for event in events:
+                    if isinstance(event, Prose):
+                        running.hear(event)
+                    if isinstance(event, Prose | ModelMessage):
+                        self._progress = None
+                    if listening and not isinstance(event, Turn):
+                        listening.tell(event)
+                    running.accepted.set()
+                    self._watchers.wake(conversation.id)
+        except Exception as error:
+            if not running.accepted.is_set() or isinstance(error, ConflictError | UnavailableError):
+                raise
+            # Nobody may be waiting, so the conversation itself must say what happened.
+            known = isinstance(error, RelayError)
+            _log.error("A turn failed", exc_info=not known)
+            text = str(error) if known else "The turn failed; the server's log has the cause."
+            await conversation.append(*abandoned(conversation.messages), Stop("model_error", text))
+
+    def _ended(self, running: RunningTurn) -> None:
+        del self._running[running.conversation.id]
+        self._pulse.remove(running)
+        if not running.task.cancelled():
+            running.task.exception()  # Retrieved, as there may be nobody left to raise it to.
+        running.accepted.set()
+        self._watchers.wake(running.conversation.id)

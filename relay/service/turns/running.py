@@ -1,0 +1,117 @@
+"""A turn that runs in this process, and how other processes hear of it."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from relay.assistant.assistant import Assistant, Event
+from relay.conversation.conversation import Turn
+from relay.conversation.messages import ModelMessage
+from relay.conversation.turn import is_calling
+from relay.errors import RelayError, UnavailableError
+from relay.models.chunks import Prose
+from relay.store.conversations import StoredConversation
+from relay.store.running_turns import PartialReply, RunningTurns
+
+BEAT_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Listener:
+    """For a caller that brings its own assistant, and wants each event."""
+
+    assistant: Assistant
+    tell: Callable[[Event], None]
+
+
+@dataclass(eq=False)
+class RunningTurn:
+    conversation: StoredConversation
+    listening: Listener | None
+    task: "asyncio.Task[None]" = field(init=False)
+    accepted: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set once the input is committed, or the task has ended."""
+    _pieces: list[str] = field(default_factory=list)
+    _pieces_at: int = -1
+
+    @property
+    def draft(self) -> PartialReply:
+        at = len(self.conversation.messages)
+        return at, "".join(self._pieces) if self._pieces_at == at else ""
+
+    def hear(self, prose: Prose) -> None:
+        messages = self.conversation.messages
+        if self._pieces_at != len(messages):
+            self._pieces, self._pieces_at = [], len(messages)
+        # The last piece comes after its message is stored.
+        if not isinstance(messages[-1], ModelMessage):
+            self._pieces.append(prose.text)
+
+    async def turn(self) -> Turn:
+        # Waiting never cancels: a client that hangs up leaves the turn running.
+        await asyncio.wait([self.task])
+        self.check()
+        if self.conversation.given_up:
+            raise UnavailableError("This server is stopping. The turn goes on; read it later.")
+        return Turn.last_of(self.conversation)
+
+    def check(self) -> None:
+        if self.task.done() and not self.task.cancelled() and (error := self.task.exception()):
+            raise error
+
+    def cancel(self) -> None:
+        if not self.task.cancelling():
+            self.task.cancel()
+
+    async def hand_over(self) -> None:
+        """Let its calls finish, and leave the rest to whichever process looks next."""
+        while not self.task.done() and (
+            not self.accepted.is_set() or is_calling(self.conversation.messages)
+        ):
+            await asyncio.wait([self.task], timeout=0.05)
+        # One that is being stopped stays stopped.
+        if not self.task.done() and not self.task.cancelling():
+            self.conversation.given_up = True
+            self.cancel()
+        await asyncio.wait([self.task])
+
+
+class Heartbeat:
+    """One beat for all of a process's turns: their drafts go out, and requests to stop come in."""
+
+    def __init__(self, store: RunningTurns) -> None:
+        self._store = store
+        self._turns: dict[RunningTurn, PartialReply | None] = {}
+        self._beating: asyncio.Task[None] | None = None
+
+    @property
+    def count(self) -> int:
+        return len(self._turns)
+
+    def add(self, running: RunningTurn) -> None:
+        self._turns[running] = None
+        self._beating = self._beating or asyncio.create_task(self._beat())
+
+    def remove(self, running: RunningTurn) -> None:
+        del self._turns[running]
+        if self._beating and not self._turns:
+            self._beating.cancel()
+            self._beating = None
+
+    async def _beat(self) -> None:
+        while True:
+            await asyncio.sleep(BEAT_SECONDS)
+            with suppress(RelayError):
+                stopping = await self._store.asked_to_stop()
+                for running in self._turns:
+                    if running.conversation.id in stopping and running.accepted.is_set():
+                        running.cancel()
+                if self._store.database.is_shared:
+                    await self._share()
+
+    async def _share(self) -> None:
+        drafts = {running: running.draft for running in self._turns}
+        if new := {r.conversation.id: d for r, d in drafts.items() if d[1] and d != self._turns[r]}:
+            self._turns.update(drafts)
+            await self._store.share(new)

@@ -1,0 +1,1 @@
+"""Help for small models."""

@@ -1,0 +1,1 @@
+"""The routes. Each translates its input, makes one call, and formats the output."""

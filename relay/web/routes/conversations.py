@@ -1,0 +1,202 @@
+"""Routes for conversations and their turns."""
+
+from typing import Annotated, Any, Literal
+
+import tzlocal
+from fastapi import APIRouter, Header, Query, Response
+from fastapi.responses import JSONResponse, StreamingResponse
+from pydantic import BaseModel, Field
+
+from relay.assets import Asset
+from relay.assistant.assistant import Input
+from relay.conversation.conversation import Turn
+from relay.conversation.messages import Approval, Decision, Resume, StopReason
+from relay.conversation.records import as_markdown
+from relay.errors import NotFoundError, RelayError
+from relay.service.turns.runner import TurnRunner
+from relay.store.conversations import StoredConversation, Summary, time_zone
+from relay.web.dependencies import TurnsDep, WorkspaceDep
+from relay.web.events import entry, events
+from relay.web.routes.bodies import Body, LongText, ShortText
+
+router = APIRouter(tags=["conversations"])
+
+
+class NewConversation(Body):
+    zone: ShortText | None = Field(
+        default=None, description="The user's time zone, such as Asia/Tokyo"
+    )
+    plugins_off: list[ShortText] = []
+    assistant: ShortText | None = None
+
+
+class ConversationEdit(Body):
+    title: Annotated[ShortText, Field(pattern=r"\S", max_length=200)] | None = None
+    plugins_off: list[ShortText] | None = None
+
+
+class TurnInput(Body):
+    wait: bool = Field(default=True, description="False answers as soon as the input is stored")
+
+
+class NewMessage(TurnInput):
+    text: LongText
+    attachments: list[ShortText] = Field(default=[], max_length=20, description="Ids of assets")
+
+
+class Continuation(TurnInput):
+    retry: bool = Field(default=False, description="Replace the last answer; no call is repeated")
+
+
+class DecisionInput(TurnInput):
+    approve: bool
+    always: bool = Field(default=False, description="Also grant the approval's `grants`")
+    reason: ShortText = Field(default="", description="Why it is declined, for the model to read")
+
+
+class TurnState(BaseModel):
+    status: Literal["running", "done", "paused"] | StopReason
+    text: str = ""
+    approval: Approval | None = None
+    reason: str | None = None
+
+
+class ConversationDetails(BaseModel):
+    id: str
+    title: str
+    plugins_off: list[str]
+    assistant: str | None
+    running: bool
+    messages: list[dict[str, Any]] = Field(description="Each has `seq`, `kind` and `time`")
+
+
+@router.post("/conversations")
+async def start_conversation(
+    workspace: WorkspaceDep, turns: TurnsDep, body: NewConversation | None = None
+) -> ConversationDetails:
+    body = body or NewConversation()
+    zone = time_zone(body.zone) if body.zone else tzlocal.get_localzone()
+    if body.assistant:
+        await workspace.assistant(turns.model, name=body.assistant)  # Or it says why not.
+    made = await workspace.conversations.create(zone, body.plugins_off, body.assistant or None)
+    return _whole(made, running=False)
+
+
+@router.get("/conversations")
+async def list_conversations(
+    workspace: WorkspaceDep,
+    q: Annotated[str, Query(max_length=500, description="Words to search for")] = "",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+) -> list[Summary]:
+    return await workspace.conversations.search(q, limit, offset)
+
+
+@router.get("/conversations/{id}")
+async def get_conversation(
+    id: str, workspace: WorkspaceDep, turns: TurnsDep
+) -> ConversationDetails:
+    running = await turns.is_running(id)
+    return _whole(await workspace.conversations.get(id), running=running)
+
+
+@router.patch("/conversations/{id}", status_code=204)
+async def edit_conversation(id: str, body: ConversationEdit, workspace: WorkspaceDep) -> None:
+    await workspace.conversations.update(id, **body.model_dump(exclude_none=True))
+
+
+@router.delete("/conversations/{id}", status_code=204)
+async def delete_conversation(id: str, workspace: WorkspaceDep, turns: TurnsDep) -> None:
+    await turns.stop(id)
+    await workspace.conversations.delete(id)
+
+
+@router.get("/conversations/{id}/export", responses={200: {"content": {"text/markdown": {}}}})
+async def export_conversation(
+    id: str, workspace: WorkspaceDep, format: Literal["md", "json"] = "md"
+) -> Response:
+    conversation = await workspace.conversations.get(id)
+    headers = {"Content-Disposition": f'attachment; filename="chat-{conversation.id[:8]}.{format}"'}
+    if format == "json":
+        return JSONResponse(_whole(conversation, running=False).model_dump(), headers=headers)
+    text = as_markdown(conversation.title, conversation.messages)
+    return Response(text, headers=headers, media_type="text/markdown")
+
+
+@router.post("/conversations/{id}/messages")
+async def send_message(
+    id: str, body: NewMessage, workspace: WorkspaceDep, turns: TurnsDep
+) -> TurnState:
+    """Run a turn. It goes on if the connection drops."""
+    attachments = []
+    for key in body.attachments:
+        if not (asset := await workspace.assets.get(workspace.user, key)):
+            raise NotFoundError("An attachment does not exist, or has expired.")
+        attachments.append(asset)
+    if not body.text.strip() and not attachments:
+        raise RelayError("`text` is empty.")
+    return await _turn(turns, id, body.text, body, *attachments)
+
+
+@router.post("/conversations/{id}/continue")
+async def continue_turn(id: str, turns: TurnsDep, body: Continuation | None = None) -> TurnState:
+    body = body or Continuation()
+    return await _turn(turns, id, Resume(retry=True) if body.retry else None, body)
+
+
+@router.post("/conversations/{id}/stop")
+async def stop_turn(id: str, workspace: WorkspaceDep, turns: TurnsDep) -> TurnState:
+    await turns.stop(id)
+    return _state(Turn.last_of(await workspace.conversations.get(id)))
+
+
+@router.post("/approvals/{id}")
+async def decide(
+    id: str, body: DecisionInput, workspace: WorkspaceDep, turns: TurnsDep
+) -> TurnState:
+    """Decide, and carry on. An approval works once; after that the answer is 409."""
+    decision = Decision(id, body.approve, body.reason, body.always)
+    return await _turn(turns, await workspace.conversations.holding(id), decision, body)
+
+
+@router.get(
+    "/conversations/{id}/events",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+async def follow_conversation(
+    id: str,
+    workspace: WorkspaceDep,
+    turns: TurnsDep,
+    after: Annotated[str, Query(description="The id of the last event that was seen")] = "",
+    last_event_id: Annotated[str, Header()] = "",
+    follow: Annotated[bool, Query(description="False ends it once no turn is running")] = True,
+) -> StreamingResponse:
+    """Server-sent events: `message`, `prose` for a reply being written, and `state`."""
+    views = turns.follow(await workspace.conversations.get(id))
+    stream = events(views, last_event_id or after, follow=follow)
+    return StreamingResponse(
+        stream, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
+    )
+
+
+async def _turn(
+    turns: TurnRunner, key: str, message: Input, action: TurnInput, *files: Asset
+) -> TurnState:
+    running = await turns.start(key, message, files)
+    return _state(await running.turn()) if action.wait else TurnState(status="running")
+
+
+def _state(turn: Turn) -> TurnState:
+    return TurnState(status=turn.status, text=turn.text, approval=turn.approval, reason=turn.reason)
+
+
+def _whole(conversation: StoredConversation, *, running: bool) -> ConversationDetails:
+    return ConversationDetails(
+        id=conversation.id,
+        title=conversation.title,
+        plugins_off=list(conversation.plugins_off),
+        assistant=conversation.assistant,
+        running=running,
+        messages=[entry(seq, message) for seq, message in enumerate(conversation.messages)],
+    )

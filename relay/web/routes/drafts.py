@@ -1,0 +1,64 @@
+"""Routes for a manifest that has not been added."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from relay.authoring.files import starter
+from relay.authoring.formatting import dumps
+from relay.calls.result import Status
+from relay.errors import ConflictError
+from relay.service.review import Review, review
+from relay.web.dependencies import WorkspaceDep
+from relay.web.routes.bodies import Body, LongText, ShortText
+from relay.web.routes.plugins import ManifestText
+
+router = APIRouter(tags=["drafts"])
+
+
+class ManifestDraft(Body):
+    text: LongText = Field(default="", description="A manifest or an OpenAPI document")
+    url: ShortText = Field(default="", description="Or its address")
+    name: ShortText = ""
+    api_url: ShortText = ""
+
+
+class DraftCall(Body):
+    manifest: LongText
+    call: LongText
+    approve: ShortText = Field(default="", description="The `ticket` of the request that was shown")
+
+
+class DraftResult(BaseModel):
+    status: Status
+    text: str
+    request: str | None
+    ticket: str | None
+
+
+@router.get("/drafts/starter")
+async def get_starter() -> ManifestText:
+    return ManifestText(manifest=dumps(starter("my-plugin", "https://api.example.com")))
+
+
+@router.post("/drafts/review")
+async def review_draft(body: ManifestDraft, workspace: WorkspaceDep) -> Review:
+    """Its faults, or where it would connect and what it could change. Nothing is stored."""
+    return await review(workspace, body.text, body.url.strip(), body.name, body.api_url.strip())
+
+
+@router.post("/drafts/call")
+async def try_draft(body: DraftCall, workspace: WorkspaceDep) -> DraftResult:
+    """A write is `pending` until the call is sent again with its ticket, which works once."""
+    calls, waiting = workspace.confirming(await workspace.draft_relay(body.manifest)), None
+    if not body.approve:
+        result, waiting = await calls.first(body.call)
+    elif ticket := await workspace.tickets.redeem(body.approve):
+        result = await calls.confirmed(body.call, ticket)
+    else:
+        raise ConflictError("That approval was used already, or has expired.")
+    return DraftResult(
+        status=result.status,
+        text=result.text,
+        request=str(result.request) if result.request else None,
+        ticket=await workspace.tickets.issue(waiting) if waiting else None,
+    )

@@ -1,0 +1,111 @@
+"""Routes for looking through the server's repositories, and installing from them."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+
+from relay.errors import ConflictError, NotFoundError, RelayError
+from relay.manifest.coordinates import Coordinates
+from relay.registry.changes import summary
+from relay.registry.index import Publication, Repository, newest
+from relay.service import repositories
+from relay.service.install_plan import InstallPlan
+from relay.service.plugins.plugin_set import PluginSet
+from relay.web.dependencies import WorkspaceDep
+from relay.web.routes.bodies import Body, ShortText
+
+router = APIRouter(tags=["gallery"])
+
+
+class Item(BaseModel):
+    repository: str
+    coordinates: str
+    kind: Literal["plugin", "assistant"]
+    description: str
+    installed_as: str | None = None
+    is_upgrade: bool = False
+
+
+class Gallery(BaseModel):
+    items: list[Item]
+    problems: list[str]
+
+
+class InstallRequest(Body):
+    repository: ShortText
+    coordinates: ShortText
+    alias: ShortText = ""
+    accept: ShortText = Field(
+        default="", description="The `digest` that was shown. Without it, nothing is done."
+    )
+
+
+class PlannedStep(BaseModel):
+    name: str
+    coordinates: str | None
+    replaces: str | None
+    summary: list[str]
+    widens: list[str] = Field(description="If not empty, its secrets and permissions are dropped")
+
+
+class InstallPreview(BaseModel):
+    steps: list[PlannedStep]
+    digest: str
+
+
+@router.get("/gallery")
+async def browse(workspace: WorkspaceDep, q: Annotated[str, Query(max_length=500)] = "") -> Gallery:
+    stock, gallery = await workspace.shelf.stock(), Gallery(items=[], problems=[])
+
+    async def look(name: str, repository: Repository) -> None:
+        try:
+            found = newest(await repository.listings(), q)[:200]
+            gallery.items += [_item(name, repository, one, stock) for one in found]
+        except RelayError as error:
+            gallery.problems.append(f"{name}: {error}")
+
+    await asyncio.gather(*(look(*pair) for pair in repositories.configured(workspace).items()))
+    gallery.items.sort(key=lambda item: (item.coordinates.lower(), item.repository))
+    return gallery
+
+
+@router.post("/gallery")
+async def install(body: InstallRequest, workspace: WorkspaceDep) -> InstallPreview:
+    """Say what installing or upgrading would do; with `accept`, do it."""
+    if not (repository := repositories.configured(workspace).get(body.repository)):
+        raise NotFoundError("The server has no such repository.")
+    plan = await InstallPlan.begin(workspace)
+    await plan.add(repository, Coordinates.parse(body.coordinates), body.alias or None)
+    await plan.complete(repository)
+    plan.check()
+    if body.accept == plan.digest:
+        await plan.apply()
+    elif body.accept:
+        raise ConflictError("Something has changed since you looked; look again.")
+    steps = [
+        PlannedStep(
+            name=step.saved.name,
+            coordinates=step.saved.origin.coordinates if step.saved.origin else None,
+            replaces=step.replaces,
+            summary=summary(step.manifest),
+            widens=step.widens,
+        )
+        for step in plan.steps.values()
+    ]
+    return InstallPreview(steps=steps, digest=plan.digest)
+
+
+def _item(name: str, repository: Repository, listing: Publication, stock: PluginSet) -> Item:
+    item = Item(
+        repository=name, **listing.model_dump(include={"coordinates", "kind", "description"})
+    )
+    for one in stock.plugins.values():
+        if (origin := one.offer.origin) and origin.repository == repository.address:
+            at = Coordinates.parse(origin.coordinates)
+            if at.family == listing.at.family:
+                item.installed_as = one.name
+                is_newer = at.order <= listing.at.order and origin.sha256 != listing.sha256
+                item.is_upgrade = is_newer and one.kind == "added"
+    return item

@@ -1,0 +1,195 @@
+"""Routes for plugins, and for drafts of them."""
+
+from typing import Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from relay.address import AllowedHosts
+from relay.calls.usage import placeholder
+from relay.errors import RelayError
+from relay.loader.loading import bundled_descriptions
+from relay.manifest.assistant import AssistantManifest
+from relay.manifest.catalog import CatalogEntry
+from relay.manifest.members import is_callable, member
+from relay.manifest.model import Effect, Manifest
+from relay.service.plugins.plugin_set import PluginKind, PluginSet, UserPlugin
+from relay.service.review import Destination, destinations
+from relay.service.workspace import Workspace
+from relay.web.dependencies import WorkspaceDep
+from relay.web.routes.bodies import Body, LongText, ShortText
+
+router = APIRouter(tags=["plugins"])
+Connection = Literal["none", "connected"] | None
+
+
+class ArgumentInfo(BaseModel):
+    name: str
+    hint: str
+    required: bool
+    choices: list[str]
+
+
+class CommandInfo(BaseModel):
+    name: str
+    description: str
+    effect: Effect
+    args: list[ArgumentInfo]
+
+
+class ValueInfo(BaseModel):
+    name: str
+    description: str = ""
+    secret: bool
+    is_set: bool
+    fixed: bool = Field(description="The server's own configuration supplies it")
+    value: str = Field(default="", description="Always empty for a secret")
+    default: str = ""
+
+
+class PluginInfo(BaseModel):
+    name: str
+    description: str
+    kind: PluginKind
+    coordinates: str | None = Field(description="Of an installed one")
+    members: list[str] | None = Field(description="For an assistant, its plugins")
+    callable: bool
+    private: bool
+    destinations: list[Destination]
+    needs: str | None = Field(description="What must be supplied before it works")
+    connection: Connection = Field(description="Null unless it can be signed in to with OAuth2")
+    problem: str | None
+    values: list[ValueInfo]
+    commands: list[CommandInfo]
+    examples: list[str]
+
+
+class PluginList(BaseModel):
+    plugins: list[PluginInfo]
+    available: dict[str, str] = Field(description="Bundled plugins that can be added")
+    problems: list[str]
+    may_add: bool
+
+
+class Addition(Body):
+    manifest: LongText = Field(default="", description="The text of a manifest")
+    bundled: ShortText = Field(default="", description="Or the name of a bundled plugin")
+
+
+class PluginValues(Body):
+    settings: dict[ShortText, ShortText] = {}
+    secrets: dict[ShortText, LongText] = Field(default={}, description="An empty value removes one")
+
+
+class ManifestText(BaseModel):
+    manifest: str
+
+
+@router.get("/plugins")
+async def list_plugins(workspace: WorkspaceDep) -> PluginList:
+    stock = await workspace.shelf.stock()
+    return PluginList(
+        plugins=[await _info(one, workspace, stock) for one in stock.plugins.values()],
+        available={
+            n: text
+            for n, text in bundled_descriptions().items()
+            if n not in stock.plugins and stock.rights.own_plugins and stock.rights.may_use(n)
+        },
+        may_add=stock.rights.own_plugins,
+        problems=stock.problems,
+    )
+
+
+@router.post("/plugins")
+async def add_plugin(body: Addition, workspace: WorkspaceDep) -> PluginInfo:
+    """Add one, or replace an added one of the same name."""
+    if bool(body.manifest) == bool(body.bundled):
+        raise RelayError("Give either `manifest` or `bundled`.")
+    shelf = workspace.shelf
+    added = await (shelf.add(body.manifest) if body.manifest else shelf.add_bundled(body.bundled))
+    return await _info(added, workspace)
+
+
+@router.delete("/plugins/{name}", status_code=204)
+async def remove_plugin(name: str, workspace: WorkspaceDep) -> None:
+    """Its settings, secrets and permissions go too."""
+    await workspace.shelf.remove(name)
+
+
+@router.get("/plugins/{name}/manifest")
+async def get_manifest(name: str, workspace: WorkspaceDep) -> ManifestText:
+    return ManifestText(manifest=await workspace.shelf.text_of(name))
+
+
+@router.patch("/plugins/{name}/values")
+async def set_values(name: str, body: PluginValues, workspace: WorkspaceDep) -> PluginInfo:
+    """Secrets are bound to the plugin's origin, and are dropped when a setting changes it."""
+    return await _info(
+        await workspace.shelf.configure(name, body.settings, body.secrets), workspace
+    )
+
+
+async def _info(
+    one: UserPlugin, workspace: Workspace, stock: PluginSet | None = None
+) -> PluginInfo:
+    stock = stock or await workspace.shelf.stock()
+    plugin, manifest = one.plugin, one.plugin.manifest
+    allowed = AllowedHosts.parse(workspace.config.allow_hosts)
+    settings = [
+        ValueInfo(
+            name=setting.name,
+            description=setting.description,
+            secret=False,
+            is_set=setting.name in plugin.settings,
+            fixed=setting.name in one.fixed,
+            value=plugin.settings.get(setting.name, ""),
+            default="" if setting.default is None else str(setting.default),
+        )
+        for setting in manifest.settings
+    ]
+    secrets = [
+        ValueInfo(name=name, secret=True, is_set=name in plugin.secrets, fixed=name in one.fixed)
+        for name in (manifest.auth.secret_names if manifest.auth else ())
+    ]
+    connection: Connection = None
+    has_own_token = "token" in plugin.secrets and plugin.holder == workspace.user
+    if manifest.sign_in_url and "client_id" in plugin.secrets:
+        connection = None if has_own_token else "connected" if one.connected else "none"
+    return PluginInfo(
+        name=manifest.name,
+        description=manifest.description,
+        kind=one.kind,
+        coordinates=one.offer.origin.coordinates if one.offer.origin else None,
+        members=[(member(r, stock.manifests) or Manifest(name=r)).name for r in manifest.plugins]
+        if isinstance(manifest, AssistantManifest)
+        else None,
+        callable=is_callable(manifest),
+        private=manifest.private,
+        destinations=destinations(plugin, allowed),
+        needs=plugin.unconfigured()
+        or plugin.required_secret(manifest.commands[0])
+        or ("A sign-in." if connection == "none" and plugin.holder == workspace.user else None),
+        connection=connection,
+        problem=one.problem,
+        values=settings + secrets,
+        commands=[_command_info(CatalogEntry(manifest, command)) for command in manifest.commands],
+        examples=[example.ask for command in manifest.commands for example in command.examples[:1]],
+    )
+
+
+def _command_info(entry: CatalogEntry) -> CommandInfo:
+    args = [
+        ArgumentInfo(
+            name=parameter.name,
+            hint=placeholder(parameter)[1:-1][:200],
+            required=parameter.required,
+            choices=["true", "false"]
+            if parameter.shape.types == {"boolean"}
+            else [str(choice) for choice in parameter.shape.choices[:50]],
+        )
+        for parameter in entry.parameters.values()
+    ]
+    command = entry.command
+    return CommandInfo(
+        name=command.name, description=command.description, effect=command.effect, args=args
+    )
