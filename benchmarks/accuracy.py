@@ -88,7 +88,7 @@ async def main(options: argparse.Namespace) -> None:
         }
         for item in items:
             relay = Relay.load(bfcl.plugin(item))
-            expected = expectations(bfcl.case(item), relay._catalog, relay.limits)
+            expected = expectations(bfcl.case(item), relay.engine.catalog, relay.limits)
             for name, model in models.items():
                 run = native if name == "card" else ours
                 scores[name].append(score := await run(model, item, relay, expected))

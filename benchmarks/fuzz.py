@@ -22,6 +22,7 @@ with atheris.instrument_imports(include=["relay"]):
     from relay.calls.parser.scanner import Scanner, parse_one
     from relay.calls.times import EXAMPLE_TIME
     from relay.calls.values import final_values
+    from relay.engine import Engine, EngineOptions
     from relay.importers.openapi.conversion import import_document
     from relay.importers.openapi.document import Document, read_document
     from relay.loader.loading import faults_in, parse_manifest
@@ -54,7 +55,7 @@ ODD = [
 
 
 def calls(data: bytes) -> None:
-    text, catalog = data.decode(errors="replace"), RELAY._catalog
+    text, catalog = data.decode(errors="replace"), RELAY.engine.catalog
     ends = []
     for pieces in ([text], text):
         scanner = Scanner(catalog, LIMITS)
@@ -70,8 +71,8 @@ def calls(data: bytes) -> None:
 def manifests(data: bytes) -> None:
     with suppress(RelayError):
         manifest = parse_manifest(data, "fuzz", LIMITS)
-        relay = Relay([configured(manifest, {}, {}, {})], limits=LIMITS)
-        relay.messages(), relay.tools(), grammar_of(relay._catalog)
+        relay = Relay(Engine([configured(manifest, {}, {}, {})], EngineOptions(limits=LIMITS)))
+        relay.messages(), relay.tools(), grammar_of(relay.engine.catalog)
 
 
 def openapi(data: bytes) -> None:

@@ -110,7 +110,7 @@ async def check(path: Path) -> tuple[int, int]:
     secret = {"username": "u"} if auth and auth["type"] == "basic" else {"token": "stand-in"}
     relay = Relay.load(manifest, secrets={"api": secret} if auth else None)
     problems = [f"{operation}: {reason}" for operation, reason in skipped.items()]
-    for operation, entry in zip(operations, relay._catalog, strict=True):
+    for operation, entry in zip(operations, relay.engine.catalog, strict=True):
         values = {p.name: sample(p.shape) for p in entry.parameters.values()}
         result = await relay.preview(str(Call("api", entry.name, values)))
         if not result.request:

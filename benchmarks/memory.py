@@ -75,7 +75,7 @@ async def main(url: str | None) -> None:
             "timeline, far back": lambda: memory.timeline(before=RANDOM.randrange(1, 5000)),
             "timeline, the commonest topic": lambda: memory.timeline(topic=WORDS[0]),
             "!memory timeline": lambda: relay.execute("!memory timeline"),
-            "peer: LIKE, a rare word": lambda: memory._database.rows(
+            "peer: LIKE, a rare word": lambda: memory.store.database.rows(
                 sa.select(entries.c.key).where(text.contains(RANDOM.choice(WORDS[5000:])))
             ),
         }
@@ -89,7 +89,7 @@ async def main(url: str | None) -> None:
             print("The median and the 95th percentile, in ms:")
             if url:
                 # What PostgreSQL's autovacuum does within a minute.
-                with memory._database.separate_engine().connect() as connection:
+                with memory.store.database.separate_engine().connect() as connection:
                     connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(
                         "VACUUM ANALYZE"
                     )

@@ -1,84 +1,195 @@
-"""From a call to the job that it stands for, or to the result that says why there is none."""
+"""One call from start to finish. Every way into Relay ends in `Engine.execute`."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import TYPE_CHECKING, Any, Protocol
 
-from relay.address import AddressError
-from relay.approval import rules
-from relay.assets import Asset, AssetStore, Provenance
-from relay.backends import web
-from relay.backends.backend import Plan
-from relay.backends.http.request_builder import build_request
-from relay.calls.asset_references import id_of, references_in
+from relay.address import AddressError, AllowedHosts
+from relay.approval.consent import Approve, Consent, verdict_of
+from relay.approval.rules import question_for
+from relay.assets import AssetStore, MemoryAssets, Provenance
+from relay.backends.backend import App, Backend, Plan, Resources
+from relay.backends.table import backend_class
+from relay.calls.asset_references import TooManyAssetsError, named_assets
 from relay.calls.call import Call, Caller
 from relay.calls.parser.command_name import unknown_command
 from relay.calls.parser.scanner import parse_one
-from relay.calls.result import Result
+from relay.calls.result import DECLINED, PENDING, Result
 from relay.calls.usage import usage
 from relay.calls.values import final_values
-from relay.limits import Limits, size_text
+from relay.limits import Limits
+from relay.loader.loading import helper_manifests
+from relay.manifest.assistant import AssistantManifest
 from relay.manifest.catalog import Catalog
+from relay.manifest.members import assistant_named, is_callable, members
+from relay.manifest.model import RESERVED_NAMES, Manifest
 from relay.manifest.plugin import Plugin, UnconfiguredError
+from relay.net.client import Client, DefaultTransport
+from relay.net.exchange import Transport
 from relay.net.masking import Mask
+from relay.net.oauth_client import Grants, MemoryGrants, OAuthClient
+from relay.prompt.prompts import Prompts
+from relay.prompt.templates import Templates
+from relay.prompt.tools import Tool, ToolSet
+from relay.replies.truncation import truncate
+from relay.telemetry import Observed
 from relay.text import encodable
 
+if TYPE_CHECKING:
+    from relay.backends.assistant.inner_turn import Asker
 
-@dataclass(frozen=True)
-class Preparer:
-    catalog: Catalog
-    plugins: Mapping[str, Plugin]
-    assets: AssetStore
+
+class Admission(Protocol):
+    async def admit(self, plan: Plan, consent: Consent | None) -> str | None:
+        """The last word before a plan runs: None, or why it may not."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EngineOptions:
+    """Engines with the same options share their connections, assets and sign-ins."""
+
     limits: Limits
-    mask: Mask
+    prompts: str | os.PathLike[str] | None = None
+    allow_hosts: Sequence[str] = ()
+    transport: Transport = field(default_factory=DefaultTransport)
+    assets: AssetStore = field(default_factory=MemoryAssets)
+    apps: Mapping[str, Callable[[], App]] = field(default_factory=dict)
+    grants: Grants = field(default_factory=MemoryGrants)
+    admission: Admission | None = None
 
-    async def prepare(self, written: Call | str, caller: Caller) -> Plan | Result:
-        call = (
-            parse_one(written, self.catalog, self.limits) if isinstance(written, str) else written
+
+class Engine:
+    def __init__(
+        self,
+        plugins: Sequence[Plugin],
+        options: EngineOptions,
+        shown: Collection[str] | None = None,
+        off: Collection[str] = (),
+    ) -> None:
+        """The model gets the plugins that are `shown` and not `off`. Assistants draw on all."""
+        self.options, self.limits = options, options.limits
+        self._plugins, self._off = plugins, off
+        helpers, mask = helper_manifests(), Mask(plugins)
+        on = (one.manifest for one in plugins if shown is None or one.name in shown)
+        self.catalog = Catalog((m for m in on if is_callable(m) and m.name not in off), helpers)
+        self.tool_set = ToolSet(self.catalog, self.limits)
+        self.prompts = Prompts(self.catalog, Templates(options.prompts), self.limits)
+        allowed = AllowedHosts.parse(options.allow_hosts)
+        self.client = OAuthClient(
+            Client(options.transport, allowed, self.limits, mask), options.grants, mask
         )
+        self._resources = Resources(
+            self.limits, mask, self.client, options.assets, options.apps, self.prompts.search
+        )
+        self._by_name = {one.name: one for one in (*map(Plugin, helpers), *plugins)}
+        self._backends: dict[str, Backend] = {}
+        self._for_assistants: dict[str, Engine] = {}
+
+    async def execute(
+        self, call: Call | str, approve: Approve, caller: Caller, asker: "Asker | None" = None
+    ) -> Result:
+        with Observed("call", user=caller.user, conversation=caller.conversation) as seen:
+            plan = await self.plan(call, caller, asker)
+            if isinstance(plan, Result):
+                result = plan
+            else:
+                seen.facts |= {"plugin": plan.entry.plugin, "command": plan.entry.name}
+                result = await self._approve(plan, approve) or await self.run(plan)
+            seen.facts["status"] = result.status
+            return result
+
+    async def plan(
+        self, call: Call | str, caller: Caller, asker: "Asker | None" = None
+    ) -> Plan | Result:
+        """Parses, resolves assets, validates and plans. A `Result` says why there is no plan."""
+        if isinstance(call, str):
+            call = parse_one(call, self.catalog, self.limits)
         budget = min(self.limits.budget, caller.budget or self.limits.budget)
         entry = self.catalog.get(call.plugin, call.command)
-
-        carried: tuple[Provenance, ...] = ()
-
-        def invalid(*problems: str) -> Result:
-            hint = [f"Usage: {usage(entry, max(budget // 2, 500))}"] if entry else []
-            text = encodable(self.mask("\n".join([*problems, *hint])))
-            return Result(call, "invalid", text, sources=carried)
-
         if call.error or entry is None:
-            return invalid(call.error or unknown_command(call.plugin, call.command, self.catalog))
-        # To `assets` itself, a handle is the asset's name and not its content.
-        assets = None if entry.plugin == "assets" else await self._named_assets(call, caller.user)
-        if isinstance(assets, str):
-            return invalid(assets)
+            problem = call.error or unknown_command(call.plugin, call.command, self.catalog)
+            return self._invalid(call, [problem], budget)
+
+        try:
+            assets = await named_assets(entry, call, caller.user, self.options.assets, self.limits)
+        except TooManyAssetsError as error:
+            return self._invalid(call, [str(error)], budget)
         carried = tuple({asset.source for asset in (assets or {}).values() if asset.source})
+
         now = caller.now or datetime.now().astimezone()
         values, problems = final_values(entry, call.arguments, assets, now)
         if problems:
-            return invalid(*problems)
-        plugin = self.plugins[entry.plugin]
+            return self._invalid(call, problems, budget, carried)
+
+        plugin, backend = self._by_name[entry.plugin], self._backend_for(entry.manifest)
         try:
-            if entry.manifest.service == "web":
-                request = web.page_request(entry, values["url"])
-            else:
-                request = build_request(plugin, entry.command, values)
+            request = backend.plan(plugin, entry, values)
         except AddressError as error:
-            return invalid(f"`url` {error}.")
+            return self._invalid(call, [f"`url` {error}."], budget, carried)
         except UnconfiguredError as error:
             return Result(call, "failed", str(error))
-        if question := rules.question_for(plugin, entry, call, caller.trail, carried):
-            request = replace(request, question=question, user=caller.user)
-        return Plan(plugin, entry, call, values, request, caller, budget, carried)
 
-    async def _named_assets(self, call: Call, user: str) -> dict[str, Asset] | str:
-        """Or else the problem. Each mention counts, as a short line could expand to gigabytes."""
-        assets: dict[str, Asset] = {}
-        room = self.limits.asset_bytes
-        for key in map(id_of, references_in(call.arguments)):
-            if asset := assets.get(key) or await self.assets.get(user, key):
-                assets[key], room = asset, room - len(asset.data)
-            if room < 0:
-                limit = f"{size_text(self.limits.asset_bytes)} (limit `asset_bytes`)"
-                return f"The assets in this call come to more than {limit}."
-        return assets
+        trail, is_outside = caller.trail, backend.is_outside
+        if question := question_for(plugin, entry, call, trail, carried, is_outside=is_outside):
+            request = replace(request, question=question, user=caller.user)
+        return Plan(backend, plugin, entry, call, values, request, caller, budget, carried, asker)
+
+    async def _approve(self, plan: Plan, approve: Approve) -> Result | None:
+        """None lets the plan run."""
+        if reason := await plan.backend.check(plan):
+            return Result(plan.call, "failed", reason)
+        consent = None
+        if plan.request.question:
+            verdict = await verdict_of(approve, plan.request)
+            if verdict is None:
+                return Result(plan.call, "pending", PENDING, plan.request)
+            if not verdict:
+                return Result(plan.call, "denied", DECLINED, plan.request)
+            consent = verdict if isinstance(verdict, Consent) else Consent.POLICY
+        admission = self.options.admission
+        if admission and (reason := await admission.admit(plan, consent)):
+            return Result(plan.call, "failed", reason)
+        return None
+
+    async def run(self, plan: Plan) -> Result:
+        """Runs a plan that has been approved, and cuts its output to the budget."""
+        output = await plan.backend.run(plan)
+        source, most_bytes = plan.plugin.source, self.limits.asset_bytes
+        text, kept = truncate(output, plan.budget, source, self._resources.mask, most_bytes)
+        for asset in kept:
+            await self.options.assets.put(plan.caller.user, asset, most_bytes)
+        # The relay's own plugins hold no data but that of the asset which they read.
+        own = source if plan.entry.plugin not in RESERVED_NAMES else None
+        sources = filter(None, {own, output.whole.source if output.whole else None, *plan.carried})
+        return Result(
+            plan.call, output.status, text, plan.request, tuple(kept), tuple(sorted(sources))
+        )
+
+    def tools(self, budget: int) -> list[Tool]:
+        return self.tool_set.tools(self.prompts.listing(budget))
+
+    def assistant(self, name: str) -> tuple[Plugin, AssistantManifest, "Engine"]:
+        """The assistant of that name, and the engine for its own plugins."""
+        manifests = [one.manifest for one in self._plugins]
+        found = assistant_named(name, manifests)
+        if found.name not in self._for_assistants:
+            lower: Any = {k: min(v, getattr(self.limits, k)) for k, v in found.limits.items()}
+            options = replace(self.options, limits=replace(self.limits, **lower))
+            shown = members(found, manifests)
+            self._for_assistants[found.name] = Engine(self._plugins, options, shown, self._off)
+        return self._by_name[found.name], found, self._for_assistants[found.name]
+
+    def _backend_for(self, manifest: Manifest) -> Backend:
+        if manifest.name not in self._backends:
+            self._backends[manifest.name] = backend_class(manifest)(self._resources)
+        return self._backends[manifest.name]
+
+    def _invalid(
+        self, call: Call, problems: list[str], budget: int, carried: tuple[Provenance, ...] = ()
+    ) -> Result:
+        if entry := self.catalog.get(call.plugin, call.command):
+            problems = [*problems, f"Usage: {usage(entry, max(budget // 2, 500))}"]
+        text = encodable(self._resources.mask("\n".join(problems)))
+        return Result(call, "invalid", text, sources=carried)

@@ -48,3 +48,7 @@ class ForbiddenError(RelayError):
 
 class UnavailableError(RelayError):
     """Nothing is wrong with the request; it may work later, or on another replica."""
+
+
+class UnansweredError(RelayError):
+    """Another relay gave no answer, and may have gone on with the request."""

@@ -7,6 +7,8 @@ from rapidfuzz.distance import OSA
 from relay.text import listed
 
 TYPOS = 2
+OWNER = "owner"
+"""The user who holds the server's key, or who sits at the terminal."""
 
 
 def fold(name: str) -> str:

@@ -70,7 +70,7 @@ async def test_faulty_cases_are_named_before_any_model_runs(tmp_path, line, word
 )
 def test_judging(load, said, expected, verdict):
     relay = load("tasks")
-    wanted = expectations(Case(ask="x", calls=expected), relay._catalog, Limits())
+    wanted = expectations(Case(ask="x", calls=expected), relay.engine.catalog, Limits())
     assert judge(relay.parse(said), wanted) == verdict
 
 

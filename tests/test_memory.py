@@ -14,6 +14,7 @@ from relay.memory import Memory, portable
 from relay.memory.definitions import shipped
 from relay.memory.entry import TOPICS, passages_of
 from relay.memory.inference import content_in, inferred
+from relay.memory.store import MemoryStore
 from relay.prompt.tokens import tokens_in
 from relay.testing import ScriptedModel
 
@@ -61,7 +62,7 @@ async def test_search_timeline_and_forgetting(memory):
     assert ids(await memory.timeline(topic="bees")) == [4, 2, 1]
     assert (ids(await memory.sources(3)), ids(await memory.derived(1))) == ([1, 2], [2, 3, 4])
 
-    other = Memory(memory._database, "bo")
+    other = Memory(MemoryStore(memory.store.database, "bo"))
     assert (await other.search("bees"), await other.timeline(topic="bees")) == ([], [])
     await other.add("note", {"text": "Mine"})
     for attempt in (
@@ -72,7 +73,10 @@ async def test_search_timeline_and_forgetting(memory):
         with pytest.raises(NotFoundError):
             await attempt
     assert ids(await memory.forget(2)) == [2, 3, 4]
-    assert (await memory.search("winter cluster cold", type="summary"), await memory._topics()) == (
+    assert (
+        await memory.search("winter cluster cold", type="summary"),
+        await memory.store.topics(),
+    ) == (
         [],
         [],
     )
@@ -108,7 +112,7 @@ async def test_export_and_import_keep_everything_and_repeat_nothing(memory):
     await memory.define(RECIPE)
     await memory.add("recipe", {"serves": 2, "name": "Line\u2028break"}, source="assistant")
     data = "".join([lines async for lines in portable.export(memory)]).encode()
-    other = Memory(memory._database, "bo")
+    other = Memory(MemoryStore(memory.store.database, "bo"))
     with pytest.raises(RelayError, match=r"file:7: .*`text`.*Nothing was imported"):
         await portable.import_(other, data + b'{"type": "note", "content": {}}', "file")
     assert await portable.import_(

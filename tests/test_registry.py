@@ -15,7 +15,7 @@ from relay.manifest.coordinates import Coordinates
 from relay.registry.changes import widening
 from relay.registry.folder import FolderRepository
 from relay.service.config import Config
-from relay.service.workspace import Workspace
+from relay.service.installation import Installation
 from tests.support import KEY, chat_server, cli, manifest
 
 
@@ -36,7 +36,8 @@ def guide(version, *plugins, **fields):
 
 @pytest.fixture
 async def space():
-    async with Workspace(Config()) as workspace:
+    async with Installation(Config()) as installation:
+        workspace = installation.owner
         yield workspace
 
 
@@ -59,8 +60,8 @@ def install(space):
 
 
 async def installed(space):
-    shelved = (await space.shelf.stock()).plugins.values()
-    return {one.name: one.offer.origin.coordinates for one in shelved if one.offer.origin}
+    shelved = (await space.plugins.current()).by_name.values()
+    return {one.name: one.pin.coordinates for one in shelved if one.pin}
 
 
 async def test_from_one_home_through_a_server_to_another(launch, serve, database, tmp_path):
@@ -192,13 +193,13 @@ async def test_secrets_and_permissions_follow_only_a_harmless_upgrade(publish, i
     auth = {"auth": {"type": "bearer"}}
     await publish(wiki(plugin=auth))
     await install("com.example:wiki")
-    ada = Workspace(space.config, "ada", beside=space)
+    ada = Installation(space.config).workspace("ada")
     await cli("configure", "wiki", "--secret", "token", stdin="owners\n")
-    await ada.shelf.configure("wiki", {}, {"token": "adas"})
+    await ada.plugins.configure("wiki", {}, {"token": "adas"})
     await ada.permissions.add(Permission("wiki", "anywhere", "go"))
 
     async def held():
-        secrets = [(await one.shelf.stock()).get("wiki").plugin.secrets for one in (space, ada)]
+        secrets = [(await one.plugins.current()).get("wiki").plugin.secrets for one in (space, ada)]
         return (await installed(space))["wiki"][-5:], secrets, len(await ada.permissions.all())
 
     await publish(wiki("1.1.0", plugin=auth, description="Reworded"))
@@ -248,8 +249,8 @@ def test_changes_in_reach(old, new, words):
 async def test_an_assistant_brings_its_plugins_and_pins_them(publish, install, space):
     await publish(wiki(), wiki("2.0.0"), guide("1.0.0", "com.example:wiki:1.0.0", "web"))
     await install("com.example:guide")
-    assert list((await space.shelf.stock()).plugins) == ["guide", "tasks", "web", "wiki"]
-    for attempt in (install("com.example:wiki"), space.shelf.remove("com.example:wiki")):
+    assert list((await space.plugins.current()).by_name) == ["guide", "tasks", "web", "wiki"]
+    for attempt in (install("com.example:wiki"), space.plugins.remove("com.example:wiki")):
         with pytest.raises(RelayError, match="guide needs"):
             await attempt
     await publish(guide("1.1.0", "com.example:wiki:2.0.0", "web"))

@@ -15,7 +15,7 @@ from relay import Assistant, RelayError
 from relay.conversation.messages import UserMessage
 from relay.errors import ConflictError, NotFoundError
 from relay.service.config import Config
-from relay.service.workspace import Workspace
+from relay.service.installation import Installation
 from relay.store.db.tables import metadata
 from relay.store.retention import expire
 from relay.testing import ScriptedModel
@@ -24,7 +24,8 @@ from tests.support import FIXTURES, chat_server, cli, free_port, sent
 
 @pytest.fixture
 async def space(database):
-    async with Workspace(Config(database=database)) as workspace:
+    async with Installation(Config(database=database)) as installation:
+        workspace = installation.owner
         yield workspace
 
 
@@ -52,7 +53,8 @@ async def test_each_format_still_opens_with_its_paused_turn(home, dump):
     home.mkdir()
     with closing(sqlite3.connect(home / "relay.db")) as database:
         database.executescript(dump.read_text())
-    async with Workspace(Config()) as space:
+    async with Installation(Config()) as installation:
+        space = installation.owner
         [summary] = await space.conversations.search("milk")
         conversation = await space.conversations.get(summary.id)
         assistant = await space.assistant(ScriptedModel("Buy milk is added.", "Done."))
@@ -108,8 +110,8 @@ async def test_retention_spares_what_is_new_or_running(space):
 
 
 async def test_rotating_the_key_keeps_secrets_and_retires_the_old_one(space, home, database):
-    await space.shelf.add_bundled("github")
-    await space.shelf.configure("github", {}, {"token": "t0ken"})
+    await space.plugins.add_bundled("github")
+    await space.plugins.configure("github", {}, {"token": "t0ken"})
     old = (home / "secrets.key").read_text().strip()
     assert (await cli("rotate-key", "--database", database)).code == 0
     for key, secrets in (
@@ -117,13 +119,14 @@ async def test_rotating_the_key_keeps_secrets_and_retires_the_old_one(space, hom
         (old, {}),
     ):
         (home / "secrets.key").write_text(key)
-        assert (await space.shelf.stock()).get("github").plugin.secrets == secrets
+        assert (await space.plugins.current()).get("github").plugin.secrets == secrets
     failed = await cli("rotate-key", "--database", database, RELAY_SECRETS_KEY=old)
     assert (failed.code, "No key opens 1" in failed.err) == (1, True)
 
 
 async def test_locks_outlive_a_lost_connection(postgres):
-    async with Workspace(Config(database=postgres)) as space:
+    async with Installation(Config(database=postgres)) as installation:
+        space = installation.owner
         conversation = await space.conversations.create(UTC)
         for _ in range(2):
             async with conversation.claimed():
@@ -152,7 +155,8 @@ async def test_of_two_processes_only_one_sends(space, relay, api):
 
 async def test_one_process_at_a_time_runs_a_turn(space):
     first = await space.conversations.create(UTC)
-    async with Workspace(space.config) as other:
+    async with Installation(space.config) as installation:
+        other = installation.owner
         second = await other.conversations.get(first.id)
         async with first.claimed():
             for again in (first, second):
@@ -164,7 +168,8 @@ async def test_one_process_at_a_time_runs_a_turn(space):
 
 async def test_another_users_conversation_does_not_exist(space):
     conversation = await space.conversations.create(UTC)
-    async with Workspace(space.config, user="bo") as other:
+    async with Installation(space.config) as installation:
+        other = installation.workspace("bo")
         for attempt in (other.conversations.get, other.conversations.delete):
             with pytest.raises(NotFoundError):
                 await attempt(conversation.id)
@@ -183,7 +188,7 @@ async def test_databases_that_cannot_be_used(tmp_path):
         (f"postgresql://u:hunter2@127.0.0.1:{free_port()}/db", "^(?!.*hunter2).*cannot be used"),
     ]:
         with pytest.raises(RelayError, match=words):
-            await Workspace(Config(database=url)).conversations.search()
+            await Installation(Config(database=url)).owner.conversations.search()
 
 
 async def test_the_terminal_resumes_a_paused_turn_and_keeps_permissions(serve):

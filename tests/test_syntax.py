@@ -14,7 +14,7 @@ ROWS = [json.loads(line) for line in (FIXTURES / "calls.jsonl").read_text("utf-8
 
 
 def scan(chunks, *, cut_off=False, limits=None, **options):
-    scanner = Scanner(RELAY._catalog, limits or Limits(), **options)
+    scanner = Scanner(RELAY.engine.catalog, limits or Limits(), **options)
     prose = "".join(map(scanner.feed, chunks)) + scanner.finish(cut_off=cut_off)
     return prose, scanner.calls
 
@@ -180,7 +180,7 @@ def test_prose_and_calls(output, prose, count):
 
 
 def test_prose_is_released_before_its_line_ends():
-    assert Scanner(RELAY._catalog, Limits()).feed("Let me") == "Let me"
+    assert Scanner(RELAY.engine.catalog, Limits()).feed("Let me") == "Let me"
 
 
 def test_reasoning_that_the_template_opened():

@@ -15,9 +15,16 @@ class Consent(Enum):
     POLICY = "policy"
 
 
+Approve = bool | Callable[[Request], Awaitable[Consent | bool | None]] | None
+
+
+async def verdict_of(approve: Approve, request: Request) -> Consent | bool | None:
+    """None if nobody has decided yet."""
+    return await approve(request) if callable(approve) else approve
+
+
 def caution(effect: Effect, concern: str | None) -> str:
     """What a person should know before they approve. Empty for an ordinary write."""
-    return " ".join(filter(None, ("It cannot be undone." * (effect == "destructive"), concern)))
-
-
-Approve = bool | Callable[[Request], Awaitable[Consent | bool | None]] | None
+    if effect == "destructive":
+        return f"It cannot be undone. {concern or ''}".strip()
+    return concern or ""

@@ -16,13 +16,19 @@ from relay.text import compact_json, listed, value_text
 
 
 def question_for(
-    plugin: Plugin, entry: CatalogEntry, call: Call, trail: Trail, carried: Collection[Provenance]
+    plugin: Plugin,
+    entry: CatalogEntry,
+    call: Call,
+    trail: Trail,
+    carried: Collection[Provenance],
+    *,
+    is_outside: bool,
 ) -> Question | None:
     """None if the call may simply run. `carried` are the sources of the assets that it names."""
     effect, own = entry.command.effect, (entry.plugin, plugin.source.site)
     others = {one for one in (*trail.sources, *carried) if (one.plugin, one.site) != own}
     private = sorted({source.plugin for source in others if source.private})
-    leaks = private and entry.manifest.is_outside and not _all_typed(entry, call, trail.typed)
+    leaks = private and is_outside and not _all_typed(entry, call, trail.typed)
     # A saved link is fetched too, a moment later.
     fetched = call.arguments.get(
         {"web": "url", "memory": "link"}.get(entry.manifest.service or "", "")

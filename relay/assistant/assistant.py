@@ -1,4 +1,4 @@
-"""`Assistant`: the model loop. `core.turn` decides each step, and this module carries it out."""
+"""`Assistant`: the model loop. `conversation.turn` decides each step, and this carries it out."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
@@ -6,50 +6,37 @@ from contextlib import aclosing
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from relay.approval.consent import Approve
-from relay.approval.gate import Attempt
-from relay.approval.trail import trail_of
 from relay.assets import Asset, with_handles
-from relay.assistant import window
-from relay.assistant.transcript import Transcriber
+from relay.assistant.call_step import CallStep
+from relay.assistant.model_step import INTERRUPTED, ModelStep
 from relay.backends.assistant import delegation
-from relay.backends.assistant.inner_turn import Asking, InnerConversation, opened, outermost
-from relay.calls.call import Call, Caller
-from relay.calls.parser.scanner import Scanner
+from relay.calls.call import Call
 from relay.conversation import turn
 from relay.conversation.conversation import Conversation, Turn
 from relay.conversation.messages import (
-    Approval,
     Decision,
     Message,
     ModelMessage,
-    Outcome,
     Resume,
-    Started,
     Stop,
     UserMessage,
     stamped,
 )
-from relay.errors import ConflictError, ModelError, WindowExceededError
-from relay.formats.reply_builder import ReplyBuilder
+from relay.errors import ConflictError
+from relay.formats.call_format import FormatName
 from relay.manifest.assistant import DEFAULT_NAME
-from relay.manifest.catalog import Catalog
 from relay.manifest.plugin import Plugin
 from relay.models.chunks import Prose, Usage
-from relay.models.model import ChatMessage, Model, Profile
-from relay.prompt.tokens import tokens_in
+from relay.models.model import Model, profile_of
 from relay.relay import Relay
-from relay.small_models.amending import amended
-from relay.small_models.guesses import guess_in, is_held_again
-from relay.small_models.steering import Steering
 from relay.telemetry import Observed
-from relay.text import compact_json, encodable
+from relay.text import encodable
 
 Event = Prose | Usage | Message | Turn
 Input = str | UserMessage | Decision | Resume | None
-_INTERRUPTED = Stop("interrupted", "The reply was stopped.")
 
 
 class Assistant:
@@ -61,7 +48,7 @@ class Assistant:
         relay: Relay,
         *,
         instructions: str = "",
-        calls: Literal["text", "native"] = "text",
+        calls: FormatName = "text",
         options: Mapping[str, Any] | None = None,
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
         model_for: Callable[[Plugin], Model | None] = lambda _: None,
@@ -71,38 +58,9 @@ class Assistant:
         self._clock, self._model_for, self._name = clock, model_for, DEFAULT_NAME
         self._usual_model, self._calls, self._instructions = model, calls, instructions
         self._given_options = options
-        self._profile: Profile = getattr(model, "profile", None) or Profile()
-        budget = relay.limits.prompt_budget
-        # At some three characters a token, the prompt may fill a third of the window.
-        self._budget = min(budget, self._profile.prompt_budget or self._profile.window)
-        self._options = dict(options or {})
-        theirs = self._options.get("tools", [])
-        self._client_tools = {tool["function"]["name"] for tool in theirs}
-        native = calls == "native"
-        self._transcriber = Transcriber(relay._prompts, native, self._profile.small and not native)
-        if native:
-            own = (
-                t.for_openai()
-                for t in relay._tools(self._budget)
-                if t.name not in self._client_tools
-            )
-            self._options["tools"] = [*own, *theirs]
-            self._opening = [ChatMessage(role="system", content=relay._prompts.native())]
-        else:
-            self._opening = relay._prompts.opening(
-                self._budget, dated=True, small=self._profile.small
-            )
-        tools = self._options.get("tools")
-        self._room = self._profile.room - (tokens_in(compact_json(tools)) if tools else 0)
-        if instructions:
-            self._opening[0]["content"] += f"\n\n{instructions}"
-        # A server takes one constraint at a time.
-        is_free = not {"tools", "response_format"} & self._options.keys()
-        self._steering = Steering(
-            self._profile if is_free else Profile(),
-            relay._catalog,
-            has_lessons=self._opening[-1]["role"] == "user",
-            usual_grammar=relay._grammar if self._profile.grammar else "",
+        self._profile = profile_of(model)
+        self._model_step = ModelStep(
+            relay.engine, self._profile, calls, instructions, options or {}
         )
 
     def named(self, name: str) -> "Assistant":
@@ -150,13 +108,9 @@ class Assistant:
                             break
                         case turn.Record(record):
                             await self._append(conversation, record)
-                        case turn.Run() as run:
-                            with seen.current():
-                                await self._run(conversation, run, approve)
-                        case turn.Delegate() as call:
-                            async with aclosing(
-                                self._delegate(conversation, call, approve)
-                            ) as news:
+                        case turn.Run() | turn.Delegate() as action:
+                            step = self._call_step(conversation, action, approve)
+                            async with aclosing(step.run(seen)) as news:
                                 async for usage in news:
                                     while told < len(messages):
                                         told += 1
@@ -164,13 +118,16 @@ class Assistant:
                                     if usage:
                                         yield usage
                         case turn.AskModel(in_words):
-                            reply = self._ask_model(conversation, seen, in_words)
+                            append = partial(self._append, conversation)
+                            reply = self._model_step.run(
+                                self.model, messages, append, seen, in_words=in_words
+                            )
                             async with aclosing(reply) as pieces:
                                 async for piece in pieces:
                                     yield piece
             except (asyncio.CancelledError, GeneratorExit):
                 if not isinstance(self._next_action(conversation), turn.Finish):
-                    await self._append(conversation, *turn.abandoned(messages), _INTERRUPTED)
+                    await self._append(conversation, *turn.abandoned(messages), INTERRUPTED)
                 raise
             ended = Turn.last_of(conversation)
             seen.facts["status"] = ended.status
@@ -178,22 +135,26 @@ class Assistant:
 
     def _next_action(self, conversation: Conversation) -> turn.Action:
         steps = delegation.allowance_of(conversation.messages, self._name, self.relay.limits).steps
-        action = turn.next_action(conversation.messages, self.relay._catalog, steps)
-        if self._profile.small and isinstance(action, turn.Run) and not action.reply.direct:
-            for index in () if action.approved else action.indexes:
-                call = action.reply.calls[index]
-                if text := guess_in(call, conversation.messages, self.relay._catalog):
-                    again = is_held_again(call, conversation.messages)
-                    return turn.Record(Outcome(index, call, "invalid", text, repeat=again))
-        return action
+        return self._model_step.guidance.next_action(conversation.messages, steps)
+
+    def _call_step(
+        self, conversation: Conversation, action: turn.Run | turn.Delegate, approve: Approve
+    ) -> CallStep:
+        def run_turn(name: str, inner: Conversation) -> AsyncGenerator[Event]:
+            return self._other(name).stream(None, inner, approve=approve)
+
+        # One result may take about a sixth of the window.
+        budget = self._profile.result_budget or self._profile.window // 2
+        engine, append = self.relay.engine, self._append
+        return CallStep(engine, self._name, conversation, action, budget, approve, append, run_turn)
 
     def _other(
         self, name: str, instructions: str = "", options: Mapping[str, Any] | None = None
     ) -> "Assistant":
-        plugin, declared, relay = self.relay._of_assistant(name)
+        plugin, declared, engine = self.relay.engine.assistant(name)
         other = Assistant(
             self._model_for(plugin) or self._usual_model,
-            relay,
+            Relay(engine),
             instructions="\n\n".join(filter(None, (declared.brief, instructions))),
             calls=self._calls,
             options=options,
@@ -234,131 +195,13 @@ class Assistant:
     async def _take(
         self, said: UserMessage, conversation: Conversation, calls: Sequence[Call] = ()
     ) -> None:
-        offered, remind = "", self._steering.has_lessons
-        if not calls and (remind or self.relay._prompts.listing(self._budget).is_partial):
-            offered = await asyncio.to_thread(self.relay._offer, said.text, self._budget, remind)
+        offered = "" if calls else await self._model_step.offer(said.text)
         await self._append(
             conversation,
             *turn.abandoned(conversation.messages),
             replace(said, zone=str(conversation.zone), offered=offered),
             *([ModelMessage("", tuple(calls), direct=True)] if calls else []),
         )
-
-    async def _ask_model(
-        self, conversation: Conversation, within: Observed, in_words: bool
-    ) -> AsyncGenerator[Prose | Usage]:
-        chat, relay = self._transcriber.chat(self._opening, conversation.messages), self.relay
-        if not window.fits(chat, self._room):
-            await self._make_room(conversation, self._room)
-            return
-        options = self._steering.options(conversation.messages, in_words=in_words) | self._options
-        if self._steering.starts_over(conversation.messages, in_words=in_words):
-            chat = chat[:-2]
-        # With native calls, a `!` line is prose.
-        catalog = Catalog([]) if self._transcriber.native else relay._catalog
-        scanner = Scanner(catalog, relay.limits, thinking=self._profile.opens_think)
-        builder = ReplyBuilder(scanner, relay._toolbox, relay.limits, self._client_tools)
-        model = self._steering.completed(self.model, conversation.messages, relay.limits)
-        try:
-            with Observed("model", within, model=getattr(self.model, "name", None)) as seen:
-                async with aclosing(model.stream(chat, **options)) as chunks:
-                    async for chunk in chunks:
-                        if text := builder.feed(chunk):
-                            yield Prose(text)
-                        if scanner.stopped:
-                            break
-                seen.facts["status"] = "ok"
-                if usage := builder.usage:
-                    seen.facts |= {"prompt_tokens": usage.prompt, "reply_tokens": usage.completion}
-        except WindowExceededError:
-            await self._make_room(conversation, window.tokens(chat))
-        except ModelError as error:
-            await self._break_off(conversation, builder.prose, Stop("model_error", str(error)))
-        except (asyncio.CancelledError, GeneratorExit):
-            await self._break_off(conversation, builder.prose, _INTERRUPTED)
-            raise
-        else:
-            rest, reply = builder.finish()
-            if self._profile.small:
-                reply = amended(reply, conversation.messages, relay._catalog)
-            await self._append(conversation, reply)
-            if rest:
-                yield Prose(rest)
-            if builder.usage or "stream_options" in self._options:
-                # A server's own count comes last, so it is lost when a reply is stopped early.
-                written = reply.text + "".join(call.text for call in reply.calls)
-                yield builder.usage or Usage(window.tokens(chat), tokens_in(written))
-
-    async def _break_off(self, conversation: Conversation, prose: list[str], stop: Stop) -> None:
-        """Keep what was shown. No call of an unfinished reply runs."""
-        shown = [ModelMessage("".join(prose), cut_off=True)] if any(prose) else []
-        await self._append(conversation, *shown, stop)
-
-    async def _make_room(self, conversation: Conversation, room: int) -> None:
-        room -= window.tokens(self._opening)
-        compaction = window.compaction(conversation.messages, self._transcriber, room)
-        text = (
-            f"This does not fit the model's context window (taken to be {self._profile.window:,} "
-            "tokens). Send less, load fewer plugins, or set `window` if the model's is larger."
-        )
-        await self._append(conversation, compaction or Stop("context_full", text))
-
-    def _caller(self, conversation: Conversation, reply: ModelMessage) -> Caller:
-        assert reply.time
-        # One result may take about a sixth of the window.
-        budget = self._profile.result_budget or self._profile.window // 2
-        return Caller(
-            user=conversation.user,
-            # The reply's own time, so that a request is the same before and after a pause.
-            now=reply.time.astimezone(conversation.zone),
-            budget=None if reply.direct else budget,
-            trail=trail_of(outermost(conversation).messages),
-            conversation=conversation.id,
-            source="user" if reply.direct else "assistant",
-            delegates=True,
-        )
-
-    async def _run(self, conversation: Conversation, run: turn.Run, approve: Approve) -> None:
-        caller = self._caller(conversation, run.reply)
-        append = partial(self._append, conversation)
-        attempts = (
-            Attempt(conversation, append, index, run.reply.calls[index], run.approved, approve)
-            for index in run.indexes
-        )
-
-        async def run_all() -> None:
-            ends = await asyncio.gather(*(one.run(self.relay, caller) for one in attempts))
-            # One question at a time: its answer may settle the others.
-            questions = [end for end in ends if isinstance(end, Approval)]
-            outcomes = (
-                opened(end, conversation, self.relay, self._name)
-                for end in ends
-                if isinstance(end, Outcome)
-            )
-            await append(*outcomes, *questions[:1])
-
-        running = asyncio.ensure_future(run_all())
-        try:
-            await asyncio.shield(running)
-        except asyncio.CancelledError:
-            # A write that is on its way is seen to its end, so that its outcome is known.
-            if not isinstance(conversation.messages[-1], Started):
-                running.cancel()
-            await running
-            raise
-
-    def _delegate(
-        self, conversation: Conversation, asked: turn.Delegate, approve: Approve
-    ) -> AsyncGenerator[Usage | None]:
-        call = asked.reply.calls[asked.index]
-        return Asking(
-            self.relay,
-            InnerConversation.of(conversation, asked.index),
-            call,
-            approve,
-            self._append,
-            lambda inner: self._other(call.plugin).stream(None, inner, approve=approve),
-        ).run(self._caller(conversation, asked.reply))
 
     async def _append(self, conversation: Conversation, *messages: Message) -> None:
         now = self._clock().astimezone(conversation.zone)

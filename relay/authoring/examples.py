@@ -13,6 +13,7 @@ from relay.calls.call import Caller
 from relay.calls.request import Request
 from relay.calls.result import Result
 from relay.calls.times import EXAMPLE_TIME
+from relay.engine import Engine, EngineOptions
 from relay.limits import Limits
 from relay.manifest.members import is_callable
 from relay.manifest.model import Command, Example, Manifest
@@ -46,13 +47,10 @@ async def offline(manifest: Manifest, limits: Limits) -> AsyncIterator[ExampleRe
             # The transport connects to nothing, so any host may be named.
             hosts = [] if manifest.service else [plugin.origin(command).authority]
             transport = adapted(httpx.MockTransport(_sample_replies(example)))
-            relay = Relay(
-                [plugin],
-                limits=limits,
-                allow_hosts=hosts,
-                transport=transport,
-                assets=_SampleAssets(),
+            options = EngineOptions(
+                limits=limits, allow_hosts=hosts, transport=transport, assets=_SampleAssets()
             )
+            relay = Relay(Engine([plugin], options))
             caller = Caller(now=EXAMPLE_TIME)
             result = await relay.preview(example.call, caller=caller)
             if result.request is None:

@@ -1,11 +1,11 @@
-"""The relay's own plugins: `assets` reads what was kept, and `commands` searches the catalog."""
+"""The backend of `!assets`, which reads, searches and selects from what was kept of a reply."""
 
 import asyncio
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from relay.assets import Asset, AssetStore
-from relay.backends.backend import Plan
+from relay.assets import Asset
+from relay.backends.backend import Backend, Plan
 from relay.calls.asset_references import id_of
 from relay.replies.compact import render
 from relay.replies.output import Output
@@ -16,38 +16,39 @@ from relay.text import clipped, compact_json
 _AROUND = 150
 
 
-@dataclass(frozen=True)
-class AssetReader:
-    store: AssetStore
+class AssetsBackend(Backend):
+    is_outside = False
 
-    async def run(self, job: Plan) -> Output:
-        asset = await self.store.get(job.caller.user, id_of(job.values["id"]))
+    async def run(self, plan: Plan) -> Output:
+        asset = await self.resources.assets.get(plan.caller.user, id_of(plan.values["id"]))
         if asset is None:
             return Output(
-                "invalid", f"There is no asset `{clipped(job.values['id'])}`; it may have expired."
+                "invalid", f"There is no asset `{clipped(plan.values['id'])}`; it may have expired."
             )
         if asset.text is None:
             return Output("ok", f"{asset} is binary. It can only be passed to a `file` argument.")
-        work = {"read": _read, "search": _search, "select": _select}[job.entry.name]
-        return await asyncio.to_thread(work, asset, job)
+        work = {"read": _read, "search": _search, "select": _select}[plan.entry.name]
+        return await asyncio.to_thread(work, asset, plan)
 
 
-def _read(asset: Asset, job: Plan) -> Output:
-    start, length = job.values.get("from", 0), len(asset.text or "")
+def _read(asset: Asset, plan: Plan) -> Output:
+    start, length = plan.values.get("from", 0), len(asset.text or "")
     text = (
-        excerpt(asset, start, job.budget) if start < length else f"It ends at character {length:,}."
+        excerpt(asset, start, plan.budget)
+        if start < length
+        else f"It ends at character {length:,}."
     )
     return Output("ok", text, asset)
 
 
-def _search(asset: Asset, job: Plan) -> Output:
+def _search(asset: Asset, plan: Plan) -> Output:
     """Passages with the whole query, or else with any of its words."""
-    text, query = asset.text or "", job.values["query"]
+    text, query = asset.text or "", plan.values["query"]
     pattern = re.compile(re.escape(query), re.IGNORECASE)
     if not pattern.search(text) and (words := re.findall(r"\w{3,}", query)):
         pattern = re.compile("|".join(words[:12]), re.IGNORECASE)
     passages: list[str] = []
-    room, end = job.budget - 100, 0
+    room, end = plan.budget - 100, 0
     while match := pattern.search(text, end):
         start = max(match.start() - _AROUND, end)
         start = text.rfind("\n", start, match.start()) + 1 or start
@@ -61,9 +62,9 @@ def _search(asset: Asset, job: Plan) -> Output:
     return Output("ok", "\n".join(passages) or "Nothing in it matches.", asset)
 
 
-def _select(asset: Asset, job: Plan) -> Output:
+def _select(asset: Asset, plan: Plan) -> Output:
     try:
-        value = select(job.values["path"], asset.json())
+        value = select(plan.values["path"], asset.json())
     except SelectionError as error:
         return Output("invalid", f"`path` {error}.", asset)
     except ValueError:

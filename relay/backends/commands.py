@@ -1,19 +1,16 @@
 """The backend of `!commands search`, which finds commands that the prompt has no room for."""
 
 import asyncio
-from collections.abc import Callable
-from dataclasses import dataclass
 
-from relay.backends.backend import Plan
+from relay.backends.backend import Backend, Plan
 from relay.calls.usage import described
-from relay.manifest.catalog import CatalogEntry
 from relay.replies.output import Output
 
 
-@dataclass(frozen=True)
-class CommandSearch:
-    find: Callable[[str, int], list[CatalogEntry]]
+class CommandsBackend(Backend):
+    is_outside = False
 
-    async def run(self, job: Plan) -> Output:
-        found = await asyncio.to_thread(self.find, job.values["query"], job.values["limit"])
-        return Output("ok", described(found, job.budget) or "No command matches. Try other words.")
+    async def run(self, plan: Plan) -> Output:
+        query, limit = plan.values["query"], plan.values["limit"]
+        found = await asyncio.to_thread(self.resources.search.find, query, limit)
+        return Output("ok", described(found, plan.budget) or "No command matches. Try other words.")

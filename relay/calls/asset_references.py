@@ -5,8 +5,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from relay.assets import SCHEME, Asset
+from relay.assets import SCHEME, Asset, AssetStore
+from relay.calls.call import Call
 from relay.calls.coercion import coerce
+from relay.limits import Limits, size_text
+from relay.manifest.catalog import CatalogEntry
 from relay.manifest.pointers import PointerError, follow
 from relay.manifest.schemas import Shape
 from relay.text import clipped, compact_json
@@ -18,6 +21,10 @@ _LOCAL_FILE = re.compile(
 
 class BadReferenceError(Exception):
     """The message is the rest of a sentence that begins with the argument's name."""
+
+
+class TooManyAssetsError(Exception):
+    pass
 
 
 def is_reference(value: Any) -> bool:
@@ -34,6 +41,24 @@ def references_in(value: Any) -> Iterator[str]:
     elif isinstance(value, Mapping | list):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from references_in(item)
+
+
+async def named_assets(
+    entry: CatalogEntry, call: Call, user: str, store: AssetStore, limits: Limits
+) -> dict[str, Asset] | None:
+    """None for `assets` itself, to which a handle is the asset's name and not its content."""
+    if entry.plugin == "assets":
+        return None
+    assets: dict[str, Asset] = {}
+    room = limits.asset_bytes
+    # Each mention counts, as a short line could expand to gigabytes.
+    for key in map(id_of, references_in(call.arguments)):
+        if asset := assets.get(key) or await store.get(user, key):
+            assets[key], room = asset, room - len(asset.data)
+        if room < 0:
+            limit = f"{size_text(limits.asset_bytes)} (limit `asset_bytes`)"
+            raise TooManyAssetsError(f"The assets in this call come to more than {limit}.")
+    return assets
 
 
 def resolved(value: Any, shape: Shape, assets: Mapping[str, Asset]) -> Any:

@@ -6,9 +6,8 @@ from datetime import datetime
 from typing import Any, Literal
 
 from relay.assets import Provenance
+from relay.names import OWNER
 from relay.text import compact_json
-
-OWNER = "owner"
 
 
 @dataclass(frozen=True)

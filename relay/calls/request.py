@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from relay.assets import as_text
-from relay.calls.call import OWNER
 from relay.limits import size_text
 from relay.manifest.model import Effect
+from relay.names import OWNER
 from relay.text import compact_json
 
 

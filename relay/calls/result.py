@@ -8,6 +8,7 @@ from relay.calls.call import Call
 from relay.calls.request import Request
 
 Status = Literal["ok", "invalid", "failed", "pending", "denied", "unknown"]
+PENDING = "Not sent: this call needs the user's approval."
 DECLINED = "The user declined this call, so nothing was sent."
 UNKNOWN_ADVICE = "It may or may not have taken effect. Do not repeat it; check, or tell the user."
 

@@ -1,23 +1,20 @@
 """The commands for whoever runs a server for others."""
 
 import json
-from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from relay.calls.call import OWNER
-from relay.cli import options, terminal
+from relay.cli import terminal
+from relay.cli.options import with_installation
 from relay.errors import RelayError
-from relay.names import fold, suggestion
+from relay.names import OWNER, fold, suggestion
 
 if TYPE_CHECKING:
     from relay.service.installation import Installation
 
-T = TypeVar("T")
 app = typer.Typer()
 user = typer.Typer(help="Accounts and their keys.", no_args_is_help=True)
 app.add_typer(user, name="user")
@@ -25,27 +22,23 @@ app.add_typer(user, name="user")
 Name = Annotated[str, Argument(help="The account's name.")]
 
 
-def _run(
-    file: Path | None, database: str | None, work: "Callable[[Installation], Awaitable[T]]"
-) -> T:
-    return options.run(lambda workspace: work(workspace.installation), file, database)
-
-
 @user.command()
-def add(name: Name, database: options.DatabaseUrl = None, file: options.ConfigFile = None) -> None:
+@with_installation()
+async def add(installation: "Installation", name: Name) -> None:
     """Make an account, and print its key."""
-    _run(file, database, lambda i: i.accounts.add(name))
-    key(name, "", database, file)
+    await installation.accounts.add(name)
+    await _issue(installation, name, "")
 
 
 @user.command("list")
-def list_(database: options.DatabaseUrl = None, file: options.ConfigFile = None) -> None:
+@with_installation()
+async def list_(installation: "Installation") -> None:
     """List the accounts, each with its keys."""
-    keys = _run(file, database, lambda i: i.accounts.keys())
+    keys = await installation.accounts.keys()
     from relay.store.accounts import Account
 
-    owner = [Account(OWNER)] * any(one.user == OWNER for one in keys)
-    for account in (*owner, *_run(file, database, lambda i: i.accounts.all())):
+    owner = [Account(OWNER)] if any(one.user == OWNER for one in keys) else []
+    for account in (*owner, *await installation.accounts.all()):
         facts = (
             account.identity and "signs in by OIDC",
             account.plugins is not None and f"plugins: {', '.join(account.plugins) or 'none'}",
@@ -61,45 +54,46 @@ def list_(database: options.DatabaseUrl = None, file: options.ConfigFile = None)
 
 
 @user.command()
-def remove(
-    name: Name, database: options.DatabaseUrl = None, file: options.ConfigFile = None
-) -> None:
+@with_installation()
+async def remove(installation: "Installation", name: Name) -> None:
     """Delete an account, with its conversations, secrets and everything else."""
-    _run(file, database, lambda i: i.accounts.remove(name))
+    await installation.accounts.remove(name)
     terminal.note(f"Removed {name}.")
 
 
 @user.command()
-def key(
+@with_installation()
+async def key(
+    installation: "Installation",
     name: Name,
     label: Annotated[str, Option("--label", help="What it is for.")] = "",
-    database: options.DatabaseUrl = None,
-    file: options.ConfigFile = None,
 ) -> None:
     """Make another key for an account, and print it."""
+    await _issue(installation, name, label)
 
-    async def issue(installation: "Installation") -> None:
-        terminal.out((await installation.accounts.issue(name, label))[1])
-        where = installation.database.name
-        terminal.note(f"That is a key for {name}, in {where}. It cannot be shown again.")
 
-    _run(file, database, issue)
+async def _issue(installation: "Installation", name: str, label: str) -> None:
+    terminal.out((await installation.accounts.issue(name, label))[1])
+    where = installation.database.name
+    terminal.note(f"That is a key for {name}, in {where}. It cannot be shown again.")
 
 
 @user.command()
-def revoke(
+@with_installation()
+async def revoke(
+    installation: "Installation",
     key: Annotated[str, Argument(help="Its id from `relay user list`, or the key itself.")],
-    database: options.DatabaseUrl = None,
-    file: options.ConfigFile = None,
 ) -> None:
     """End a key, and the sessions that it opened."""
     id = key.removeprefix("relay_").partition("_")[0]
-    _run(file, database, lambda i: i.accounts.revoke(id))
+    await installation.accounts.revoke(id)
     terminal.note(f"Revoked {id}.")
 
 
 @user.command("set")
-def set_(
+@with_installation()
+async def set_(
+    installation: "Installation",
     name: Name,
     plugins: Annotated[
         str | None, Option("--plugins", help="The server's plugins that they have: a,b,c.")
@@ -111,8 +105,6 @@ def set_(
         str | None, Option("--groups", help="The groups that they may publish in: com.a,org.b.")
     ] = None,
     reset: Annotated[bool, Option("--reset", help="Go back to `[users]` in relay.toml.")] = False,
-    database: options.DatabaseUrl = None,
-    file: options.ConfigFile = None,
 ) -> None:
     """Give one account other rights than the rest."""
     wanted = {"plugins": _split(plugins), "own_plugins": own_plugins, "groups": _split(groups)}
@@ -120,9 +112,9 @@ def set_(
         raise typer.BadParameter(
             "Give --plugins, --own-plugins, --no-own-plugins, --groups or --reset."
         )
-    _run(file, database, lambda i: i.accounts.update(name, **values))
+    await installation.accounts.update(name, **values)
     # Only a warning: the server may be given more with -p.
-    known = list(_run(file, database, lambda i: i.shelf_of(OWNER).stock()).plugins)
+    known = list((await installation.owner.plugins.current()).by_name)
     for plugin in (one for one in _split(plugins) or () if fold(one) not in known):
         terminal.note(
             f"Saved, but only -p could give `{plugin}`; {suggestion(plugin, known)}",
@@ -135,29 +127,26 @@ def _split(names: str | None) -> list[str] | None:
 
 
 @app.command()
-def approvals(
+@with_installation()
+async def approvals(
+    installation: "Installation",
     name: Annotated[str | None, Option("--user", help="Only this user's.")] = None,
     limit: Annotated[int, Option("--limit", min=1, max=10**9)] = 100,
-    database: options.DatabaseUrl = None,
-    file: options.ConfigFile = None,
 ) -> None:
     """Print who approved which request, newest first, as JSON Lines."""
-    for one in _run(file, database, lambda i: i.approvals.newest(name, limit)):
+    for one in await installation.approvals.newest(name, limit):
         time = datetime.fromtimestamp(one.time, UTC).isoformat(timespec="seconds")
         terminal.out(json.dumps({**vars(one), "time": time}))
 
 
 @app.command()
-def rotate_key(database: options.DatabaseUrl = None, file: options.ConfigFile = None) -> None:
+@with_installation()
+async def rotate_key(installation: "Installation") -> None:
     """Encrypt every stored secret under a new key."""
-
-    async def rotate(installation: "Installation") -> None:
-        store = installation.database
-        if not store.exists:
-            raise RelayError(f"There is no {store.name}; name the database with --database.")
-        done, lost = await installation.vault.rotate(store)
-        terminal.note(f"Encrypted {done} secret(s) in {store.name} under the first key.")
-        if lost:
-            raise RelayError(f"No key opens {lost} more; list their old key after the new one.")
-
-    _run(file, database, rotate)
+    store = installation.database
+    if not store.exists:
+        raise RelayError(f"There is no {store.name}; name the database with --database.")
+    done, lost = await installation.vault.rotate(store)
+    terminal.note(f"Encrypted {done} secret(s) in {store.name} under the first key.")
+    if lost:
+        raise RelayError(f"No key opens {lost} more; list their old key after the new one.")

@@ -10,8 +10,9 @@ from typer import Argument, Option
 
 from relay.authoring import examples, files
 from relay.authoring.formatting import dumps
-from relay.cli import options, terminal
-from relay.cli.options import opened
+from relay.cli import terminal
+from relay.cli.options import opened, with_config
+from relay.engine import Engine, EngineOptions
 from relay.errors import RelayError
 from relay.importers.importer import Importer
 from relay.loader.loading import distinct, load_manifests
@@ -20,7 +21,7 @@ from relay.manifest.model import Manifest
 from relay.manifest.plugin import Plugin, variables
 from relay.prompt.tokens import tokens_in
 from relay.relay import Relay
-from relay.service.config import Config, read_config
+from relay.service.config import Config
 
 app = typer.Typer()
 
@@ -29,9 +30,10 @@ Force = Annotated[bool, Option("--force", help="Replace the file if it exists.")
 
 
 @app.command()
-def check(paths: Paths, config_file: options.ConfigFile = None) -> None:
+@with_config()
+def check(config: Config, paths: Paths) -> None:
     """Validate manifests: every fault, with its file, line and fix."""
-    limits, failed = read_config(config_file).limits, False
+    limits, failed = config.limits, False
     for path in paths:
         try:
             loaded = load_manifests([path], limits)
@@ -41,7 +43,7 @@ def check(paths: Paths, config_file: options.ConfigFile = None) -> None:
             failed = True
             continue
         for one in loaded:
-            text = Relay([Plugin(one.manifest)], limits=limits).prompt()
+            text = Relay(Engine([Plugin(one.manifest)], EngineOptions(limits=limits))).prompt()
             estimate = tokens_in(text)
             size = f"{len(text):,} characters, about {estimate:,} tokens"
             terminal.out(
@@ -70,7 +72,9 @@ def new(
 
 
 @app.command("import")
+@with_config("allow_hosts")
 def import_(
+    config: Config,
     spec: Annotated[str, Argument(help="Swagger, OpenAPI or ai-plugin.json: a file or a URL.")],
     output: Annotated[
         Path | None, Option("--output", "-o", help="Default: standard output.")
@@ -80,12 +84,9 @@ def import_(
     only: Annotated[
         list[str] | None, Option("--only", help="A tag, path or name; * matches anything. Repeats.")
     ] = None,
-    allow_hosts: options.AllowHosts = None,
     force: Force = False,
-    config_file: options.ConfigFile = None,
 ) -> None:
     """Make a manifest from an OpenAPI document."""
-    config = read_config(config_file, allow_hosts=allow_hosts)
     importer = Importer(config.limits, config.allow_hosts, name, api_url, only or ())
     imported = asyncio.run(importer.from_source(spec))
     manifest = imported.manifest
@@ -108,17 +109,14 @@ def import_(
 
 
 @app.command()
+@with_config("allow_hosts", "database")
 def test(
+    config: Config,
     paths: Paths,
     live: Annotated[bool, Option("--live", help="Send the reads to the real API.")] = False,
-    allow_hosts: options.AllowHosts = None,
-    database: options.DatabaseUrl = None,
-    config_file: options.ConfigFile = None,
 ) -> None:
     """Run manifests' examples against their expected requests and sample replies."""
-    config = read_config(
-        config_file, plugins=paths, only_these=True, allow_hosts=allow_hosts, database=database
-    )
+    config = config.model_copy(update={"plugins": paths, "only_these": True})
     counts = asyncio.run(_test(config, live))
     if not counts:
         raise RelayError("There is nothing to test; add `examples` to a command.")
@@ -128,9 +126,10 @@ def test(
 
 async def _test(config: Config, live: bool) -> Counter[str]:
     counts: Counter[str] = Counter()
-    async with opened(config) as workspace:
+    async with opened(config) as installation:
+        workspace = installation.owner
         relay = await workspace.relay()
-        for manifest in (await workspace.shelf.stock()).manifests:
+        for manifest in (await workspace.plugins.current()).manifests:
             verdicts = (
                 examples.live(manifest, relay)
                 if live

@@ -1,10 +1,9 @@
-"""The chat in the terminal."""
+"""A chat in the terminal: reading lines, showing turns, and asking for approval."""
 
 import asyncio
 import signal
 from contextlib import aclosing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import tzlocal
 
@@ -25,27 +24,20 @@ from relay.conversation.turn import since
 from relay.errors import ConflictError, RelayError
 from relay.files import read_file
 from relay.models.chunks import Prose
-from relay.models.model import Model
+from relay.service.workspace import Workspace
+from relay.store.conversations import StoredConversation
 from relay.text import clipped
-
-if TYPE_CHECKING:
-    from relay.service.workspace import Workspace
-    from relay.store.conversations import StoredConversation
 
 _HELP = "Ctrl-C stops a reply. /attach FILE, /continue, /new, /exit. Ctrl-D leaves."
 _NOBODY_TO_ASK = "Not sent: there is nobody to ask. Pass --yes to approve writes."
 
 
-class Chat:
+class ChatSession:
     def __init__(
-        self,
-        workspace: "Workspace",
-        model: Model,
-        conversation: "StoredConversation | None",
-        assistant: str | None = None,
+        self, workspace: Workspace, conversation: StoredConversation | None, assistant: str | None
     ) -> None:
         self._assistant = assistant or (conversation.assistant if conversation else None)
-        self._workspace, self._model, self._conversation = workspace, model, conversation
+        self._workspace, self._conversation = workspace, conversation
         self._mid_line = self._direct = False
         self._attached: list[Asset] = []
 
@@ -128,9 +120,7 @@ class Chat:
             tzlocal.get_localzone(), (), self._assistant
         )
         self._conversation = conversation
-        assistant = await workspace.assistant(
-            self._model, conversation.plugins_off, conversation.assistant
-        )
+        assistant = await workspace.assistant(conversation.assistant, conversation.plugins_off)
         approve = workspace.config.yes or None
         stream = assistant.stream(message, conversation, approve=approve, attachments=files)
         async with conversation.claimed(), aclosing(stream) as events:

@@ -3,58 +3,53 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing, suppress
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import parse_qsl
 
 import typer
 from typer import Argument, Option
 
-from relay.cli import options, terminal
+from relay.cli import terminal
+from relay.cli.options import with_installation
 from relay.errors import RelayError
-from relay.service.config import Config, read_config
+
+if TYPE_CHECKING:
+    from relay.service.installation import Installation
 
 app = typer.Typer()
+
 _PAGE = b"HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\nYou can go back to the terminal."
 
 
 @app.command()
-def connect(
+@with_installation("plugins", "allow_hosts")
+async def connect(
+    installation: "Installation",
     name: Annotated[str, Argument(help="A plugin that signs in with OAuth2.")],
     port: Annotated[int, Option("--port", min=1, max=65535, help="To come back to.")] = 8765,
     paste: Annotated[bool, Option("--paste", help="The browser is on another machine.")] = False,
     forget: Annotated[bool, Option("--forget", help="Sign out instead.")] = False,
-    plugins: options.Plugins = None,
-    allow_hosts: options.AllowHosts = None,
-    database: options.DatabaseUrl = None,
-    config_file: options.ConfigFile = None,
 ) -> None:
     """Sign in to a plugin's service."""
-    config = read_config(config_file, plugins=plugins, allow_hosts=allow_hosts, database=database)
-    asyncio.run(_connect(config, name, port, paste=paste, forget=forget))
-
-
-async def _connect(config: Config, name: str, port: int, *, paste: bool, forget: bool) -> None:
     from relay.service import sign_in
 
-    async with options.opened(config) as workspace:
-        if forget:
-            await sign_in.disconnect(workspace, name)
-            return
-        url, flow = await sign_in.begin(workspace, name, f"http://127.0.0.1:{port}")
-        terminal.note(
-            f"Open this link. The client must allow {flow['redirect_uri']} to come back to."
-        )
-        if paste:
+    workspace = installation.owner
+    if forget:
+        await sign_in.disconnect(workspace, name)
+        return
+    url, flow = await sign_in.begin(workspace, name, f"http://127.0.0.1:{port}")
+    terminal.note(f"Open this link. The client must allow {flow['redirect_uri']} to come back to.")
+    if paste:
+        terminal.out(url)
+        terminal.note("The browser ends at a page that does not load. Paste its address.")
+        target = ""
+        with suppress(EOFError):
+            target = await terminal.read_line(terminal.line_editor(), "> ")
+    else:
+        async with _awaiting(port, flow["state"]) as arrival:
             terminal.out(url)
-            terminal.note("The browser ends at a page that does not load. Paste its address.")
-            target = ""
-            with suppress(EOFError):
-                target = await terminal.read_line(terminal.line_editor(), "> ")
-        else:
-            async with _awaiting(port, flow["state"]) as arrival:
-                terminal.out(url)
-                target = await arrival
-        await sign_in.finish(workspace, flow, dict(parse_qsl(target.strip().partition("?")[2])))
+            target = await arrival
+    await sign_in.finish(workspace, flow, dict(parse_qsl(target.strip().partition("?")[2])))
     terminal.note(f"Connected to {name}.")
 
 

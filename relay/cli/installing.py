@@ -1,4 +1,4 @@
-"""Shows what publishing and installing do, and asks where that is needed."""
+"""Shows what installing and upgrading would do, and asks where that is needed."""
 
 from pathlib import Path
 
@@ -6,38 +6,17 @@ from relay.cli import terminal
 from relay.errors import ConflictError, RelayError
 from relay.files import read_file
 from relay.manifest.coordinates import Coordinates
-from relay.registry import publishing
 from relay.registry.changes import summary
-from relay.registry.index import Repository, newest
 from relay.registry.lockfile import read_lock
-from relay.service import repositories
 from relay.service.install_plan import InstallPlan
-from relay.service.workspace import Workspace
-
-
-async def publish(workspace: Workspace, path: Path, place: str) -> None:
-    data = read_file(path, workspace.config.limits)
-    listing = await publishing.checked(data, str(path), workspace.config.limits)
-    repository = repositories.opened(workspace, place, typed=True)
-    await repository.publish(listing, data, workspace.user)
-    terminal.out(f"Published {listing.coordinates} to {repository.address}")
-
-
-async def search(workspace: Workspace, words: str, place: str | None) -> None:
-    found = False
-    for name, repository in _named(workspace, place).items():
-        for one in newest(await repository.listings(), words):
-            terminal.out(f"{one.coordinates}  {one.kind}  {one.description}  ({name})")
-            found = True
-    if not found:
-        terminal.note("Nothing matches." + ("" if place else " Name a repository with --from."))
+from relay.service.installation import Installation
 
 
 async def plan_one(
-    workspace: Workspace, text: str, place: str | None, alias: str | None
+    installation: Installation, text: str, place: str | None, alias: str | None
 ) -> InstallPlan:
-    plan, wanted = await InstallPlan.begin(workspace), Coordinates.parse(text)
-    repository, *others = _named(workspace, place).values()
+    plan, wanted = await InstallPlan.begin(installation.owner), Coordinates.parse(text)
+    repository, *others = installation.repositories.named(place).values()
     if not place:
         # The first that has it would let any repository stand in for another's plugin.
         holders = [
@@ -54,31 +33,31 @@ async def plan_one(
     return plan
 
 
-async def plan_lock(workspace: Workspace, path: Path, place: str | None) -> InstallPlan:
-    plan = await InstallPlan.begin(workspace)
-    pinned, bundled = read_lock(read_file(path, workspace.config.limits), str(path))
+async def plan_lock(installation: Installation, path: Path, place: str | None) -> InstallPlan:
+    plan = await InstallPlan.begin(installation.owner)
+    pinned, bundled = read_lock(read_file(path, installation.config.limits), str(path))
     for alias, origin in pinned.items():
         source, typed = place or origin.repository, bool(place)
-        repository = repositories.opened(workspace, source, typed=typed, trusted=typed)
+        repository = installation.repositories.opened(source, typed=typed, trusted=typed)
         await plan.add(repository, Coordinates.parse(origin.coordinates), alias, origin.sha256)
     for name in bundled:
         plan.add_bundled(name)
     return plan
 
 
-async def upgrade(workspace: Workspace, names: list[str], place: str | None, *, yes: bool) -> None:
-    stock, failures = await workspace.shelf.stock(), list[str]()
+async def upgrade(
+    installation: Installation, names: list[str], place: str | None, *, yes: bool
+) -> None:
+    plugins, failures = await installation.owner.plugins.current(), list[str]()
     # Assistants first, as they may pin the others.
-    everything = sorted(stock.plugins.values(), key=lambda one: not one.plugin.manifest.assistant)
-    for name in [stock.get(n).name for n in names] or [
-        o.name for o in everything if o.offer.origin
-    ]:
+    everything = sorted(plugins, key=lambda one: not one.manifest.assistant)
+    for name in [plugins.get(n).name for n in names] or [o.name for o in everything if o.pin]:
         try:
-            plan = await InstallPlan.begin(workspace)
-            if not (origin := plan.stock.get(name).offer.origin):
+            plan = await InstallPlan.begin(installation.owner)
+            if not (origin := plan.before.get(name).pin):
                 raise RelayError("it was not installed from a repository.")
-            repository = repositories.opened(
-                workspace, place or origin.repository, typed=bool(place)
+            repository = installation.repositories.opened(
+                place or origin.repository, typed=bool(place)
             )
             await plan.add_upgrade(repository, Coordinates.parse(origin.coordinates), name)
             await carry_out(plan, yes=yes, unchanged=f"{name} is up to date.")
@@ -107,17 +86,11 @@ async def carry_out(
         if not yes and not await terminal.agree("Go on? [y/N] "):
             raise RelayError("Nothing was changed. Pass --yes to accept this.")
     await plan.apply()
-    stock = await plan.workspace.shelf.stock()
+    plugins = await plan.workspace.plugins.current()
     for step in plan.steps.values():
         terminal.out(f"Installed {step.saved.name}")
-        plugin = stock.get(step.saved.name).plugin
+        plugin = plugins.get(step.saved.name)
         if need := plugin.unconfigured() or plugin.required_secret(plugin.manifest.commands[0]):
             terminal.note(need, "yellow")
     if not plan.steps:
         terminal.note(unchanged)
-
-
-def _named(workspace: Workspace, place: str | None) -> dict[str, Repository]:
-    if place:
-        return {place: repositories.opened(workspace, place, typed=True)}
-    return repositories.configured(workspace)

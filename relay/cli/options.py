@@ -1,76 +1,130 @@
-"""The options that several commands share, and the workspace that they open."""
+"""The options that stand for a setting of `relay.toml`, and how a command takes them."""
 
 import asyncio
+import inspect
 from collections.abc import Awaitable, Callable
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
+from relay.cli import terminal
+from relay.formats.call_format import FormatName
 from relay.service.config import Config, read_config
 
 if TYPE_CHECKING:
-    from relay.service.workspace import Workspace
+    from relay.service.installation import Installation
 
-T = TypeVar("T")
-
-Plugins = Annotated[
-    list[str] | None,
-    Option("--plugin", "-p", help="A manifest, a folder of them, or a bundled plugin. Repeats."),
-]
-AllowHosts = Annotated[
-    list[str] | None,
-    Option("--allow-host", metavar="HOST[:PORT]", help="A private address to allow. Repeats."),
-]
-Yes = Annotated[bool, Option("--yes", "-y", help="Approve every write without asking.")]
-ConfigFile = Annotated[Path | None, Option("--config", help="Read this in place of relay.toml.")]
-Prompts = Annotated[str | None, Option("--prompts", help="A folder of templates to use first.")]
-ModelName = Annotated[
-    str | None,
-    Option("--model", "-m", help="A server's model, `local`, `local:PATH` or `local:HUB_NAME`."),
-]
-BaseUrl = Annotated[str | None, Option("--base-url", help="An OpenAI-compatible server.")]
-Window = Annotated[
-    int | None, Option("--window", min=512, help="The model's context window, in tokens.")
-]
-OpensThink = Annotated[
-    bool, Option("--opens-think", help="The model's chat template writes <think> itself.")
-]
-DatabaseUrl = Annotated[
-    str | None, Option("--database", metavar="URL", help="Default: relay.db in RELAY_HOME.")
-]
+Handler = Callable[..., None]
 Attachments = Annotated[
     list[Path] | None, Option("--attach", "-a", help="A file to hand over as an asset. Repeats.")
 ]
-Calls = Annotated[
-    Literal["text", "native"] | None,
-    Option("--calls", help="`!` lines, or the provider's own tool calls."),
-]
-Grammar = Annotated[
-    Literal["llama.cpp", "vllm", "sglang", "off"] | None,
-    Option("--grammar", help="Hold the model to real commands; name its kind of server."),
-]
-ClientConfirms = Annotated[
-    bool, Option("--client-confirms", help="MCP clients ask the user before a write themselves.")
-]
+MODEL = ("model", "base_url", "window", "opens_think", "calls", "grammar")
 
 
-def opened(config: Config) -> "Workspace":
+def _option(kind: Any, *flags: str, help: str, **more: Any) -> Any:
+    return Annotated[kind if kind is bool else kind | None, Option(*flags, help=help, **more)]
+
+
+# By the name of the field in `Config`.
+_OPTIONS = {
+    "plugins": _option(
+        list[str],
+        "--plugin",
+        "-p",
+        help="A manifest, a folder of them, or a bundled plugin. Repeats.",
+    ),
+    "allow_hosts": _option(
+        list[str],
+        "--allow-host",
+        metavar="HOST[:PORT]",
+        help="A private address to allow. Repeats.",
+    ),
+    "yes": _option(bool, "--yes", "-y", help="Approve every write without asking."),
+    "prompts": _option(str, "--prompts", help="A folder of templates to use first."),
+    "model": _option(
+        str, "--model", "-m", help="A server's model, `local`, `local:PATH` or `local:HUB_NAME`."
+    ),
+    "base_url": _option(str, "--base-url", help="An OpenAI-compatible server."),
+    "window": _option(int, "--window", min=512, help="The model's context window, in tokens."),
+    "opens_think": _option(
+        bool, "--opens-think", help="The model's chat template writes <think> itself."
+    ),
+    "calls": _option(FormatName, "--calls", help="`!` lines, or the provider's own tool calls."),
+    "grammar": _option(
+        Literal["llama.cpp", "vllm", "sglang", "off"],
+        "--grammar",
+        help="Hold the model to real commands; name its kind of server.",
+    ),
+    "client_confirms": _option(
+        bool, "--client-confirms", help="MCP clients ask the user before a write themselves."
+    ),
+    "host": _option(str, "--host", help="Default: 127.0.0.1."),
+    "port": _option(int, "--port", min=0, max=65535, help="Default: 8000."),
+    "server_names": _option(
+        list[str], "--server-name", help="A name that browsers reach it by. Repeats."
+    ),
+    "public_url": _option(str, "--public-url", help="Its address for browsers, behind a proxy."),
+    "redis": _option(str, "--redis", metavar="URL", help="Where replicas share rate limits."),
+    "log_level": _option(
+        Literal["info", "warning", "error"], "--log-level", help="Default: warning."
+    ),
+    "database": _option(str, "--database", metavar="URL", help="Default: relay.db in RELAY_HOME."),
+    "config": _option(Path, "--config", help="Read this in place of relay.toml."),
+}
+
+
+def with_config(*names: str, only_these: bool = False) -> Callable[[Handler], Handler]:
+    """Gives a command these options and `--config`. Its first argument is the `Config` they make.
+
+    With `only_these`, `-p` also leaves out the plugins that were added in the web chat.
+    """
+
+    def decorate(command: Handler) -> Handler:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            given = {name: arguments.pop(name) for name in names}
+            is_only = only_these and bool(given["plugins"])
+            command(read_config(arguments.pop("config"), only_these=is_only, **given), **arguments)
+
+        # Typer reads a command's options from its signature.
+        _, *own = inspect.signature(command).parameters.values()
+        parameters = [*own, *map(_parameter, (*names, "config"))]
+        run.__dict__["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {one.name: one.annotation for one in parameters}
+        return run
+
+    return decorate
+
+
+def with_installation(
+    *names: str, only_these: bool = False
+) -> Callable[[Callable[..., Awaitable[None]]], Handler]:
+    """The same with `--database`, for an async command that takes the open `Installation`."""
+
+    def decorate(command: Callable[..., Awaitable[None]]) -> Handler:
+        async def run_async(config: Config, **arguments: Any) -> None:
+            async with opened(config) as installation:
+                await command(installation, **arguments)
+
+        @wraps(command)
+        def run(config: Config, **arguments: Any) -> None:
+            asyncio.run(run_async(config, **arguments))
+
+        return with_config(*names, "database", only_these=only_these)(run)
+
+    return decorate
+
+
+def opened(config: Config) -> "Installation":
     # Imported late: it is slow to load, and `check`, `import` and `--help` do without it.
-    from relay.service.workspace import Workspace
+    from relay.service.installation import Installation
 
-    return Workspace(config)
-
-
-async def in_workspace(config: Config, work: Callable[["Workspace"], Awaitable[T]]) -> T:
-    async with opened(config) as workspace:
-        return await work(workspace)
+    return Installation(config, progress=terminal.ProgressLine())
 
 
-def run(
-    work: Callable[["Workspace"], Awaitable[T]],
-    file: Path | None,
-    database: str | None,
-    **more: Any,
-) -> T:
-    return asyncio.run(in_workspace(read_config(file, database=database, **more), work))
+def _parameter(name: str) -> inspect.Parameter:
+    default = False if _OPTIONS[name].__origin__ is bool else None
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, default=default, annotation=_OPTIONS[name])

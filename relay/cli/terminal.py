@@ -14,18 +14,18 @@ from relay.manifest.model import Effect
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
 
 
-def inert(text: str) -> str:
+def escaped(text: str) -> str:
     return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def out(text: str, end: str = "\n") -> None:
     """Results go to standard output."""
-    print(inert(text), end="" if end and text.endswith("\n") else end, flush=True)
+    print(escaped(text), end="" if end and text.endswith("\n") else end, flush=True)
 
 
 def note(text: str, style: str = "") -> None:
     """Everything else goes to standard error."""
-    _console().print(inert(text), style=style, markup=False, emoji=False, soft_wrap=True)
+    _console().print(escaped(text), style=style, markup=False, emoji=False, soft_wrap=True)
 
 
 def interactive() -> bool:

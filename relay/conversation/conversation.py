@@ -7,7 +7,6 @@ from typing import Literal
 
 import tzlocal
 
-from relay.calls.call import OWNER
 from relay.calls.request import Permission
 from relay.calls.result import Result
 from relay.conversation.messages import (
@@ -21,6 +20,7 @@ from relay.conversation.messages import (
 )
 from relay.conversation.turn import retried, since, waiting
 from relay.errors import RelayError
+from relay.names import OWNER
 
 
 @dataclass(kw_only=True)

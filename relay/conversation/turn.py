@@ -1,7 +1,7 @@
 """What happens next in a turn, as a pure function of the conversation."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from relay.calls.call import Call
@@ -22,7 +22,6 @@ from relay.conversation.messages import (
     innermost,
 )
 from relay.manifest.catalog import Catalog
-from relay.small_models.guesses import is_held
 
 _ABANDONED = "Not run: the user moved on."
 _CUT_SHORT = f"It was stopped before it answered. {UNKNOWN_ADVICE}"
@@ -63,6 +62,7 @@ class Finish:
 
 
 Action = AskModel | Run | Delegate | Record | Finish
+_IsHeld = Callable[[Outcome], bool]
 
 
 @dataclass
@@ -106,13 +106,16 @@ def steps_of(messages: Sequence[Message]) -> list[Step]:
     return steps
 
 
-def next_action(messages: Sequence[Message], catalog: Catalog, most_steps: int) -> Action:
+def next_action(
+    messages: Sequence[Message], catalog: Catalog, most_steps: int, is_held: _IsHeld
+) -> Action:
+    """A call that `is_held` was never tried, so making it again is no repeat."""
     if not messages or isinstance(messages[-1], Stop):
         return Finish()
     turn = since(messages, UserMessage)
     steps = steps_of(turn)
     if steps and steps[-1].unfinished:
-        return _next_calls(steps[-1], turn, catalog)
+        return _next_calls(steps[-1], turn, catalog, is_held)
     recent = steps_of(since(messages, UserMessage, Resume, Returned))
     if not recent:
         return AskModel()
@@ -191,7 +194,7 @@ def abandoned(messages: Sequence[Message]) -> list[Message]:
     return ends
 
 
-def _next_calls(step: Step, turn: Sequence[Message], catalog: Catalog) -> Action:
+def _next_calls(step: Step, turn: Sequence[Message], catalog: Catalog, is_held: _IsHeld) -> Action:
     first, calls = step.unfinished[0], step.reply.calls
     if first in step.inner:
         asked = waiting(step.inner[first])
@@ -206,7 +209,7 @@ def _next_calls(step: Step, turn: Sequence[Message], catalog: Catalog) -> Action
         text = f"{DECLINED} Their reason: {decision.reason}" if decision.reason else DECLINED
         return Record(Outcome(first, calls[first], "denied", text, approval.request))
 
-    made = set() if step.reply.direct else _already_made(turn, catalog)
+    made = set() if step.reply.direct else _already_made(turn, catalog, is_held)
     if _identity(calls[first], catalog) in made:
         return Record(Outcome(first, calls[first], "invalid", _REPEATED, repeat=True))
     # A write runs alone: the reads before it must not see it, and those after it must.
@@ -220,7 +223,7 @@ def _next_calls(step: Step, turn: Sequence[Message], catalog: Catalog) -> Action
     return Run(step.reply, batch or [first])
 
 
-def _already_made(turn: Sequence[Message], catalog: Catalog) -> set[str]:
+def _already_made(turn: Sequence[Message], catalog: Catalog, is_held: _IsHeld) -> set[str]:
     """A read or a failed call may come out differently after a write, or after the user acted."""
     for_good: set[str] = set()
     for_now: set[str] = set()

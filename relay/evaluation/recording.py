@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from relay.calls.call import ToolCall
 from relay.errors import RelayError
 from relay.models.chunks import Chunk, CutOff, Usage
-from relay.models.model import ChatMessage, Model, Profile
+from relay.models.model import ChatMessage, Model, profile_of
 from relay.text import encodable
 
 
@@ -34,7 +34,7 @@ _REPLY = TypeAdapter(RecordedReply)
 
 class Recording:
     def __init__(self, model: Model, name: str, path: Path) -> None:
-        self.profile: Profile = getattr(model, "profile", None) or Profile()
+        self.profile = profile_of(model)
         self.given: list[RecordedReply] = []
         self._model, self._name, self._path = model, name, path
         self._kept: dict[str, RecordedReply] | None = None

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
 
 from relay.assistant.assistant import Assistant
 from relay.conversation.conversation import Conversation
@@ -12,6 +11,7 @@ from relay.conversation.messages import ModelMessage, Stop, UserMessage
 from relay.errors import ModelError
 from relay.evaluation.cases import Expected, Verdict, judge
 from relay.evaluation.recording import Recording
+from relay.formats.call_format import FormatName
 from relay.models.chunks import Usage
 from relay.relay import Relay
 
@@ -35,7 +35,7 @@ async def trial(
     relay: Relay,
     ask: str,
     expected: Sequence[Expected],
-    calls: Literal["text", "native"] = "text",
+    calls: FormatName = "text",
     instructions: str = "",
 ) -> Trial:
     options = {"stream_options": {"include_usage": True}}

@@ -15,7 +15,7 @@ from relay.text import encodable
 @dataclass
 class ReplyBuilder:
     scanner: Scanner
-    toolbox: ToolSet
+    tool_set: ToolSet
     limits: Limits
     client_tools: Collection[str]
     """Calls to these are not the relay's to run."""
@@ -38,6 +38,10 @@ class ReplyBuilder:
                 self._cut_off = True
         return ""
 
+    def shown(self) -> list[ModelMessage]:
+        """What is kept of a reply that broke off: its prose. None of its calls runs."""
+        return [ModelMessage("".join(self.prose), cut_off=True)] if any(self.prose) else []
+
     def finish(self) -> tuple[str, ModelMessage]:
         """The rest of the prose, and the whole reply."""
         rest, calls = self.scanner.finish(cut_off=self._cut_off), list(self.scanner.calls)
@@ -47,7 +51,7 @@ class ReplyBuilder:
             t for t in self._tool_calls if t.name in self.client_tools and t is not unfinished
         ]
         for native in (t for t in self._tool_calls if t.name not in self.client_tools):
-            call = replace(self.toolbox.call(native.name, native.arguments), native=native)
+            call = replace(self.tool_set.call(native.name, native.arguments), native=native)
             if native is unfinished:
                 call = replace(call, error="The reply reached its token limit inside this call.")
             elif len(calls) >= self.limits.calls:

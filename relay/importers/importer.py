@@ -18,7 +18,7 @@ from relay.limits import Limits
 from relay.loader.loading import faults_in
 from relay.manifest.model import Manifest
 from relay.manifest.plugin import Plugin
-from relay.net.client import Client
+from relay.net.client import Client, DefaultTransport
 from relay.net.exchange import Deadline, Failure
 from relay.net.masking import Mask
 
@@ -60,12 +60,13 @@ class Importer:
         own = Manifest.model_validate({"apiURL": "{url}", "settings": [{"name": "url"}]})
         site = Plugin(own, {"url": urljoin(written, "/")} if written else {})
         limits = replace(self.limits, reply_bytes=self.limits.file_bytes)
-        client = Client(None, AllowedHosts.parse(self.allow_hosts), limits, Mask([]))
+        transport = DefaultTransport()
+        client = Client(transport, AllowedHosts.parse(self.allow_hosts), limits, Mask([]))
         request = Request(plugin="", command="", effect="read", method="GET", url=url, headers={})
         try:
             reply = await client.send(site, request, Deadline.after(limits.timeout))
         finally:
-            await client.aclose()
+            await transport.aclose()
         if isinstance(reply, Failure):
             raise RelayError(reply.reason.replace("reply_bytes", "file_bytes"))
         if not reply.ok:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from relay.errors import RelayError
+from relay.errors import NotFoundError, RelayError
 from relay.manifest.assistant import AssistantManifest
 from relay.manifest.coordinates import Coordinates
 from relay.manifest.model import Manifest
-from relay.names import fold
+from relay.names import fold, suggestion
 
 
 def coordinates_of(manifest: Manifest) -> Coordinates | None:
@@ -25,6 +25,13 @@ def member(reference: str, manifests: Sequence[Manifest]) -> Manifest | None:
     wanted = Coordinates.parse(reference)
     fitting = [(own, m) for m in manifests if (own := coordinates_of(m)) and wanted.accepts(own)]
     return max(fitting, key=lambda pair: pair[0].order)[1] if fitting else None
+
+
+def assistant_named(name: str, manifests: Sequence[Manifest]) -> AssistantManifest:
+    known = {fold(one.name): one for one in manifests if isinstance(one, AssistantManifest)}
+    if fold(name) not in known:
+        raise NotFoundError(f"There is no such assistant; {suggestion(name, list(known))}")
+    return known[fold(name)]
 
 
 def members(assistant: AssistantManifest, manifests: Sequence[Manifest]) -> list[str]:
@@ -58,8 +65,5 @@ def aliased(manifest: Manifest, alias: str) -> Manifest:
         for command in manifest.commands
     ]
     instructions = mention.sub(f"!{alias}", manifest.instructions)
-    renamed = manifest.model_copy(
-        update={"name": alias, "instructions": instructions, "commands": commands}
-    )
-    renamed._published_name = manifest.name
-    return renamed
+    update = {"name": alias, "instructions": instructions, "commands": commands}
+    return manifest.model_copy(update=update).published_as(manifest.name)

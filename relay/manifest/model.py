@@ -6,7 +6,7 @@ faulty manifest can still be searched for its other faults.
 
 import re
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -246,6 +246,10 @@ class Manifest(Node):
         """Its own name, if it was installed under another."""
         return self._published_name
 
+    def published_as(self, name: str) -> Self:
+        self._published_name = name
+        return self
+
     @property
     def private(self) -> bool:
         return self.auth is not None if self.stated_private is None else self.stated_private
@@ -264,11 +268,6 @@ class Manifest(Node):
         """Every template of an address that a request may go to."""
         others = (self.token_url, *(command.api_url for command in self.commands))
         return list(dict.fromkeys([self.api_url, *filter(None, others)]))
-
-    @property
-    def is_outside(self) -> bool:
-        """Whether what a call holds leaves this process."""
-        return self.service in (None, "web")
 
     @property
     def service(self) -> str | None:

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from relay.address import AddressError, AllowedHosts, Origin, Reach, origin_of, reach_of
 from relay.assets import Provenance
-from relay.calls.call import OWNER
 from relay.manifest.model import PLACEHOLDER, Command, Manifest
+from relay.names import OWNER
 from relay.text import CONTROL
 
 
@@ -27,6 +27,10 @@ class Plugin:
     """False if an address in it came from an ordinary user. It then reaches only public ones."""
     holder: str = OWNER
     """Whose OAuth2 grant it uses."""
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
 
     def address(self, template: str) -> str:
         return self._filled(template, url=True)

@@ -10,6 +10,7 @@ from relay.memory.definitions import Agent
 from relay.memory.entry import EntryDraft
 from relay.memory.memory import Memory
 from relay.memory.rows import IDS, Rows
+from relay.memory.store import MemoryStore
 from relay.store.db.database import Database
 from relay.store.db.memory_tables import entries, inferences, jobs
 
@@ -31,7 +32,7 @@ async def hand_out(database: Database) -> None:
     fresh = sa.select(entries.c.user).where(entries.c.is_new == sa.true()).limit(_AT_ONCE)
     while users := {row.user for row in await database.rows(fresh)}:
         for user in users:
-            await Memory(database, user)._write(_hand_out)
+            await MemoryStore(database, user).write(_hand_out)
 
 
 async def waiting(database: Database) -> list[Job]:
@@ -56,7 +57,7 @@ async def of_user(memory: Memory, id: int | None = None) -> list[Job]:
         which = entries.c.user == rows.user if id is None else jobs.c.entry == rows.key(id)
         return _jobs(rows.connection.execute(_select(which).limit(1000)))
 
-    return await memory._read(read)
+    return await memory.store.read(read)
 
 
 async def retry(memory: Memory, id: int | None = None) -> int:
@@ -69,7 +70,7 @@ async def retry(memory: Memory, id: int | None = None) -> int:
             failed.values(error=None, attempt=jobs.c.attempt + "+")
         ).rowcount
 
-    return await memory._write(retry)
+    return await memory.store.write(retry)
 
 
 async def finish(database: Database, job: Job, agent: Agent, content: dict[str, Any]) -> None:
@@ -87,13 +88,13 @@ async def finish(database: Database, job: Job, agent: Agent, content: dict[str, 
                 )
             )
 
-    await Memory(database, job.user)._write(finish)
+    await MemoryStore(database, job.user).write(finish)
 
 
 async def fail(database: Database, job: Job, error: str | None) -> None:
     """Without an error it is dropped, as there is nothing left to do."""
     change = jobs.update().values(error=error) if error else jobs.delete()
-    await Memory(database, job.user)._write(
+    await MemoryStore(database, job.user).write(
         lambda r: r.connection.execute(change.where(_is(r, job)))
     )
 

@@ -47,11 +47,11 @@ def as_json(entry: Entry) -> str:
 
 
 async def export(memory: Memory) -> AsyncIterator[str]:
-    for uri, schema in (await memory._read(lambda rows: rows.definitions)).types.items():
+    for uri, schema in (await memory.store.definitions()).types.items():
         if uri not in shipped().types:
             yield json.dumps({"schema": schema}) + "\n"
     after = 0
-    while found := await memory._after(after):
+    while found := await memory.store.after(after):
         after = found[-1].id
         yield "".join(as_json(entry) + "\n" for entry in found)
 
@@ -75,7 +75,7 @@ async def import_(memory: Memory, data: bytes, source: str) -> tuple[int, int]:
         rows.insert(reading.drafts, [reading.depths[id] for id in reading.new_ids])
         return len(reading.drafts), reading.skipped
 
-    return await memory._write(read)
+    return await memory.store.write(read)
 
 
 @dataclass

@@ -79,7 +79,7 @@ class Rows:
         return sa.select(*(entries.c if whole else _BRIEF)).where(*conditions)
 
     def all(self, query: sa.Select[Any]) -> list[Entry]:
-        return [_entry(row._mapping) for row in self.connection.execute(query)]
+        return [_entry(row) for row in self.connection.execute(query).mappings()]
 
     def get(self, id: int) -> Entry:
         for entry in self.all(self.select(entries.c.key == self.key(id), whole=True)):

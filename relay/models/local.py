@@ -1,7 +1,6 @@
 """A GGUF model that runs on this machine, on llama.cpp."""
 
 import asyncio
-import importlib.util
 import secrets
 import sys
 import threading
@@ -10,6 +9,7 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from typing import Any, Self
 
+from relay import extras
 from relay.errors import ModelError
 from relay.models.chunks import Chunk
 from relay.models.model import ChatMessage, Profile, Progress
@@ -70,11 +70,8 @@ class LocalModel:
                 yield piece
 
     async def _start(self) -> RemoteModel:
-        if not all(map(importlib.util.find_spec, ("xllamacpp", "gguf", "huggingface_hub"))):
-            raise ModelError(
-                "The embedded model needs the `local` extra: install bang-relay[local]. "
-                "Or use a server, with --model NAME and --base-url URL."
-            )
+        if advice := extras.missing("local", "The embedded model"):
+            raise ModelError(f"{advice} Or use a server, with --model NAME and --base-url URL.")
         from relay.models.weights import gguf_file
 
         abandoned = threading.Event()

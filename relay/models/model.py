@@ -57,3 +57,11 @@ class Model(Protocol):
 
         `options` are fields of a Chat Completions request, such as `tools` and `temperature`.
         """
+
+
+def profile_of(model: Model) -> Profile:
+    return getattr(model, "profile", None) or Profile()
+
+
+def name_of(model: Model) -> str | None:
+    return getattr(model, "name", None)

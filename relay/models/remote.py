@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Se
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
+from relay import extras
 from relay.address import AddressError, Origin, Reach, origin_of, reach_of
 from relay.errors import ModelError, WindowExceededError
 from relay.models.chunks import Chunk
@@ -60,6 +61,8 @@ class RemoteModel:
     async def stream(
         self, messages: Sequence[ChatMessage], **options: Any
     ) -> AsyncGenerator[Chunk]:
+        if advice := extras.missing("openai", "A model on a server"):
+            raise ModelError(advice)
         import httpx2
         import openai
 

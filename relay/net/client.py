@@ -3,17 +3,19 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from email.utils import mktime_tz, parsedate_tz
 from typing import TYPE_CHECKING
 from urllib.parse import urldefrag, urljoin
 
-from relay.address import AddressError, AllowedHosts, origin_of, refusal_to_user
+from relay import extras
+from relay.address import AddressError, AllowedHosts, Reach, origin_of, refusal_to_user
 from relay.calls.request import Request
 from relay.limits import Limits
 from relay.manifest.plugin import Plugin
 from relay.net.credentials import Credential, credential
-from relay.net.exchange import Deadline, Failure, Hop, Transport, exchange
+from relay.net.exchange import Deadline, Failure, Hop, RawReply, Transport, exchange
 from relay.net.masking import Mask
 from relay.net.reply import Reply
 from relay.text import clipped
@@ -30,14 +32,9 @@ _HARMLESS_HEADERS = ("accept", "accept-language", "content-type", "user-agent")
 
 class Client:
     def __init__(
-        self,
-        transport: Transport | None,
-        allowed: AllowedHosts,
-        limits: Limits,
-        mask: Mask,
+        self, transport: Transport, allowed: AllowedHosts, limits: Limits, mask: Mask
     ) -> None:
-        self._transport = transport
-        self._allowed, self._limits, self._mask = allowed, limits, mask
+        self._transport, self._allowed, self._limits, self._mask = transport, allowed, limits, mask
 
     async def send(
         self,
@@ -76,17 +73,13 @@ class Client:
             hop = following
         return Failure(f"The API redirected more than {_REDIRECTS} times.", sent=not read)
 
-    async def aclose(self) -> None:
-        if self._transport:
-            await self._transport.aclose()
-
     async def _attempts(
         self, plugin: Plugin, hop: Hop, deadline: Deadline, *, retry: bool
     ) -> Reply | Failure:
         reach, most = plugin.reach(hop.origin, self._allowed), self._limits.reply_bytes
         attempt = 0
         while True:
-            reply = await exchange(self.transport(), hop, reach, deadline, most)
+            reply = await exchange(self._transport, hop, reach, deadline, most)
             if isinstance(reply, Failure) and reply.out_of_reach and not plugin.vouches:
                 return Failure(refusal_to_user(hop.origin))
             wait = _wait(reply, attempt) if retry and attempt < _RETRIES else None
@@ -123,16 +116,29 @@ class Client:
             hop = replace(hop, method="GET", body=b"", headers=kept)
         return hop
 
-    def transport(self) -> Transport:
-        if self._transport is None:
-            # Imported late: checking a manifest or printing a prompt needs no aiohttp.
+
+class DefaultTransport:
+    """Loads aiohttp with the first request. Checking a manifest or printing a prompt needs none."""
+
+    def __init__(self) -> None:
+        self._pooled: Transport | None = None
+
+    def open(
+        self, hop: Hop, reach: Reach, connect_seconds: float
+    ) -> AbstractAsyncContextManager[RawReply]:
+        if self._pooled is None:
             from relay.net.transport import PooledTransport
 
-            self._transport = PooledTransport()
-        return self._transport
+            self._pooled = PooledTransport()
+        return self._pooled.open(hop, reach, connect_seconds)
+
+    async def aclose(self) -> None:
+        if self._pooled:
+            await self._pooled.aclose()
 
 
 def adapted(transport: "httpx.AsyncBaseTransport") -> Transport:
+    extras.require("apps", "An httpx transport")
     # Imported late: only those who bring an httpx transport need httpx.
     from relay.net.httpx_adapter import HttpxAdapter
 

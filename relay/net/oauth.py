@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from relay import extras
 from relay.calls.request import Request
 from relay.manifest.plugin import Plugin
 from relay.net.reply import Reply
@@ -30,6 +31,7 @@ class Refusal:
 
 
 def authorization_url(plugin: Plugin, redirect_uri: str, state: str, verifier: str) -> str:
+    extras.require("oauth", "OAuth2")
     # Imported late, here and below: most plugins do without it.
     from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
     from authlib.oauth2.rfc7636 import create_s256_code_challenge
@@ -50,6 +52,7 @@ def authorization_url(plugin: Plugin, redirect_uri: str, state: str, verifier: s
 
 
 def token_request(plugin: Plugin, grant_type: str, **fields: Any) -> Request:
+    extras.require("oauth", "OAuth2")
     from authlib.oauth2.auth import ClientAuth
     from authlib.oauth2.rfc6749.parameters import prepare_token_request
 

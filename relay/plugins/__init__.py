@@ -1,1 +1,1 @@
-"""What runs a call: HTTP, and the services that are built in."""
+"""The services behind the bundled plugins `tasks` and `memory`."""

@@ -12,10 +12,11 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from relay.calls.call import OWNER
 from relay.errors import NotFoundError, RelayError, UnavailableError
 from relay.memory import Memory
 from relay.memory.entry import Source
+from relay.memory.store import MemoryStore
+from relay.names import OWNER
 from relay.store.db.database import Database
 
 Clock = Callable[[tzinfo], datetime]
@@ -28,7 +29,8 @@ def service(routes: Sequence[Route], database: Database, clock: Clock) -> Starle
 
 
 def memory_of(request: Request) -> Memory:
-    return Memory(request.app.state.database, unquote(request.headers.get("relay-user", OWNER)))
+    user = unquote(request.headers.get("relay-user", OWNER))
+    return Memory(MemoryStore(request.app.state.database, user))
 
 
 def source_of(request: Request) -> Source:

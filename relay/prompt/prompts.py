@@ -1,51 +1,59 @@
 """Everything that a model is told, rendered from templates."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from itertools import islice, zip_longest
 from typing import Any, TypeVar
 
-import jinja2
-
 from relay.calls.call import Call
 from relay.calls.result import Result
-from relay.calls.times import EXAMPLE_TIME
-from relay.calls.usage import made_up_example, usage
-from relay.errors import RelayError
-from relay.manifest.catalog import Catalog
+from relay.calls.usage import described, made_up_example, usage
+from relay.limits import Limits
+from relay.manifest.catalog import Catalog, CatalogEntry
 from relay.manifest.model import Example
 from relay.models.model import ChatMessage
 from relay.prompt.listing import Listing, listing
-from relay.small_models.guesses import is_held
-from relay.small_models.phrases import mentions_time, parts_of
-from relay.small_models.progress import Cue
+from relay.prompt.search import Search
+from relay.prompt.templates import Templates
 from relay.text import clipped, fence_for, inert, one_line
 
 T = TypeVar("T")
 
 _ROOM_FOR_INSTRUCTIONS = 500
-_LONGEST_QUESTION = 300
-_NO_CUE = Cue()
+_OFFERED = 5
+LONGEST_QUESTION = 300
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
+@dataclass(frozen=True)
+class Cue:
+    """What follows the results of a reply, to tell the model what to do next."""
+
+    question: str = ""
+    """The part of the request that these results are for."""
+    rest: str = ""
+    """The part that comes next."""
+    held: str = ""
+    """The command for which they were looked up."""
+    repeated: bool = False
+    guessed: Collection[int] = ()
+    """The positions of the calls that were held back as guesses."""
+
+
+_NO_CUE = Cue()
+
+
 class Prompts:
-    def __init__(self, catalog: Catalog, templates: jinja2.BaseLoader) -> None:
-        self._catalog = catalog
+    def __init__(self, catalog: Catalog, templates: Templates, limits: Limits) -> None:
+        self.templates, self.search = templates, Search(catalog)
+        self._catalog, self._limits = catalog, limits
         self._listings: dict[int, Listing] = {}
-        self._environment = jinja2.Environment(
-            loader=templates,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            auto_reload=False,
-        )
 
     def system(self, budget: int) -> str:
         shown = self.listing(budget)
-        return self._system(shown, self._examples(shown, budget))
+        return self.system_for(shown, self.examples(shown, budget))
 
     def listing(self, budget: int) -> Listing:
         if budget not in self._listings:
@@ -53,24 +61,22 @@ class Prompts:
         return self._listings[budget]
 
     def opening(
-        self, budget: int, *, dated: bool = False, small: bool = False
+        self, budget: int, dated: Callable[[str], str] | None = None, *, small: bool = False
     ) -> list[ChatMessage]:
         """The system prompt, then the examples as turns.
 
-        Where real turns are dated the examples must be too, or a small model copies the date
-        into its calls.
+        Where real turns are dated, `dated` makes the examples look the same. Otherwise a small
+        model copies the date into its calls.
         """
         shown = self.listing(budget)
-        messages = [ChatMessage(role="system", content=self._system(shown, []))]
-        calling = [(example.ask, example.call) for example in self._examples(shown, budget)]
-        if small and not calling and shown.in_full and not shown.is_partial:
-            return self._lessons(shown)
+        messages = [ChatMessage(role="system", content=self.system_for(shown, []))]
+        calling = [(example.ask, example.call) for example in self.examples(shown, budget)]
         if dated and not calling:
             entries = (entry for m in shown.in_full for entry in self._catalog.commands(m.name))
             calling = list(islice(filter(None, map(made_up_example, entries)), 2))
         # Shown only calls, a small model calls on small talk too.
         for ask, reply in _spread(self._no_call(shown, small, len(calling)), calling):
-            text = self.user(ask, EXAMPLE_TIME, "UTC", small=small) if dated else ask
+            text = dated(ask) if dated else ask
             messages.append(ChatMessage(role="user", content=text))
             messages.append(ChatMessage(role="assistant", content=reply))
         return messages
@@ -81,28 +87,40 @@ class Prompts:
             {"name": m.name, "instructions": m.instructions}
             for m in self._catalog.manifests.values()
         ]
-        return self._render("native", plugins=plugins)
+        return self.templates.render("native", plugins=plugins)
+
+    def offer(self, message: str, budget: int) -> str:
+        """The commands that suit a user's message, where the prompt cannot hold them all."""
+        shown = self.listing(budget)
+        if not shown.is_partial:
+            return ""
+        in_prompt = {manifest.name for manifest in shown.in_full}
+        found = self.search.find(message, _OFFERED)
+        return self.offer_of([entry for entry in found if entry.plugin not in in_prompt], budget)
+
+    def offer_of(self, entries: Iterable[CatalogEntry], budget: int) -> str:
+        return described(entries, min(budget // 4, self._limits.budget // 2))
 
     def user(
-        self, text: str, now: datetime, zone: str, offered: str = "", *, small: bool = False
+        self,
+        text: str,
+        now: datetime,
+        zone: str,
+        offered: str = "",
+        *,
+        dated: bool = True,
+        first: str = "",
     ) -> str:
-        """A small model copies a date that it has no use for into its calls."""
-        first, *others = self.parts_of(text) if small else [text]
-        return self._render(
+        return self.templates.render(
             "user",
             text=text,
-            dated=not small or mentions_time(text),
+            dated=dated,
             now=now,
             zone=zone,
             weekday=_WEEKDAYS[now.weekday()],
             offered=offered,
-            first=one_line(first) if others else "",
+            first=first,
         )
-
-    def parts_of(self, request: str) -> list[str]:
-        """A long text is more likely something pasted. Lessons teach calls in one reply instead."""
-        splits = self._openers and len(request) <= _LONGEST_QUESTION
-        return parts_of(request, self._openers) if splits else [request]
 
     def results(self, results: Iterable[Result], cue: Cue = _NO_CUE) -> str:
         framed = [
@@ -112,27 +130,19 @@ class Prompts:
                 "text": inert(r.text.removesuffix("\n")),
                 "fence": fence_for(r.text),
                 "wrote": self._writes(r.call),
-                "guessed": is_held(r),
+                "guessed": position in cue.guessed,
                 "advice": self.advice(r.call),
             }
-            for r in results
+            for position, r in enumerate(results)
         ]
-        return self._render(
+        return self.templates.render(
             "results",
             results=framed,
-            question=clipped(one_line(cue.question), _LONGEST_QUESTION),
+            question=clipped(one_line(cue.question), LONGEST_QUESTION),
             repeated=cue.repeated,
             held=cue.held,
             rest=one_line(cue.rest),
         )
-
-    @cached_property
-    def _openers(self) -> set[str]:
-        """The words with which the plugins' examples begin, and those of their commands."""
-        commands = [entry.command for entry in self._catalog]
-        asks = [example.ask for command in commands for example in command.examples]
-        texts = (*asks, *(command.description for command in commands)) if asks else ()
-        return {word.lower() for text in texts for word in text.split()[:1]} - {"i", "a", "the"}
 
     def advice(self, call: Call) -> str:
         """What its plugin's instructions say should come after this command."""
@@ -144,30 +154,16 @@ class Prompts:
         entry = self._catalog.get(call.plugin, call.command)
         return entry is not None and entry.command.effect != "read"
 
-    def _system(self, shown: Listing, examples: Sequence[Example]) -> str:
-        return self._render(
+    def system_for(self, shown: Listing, examples: Sequence[Example]) -> str:
+        return self.templates.render(
             "system",
-            plugins=self._plugins(shown),
+            plugins=self.plugins(shown),
             others=shown.by_name,
             unnamed=shown.unnamed,
             examples=examples,
         )
 
-    def _lessons(self, shown: Listing) -> list[ChatMessage]:
-        """Made-up plugins can show what a schema cannot: several calls, and when none fits."""
-        messages = [ChatMessage(role="system", content=self._system(Listing([], [], 0), []))]
-        for lesson in self._render("lessons").split("\n==\n"):
-            if len(parts := lesson.split("\n--\n")) != 3:
-                raise RelayError("A lesson is a listing, a request and a reply, with `--` between.")
-            plugin, ask, reply = parts
-            text = f"{plugin}\n\n{self.user(ask, EXAMPLE_TIME, 'UTC', small=True)}"
-            messages.append(ChatMessage(role="user", content=text))
-            messages.append(ChatMessage(role="assistant", content=reply))
-        # The user's first message is joined to this.
-        real = self._render("listing", plugins=self._plugins(shown))
-        return [*messages, ChatMessage(role="user", content=real)]
-
-    def _plugins(self, shown: Listing) -> list[dict[str, Any]]:
+    def plugins(self, shown: Listing) -> list[dict[str, Any]]:
         return [
             {
                 "name": manifest.name,
@@ -185,13 +181,13 @@ class Prompts:
             for manifest in shown.in_full
         ]
 
-    def _examples(self, shown: Listing, budget: int) -> list[Example]:
+    def examples(self, shown: Listing, budget: int) -> list[Example]:
         """As many as fit the budget, taken from each plugin and each command in turn."""
         by_plugin = (
             _in_turn([command.examples for command in manifest.commands])
             for manifest in shown.in_full
         )
-        left, chosen = budget - len(self._system(shown, [])), []
+        left, chosen = budget - len(self.system_for(shown, [])), []
         for example in _in_turn(list(by_plugin)):
             left -= len(example.ask) + len(example.call)
             if left < 0:
@@ -208,18 +204,11 @@ class Prompts:
             for parameter in entry.parameters.values()
             if parameter.required and entry.command.description.strip()
         )
-        text = self._render("no_call", incomplete=next(candidates, None), small=small, calls=calls)
+        text = self.templates.render(
+            "no_call", incomplete=next(candidates, None), small=small, calls=calls
+        )
         lines = filter(str.strip, text.split("\n"))
         return list(zip(lines, lines, strict=False))
-
-    def _render(self, name: str, **values: Any) -> str:
-        try:
-            return self._environment.get_template(f"{name}.jinja").render(values).strip()
-        except jinja2.TemplateSyntaxError as error:
-            raise RelayError(f"{error.filename}:{error.lineno}: {error.message}") from None
-        except (jinja2.TemplateError, UnicodeDecodeError) as error:
-            advice = f"It must be UTF-8, and may use: {', '.join(values)}."
-            raise RelayError(f"The template {name}.jinja failed: {error}. {advice}") from None
 
 
 def _in_turn(groups: Sequence[Sequence[T]]) -> list[T]:

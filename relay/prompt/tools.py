@@ -12,7 +12,7 @@ from relay.calls.call import Call
 from relay.calls.coercion import coerce
 from relay.limits import Limits
 from relay.manifest.catalog import Catalog, CatalogEntry, Parameter
-from relay.manifest.model import Effect
+from relay.manifest.model import Effect, Manifest
 from relay.manifest.schemas import reachable
 from relay.manifest.source import deeper_than
 from relay.names import fold, suggestion
@@ -31,7 +31,8 @@ class Tool:
     description: str
     schema: dict[str, Any]
     effect: Effect
-    outside: bool
+    manifest: Manifest | None
+    """None for the tool that runs any command."""
 
     def for_openai(self) -> dict[str, Any]:
         function = {"name": self.name, "description": self.description, "parameters": self.schema}
@@ -54,7 +55,7 @@ _CALL_TOOL = Tool(
         "required": ["plugin", "command"],
     },
     "destructive",
-    outside=True,
+    manifest=None,
 )
 
 
@@ -147,9 +148,7 @@ def _tool(entry: CatalogEntry) -> Tool:
         defs |= member.pop("$defs", {})
     description = one_line(entry.command.description or manifest.description or entry.name)
     name, effect = tool_name(entry.plugin, entry.name), entry.command.effect
-    return Tool(
-        name, description, schema | ({"$defs": defs} if defs else {}), effect, manifest.is_outside
-    )
+    return Tool(name, description, schema | ({"$defs": defs} if defs else {}), effect, manifest)
 
 
 def _property(parameter: Parameter) -> dict[str, Any]:

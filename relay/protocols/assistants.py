@@ -24,7 +24,7 @@ _WAIT_SECONDS = 1
 
 
 async def offered(workspace: Workspace, name: str) -> AssistantManifest:
-    for one in (await workspace.shelf.stock()).assistants:
+    for one in (await workspace.plugins.current()).assistants:
         if one.name == name and one.as_plugin:
             return one
     raise NotFoundError("There is no such assistant with `asPlugin`.")
@@ -43,11 +43,13 @@ async def answer(
     # A conflict means that this very request has come before.
     with suppress(ConflictError):
         if not conversation.messages and not ask.after > 1:
-            await turns.start(conversation.id, _said(ask, limits.steps))
+            await turns.start(workspace, conversation.id, _said(ask, limits.steps))
         elif ask.decision:
-            await turns.start(conversation.id, Decision(**ask.decision.model_dump()))
+            await turns.start(workspace, conversation.id, Decision(**ask.decision.model_dump()))
     with suppress(TimeoutError):
-        await asyncio.wait_for(turns.settled(conversation.id), _WAIT_SECONDS if ask.id else None)
+        await asyncio.wait_for(
+            turns.settled(workspace, conversation.id), _WAIT_SECONDS if ask.id else None
+        )
     is_running = await turns.is_running(conversation.id)
     await conversation.refresh()
     if not (messages := conversation.messages) and not is_running:

@@ -7,7 +7,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any
 
-from relay.approval.consent import Approve, Consent, caution
+from relay.approval.consent import Approve, Consent, caution, verdict_of
 from relay.assistant.assistant import Assistant, Event
 from relay.calls.call import ToolCall
 from relay.calls.request import Request
@@ -58,7 +58,7 @@ class Completion:
         last, place = said[-1], places(said)[-1]
         options = {**self.options, "stream_options": {"include_usage": True}}
         assistant = await self.workspace.assistant(
-            self.turns.model, name=self.name, instructions=instructions, options=options
+            self.name, instructions=instructions, options=options
         )
         history = await rebuilt(said if last.role == "assistant" else said[:-1], self.workspace)
         asked = history.last
@@ -139,11 +139,11 @@ class Completion:
         events: asyncio.Queue[Event | None] = asyncio.Queue()
         try:
             running = await self.turns.start(
-                key, decision, listening=Listener(assistant, events.put_nowait)
+                self.workspace, key, decision, listener=Listener(assistant, events.put_nowait)
             )
         except ConflictError:
             # It was decided already, so this is a retry: tell what came of it.
-            await self.turns.settled(key)
+            await self.turns.settled(self.workspace, key)
             conversation = await self.workspace.conversations.get(key)
             after = False
             for message in conversation.messages:
@@ -186,7 +186,7 @@ def _only_refusals(policy: Approve) -> Approve:
     """A host's yes would be given again to a client's retry, so here the user is asked instead."""
 
     async def approve(request: Request) -> Consent | bool | None:
-        verdict = await policy(request) if callable(policy) else policy
+        verdict = await verdict_of(policy, request)
         return None if verdict and request.effect != "read" else verdict
 
     return approve

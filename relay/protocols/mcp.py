@@ -2,7 +2,6 @@
 
 import base64
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
 
 import mcp_types as types
@@ -16,9 +15,11 @@ from starlette.types import Receive, Scope, Send
 
 from relay.approval.consent import caution
 from relay.assets import SCHEME, Label, as_text
+from relay.backends.table import backend_class
 from relay.calls.asset_references import id_of, references_in
 from relay.calls.request import Request
 from relay.calls.result import DECLINED, Result
+from relay.extras import distribution
 from relay.prompt.tools import Tool
 from relay.relay import Relay
 from relay.service.workspace import Workspace
@@ -62,7 +63,7 @@ class _Handlers:
     def server(self) -> Server[Any]:
         return Server(
             "relay",
-            version=version("bang-relay"),
+            version=distribution()[1],
             instructions=_INSTRUCTIONS,
             # Or each call would list every tool, to look for header parameters that none has.
             get_tool_input_schema=lambda _: None,
@@ -74,13 +75,13 @@ class _Handlers:
 
     async def _relay(self) -> Relay:
         """Without the assistants, which need a conversation to pause in."""
-        stock = await self.workspace.shelf.stock()
-        return await self.workspace.relay(one.name for one in stock.assistants)
+        plugins = await self.workspace.plugins.current()
+        return await self.workspace.relay(one.name for one in plugins.assistants)
 
     async def _list_tools(self, _: Context, __: object) -> types.ListToolsResult:
         relay = await self._relay()
         return types.ListToolsResult(
-            tools=[_tool(tool) for tool in relay._tools(relay.limits.prompt_budget)]
+            tools=[_tool(tool) for tool in relay.engine.tools(relay.limits.prompt_budget)]
         )
 
     async def _call_tool(
@@ -89,7 +90,7 @@ class _Handlers:
         relay, tickets = await self._relay(), self.workspace.tickets
         call, calls = (
             relay.tool_call(params.name, params.arguments),
-            self.workspace.confirming(relay),
+            self.workspace.ticketed(relay),
         )
         if params.request_state:
             if not (ticket := await tickets.redeem(params.request_state)):
@@ -146,7 +147,7 @@ def _tool(tool: Tool) -> types.Tool:
     hints = types.ToolAnnotations(
         read_only_hint=tool.effect == "read",
         destructive_hint=tool.effect == "destructive",
-        open_world_hint=tool.outside,
+        open_world_hint=not tool.manifest or backend_class(tool.manifest).is_outside,
     )
     return types.Tool(
         name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints

@@ -13,7 +13,7 @@ def summary(manifest: Manifest) -> list[str]:
     if isinstance(manifest, AssistantManifest):
         model = [f"It asks for the model {manifest.model}."] if manifest.model else []
         return [f"An assistant that uses {listed(manifest.plugins) or 'no plugin'}.", *model]
-    here = "any public web page" if manifest.is_outside else "this server only"
+    here = "any public web page" if manifest.service in (None, "web") else "this server only"
     lines = [f"It connects to {listed(origins(manifest)) or here}."]
     lines += [f"It signs in with {_auth(manifest)}."] if manifest.auth else []
     for effect, verb in (

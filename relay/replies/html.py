@@ -4,6 +4,7 @@ import warnings
 from functools import cache
 from types import ModuleType
 
+from relay import extras
 from relay.limits import MB, size_text
 
 _LONGEST = 3 * MB
@@ -11,6 +12,8 @@ _FEW_WORDS = 250
 
 
 def main_text(html: str | bytes, url: str) -> str:
+    if advice := extras.missing("html", "Reading a web page"):
+        return f"[{advice}]"
     trafilatura = _extractor()
     page = html[:_LONGEST]
     if "<html" not in str(page[:5000]).lower():
@@ -29,10 +32,10 @@ def main_text(html: str | bytes, url: str) -> str:
         lines = (" ".join(line.split()) for line in " ".join(tree.itertext()).split("\n"))
         everything = "\n".join(filter(None, lines))
         text = text if text and ("](" in text or len(everything) > 4 * _FEW_WORDS) else everything
-    rest = f"\n\n[Only the first {size_text(_LONGEST)} of the page was read.]" * (
-        len(html) > _LONGEST
-    )
-    return (text if title in text else f"{title}\n\n{text}") + rest
+    text = text if title in text else f"{title}\n\n{text}"
+    if len(html) > _LONGEST:
+        text += f"\n\n[Only the first {size_text(_LONGEST)} of the page was read.]"
+    return text
 
 
 @cache

@@ -1,26 +1,25 @@
-"""Fits a plugin's output to the budget. What does not fit stays readable as an asset."""
+"""Cuts a reply to the budget. What does not fit stays readable as an asset."""
 
 from dataclasses import replace
 
-from relay.assets import Asset
-from relay.backends.backend import Plan
+from relay.assets import Asset, Provenance
 from relay.limits import size_text
 from relay.net.masking import Mask
 from relay.replies.output import Output
 from relay.text import clipped, encodable
 
 
-def truncate(output: Output, job: Plan, mask: Mask, most_bytes: int) -> tuple[str, list[Asset]]:
+def truncate(
+    output: Output, budget: int, source: Provenance, mask: Mask, most_bytes: int
+) -> tuple[str, list[Asset]]:
     """The text for the model, and the assets to keep."""
     # Masked before the cut, which could leave half a secret.
     text = _clean(output.text, mask)
     notes = "".join(f"\n\n{_clean(note, mask)}" for note in output.notes)
-    room = max(job.budget - len(notes), job.budget // 2)
+    room = max(budget - len(notes), budget // 2)
     kept = {file.id: file for file in output.files}
     if len(text) > room:
-        plain = Asset(
-            name="result", content_type="text/plain", data=text.encode(), source=job.plugin.source
-        )
+        plain = Asset(name="result", content_type="text/plain", data=text.encode(), source=source)
         whole = replace(output.whole or plain, text=text)
         kept[whole.id] = whole
         text = excerpt(whole, 0, room)
@@ -43,7 +42,8 @@ def excerpt(asset: Asset, start: int, budget: int) -> str:
         ways = f"Read on: !assets read id={asset.id} from={end}"
         if not start and budget > 600:
             ways += f'\nOr search: !assets search id={asset.id} query="…"'
-            ways += f'\nOr use JMESPath: !assets select id={asset.id} path="…"' * is_json
+            if is_json:
+                ways += f'\nOr use JMESPath: !assets select id={asset.id} path="…"'
         return f"\n[{where}]\n{ways}"
 
     if len(text) - start <= budget:

@@ -1,1 +1,1 @@
-"""An installation at work: its configured and added plugins, and its running turns."""
+"""One installation and its users: their plugins, their running turns, and background work."""

@@ -15,27 +15,27 @@ from relay.text import clipped
 @dataclass(frozen=True)
 class ServerAdmission:
     rates: Mapping[str, str]
-    counter: RateLimits
+    rate_limits: RateLimits
     approvals: Approvals
 
-    async def admit(self, job: Plan, consent: Consent | None) -> str | None:
-        name, request = job.entry.plugin, job.request
+    async def admit(self, plan: Plan, consent: Consent | None) -> str | None:
+        name, request = plan.entry.plugin, plan.request
         named = (rate for plugin, rate in self.rates.items() if fold(plugin) == fold(name))
-        rate = next(named, self.rates.get("*") if job.entry.manifest.is_outside else None)
+        rate = next(named, self.rates.get("*") if plan.backend.is_outside else None)
         # With the site, so that a user's own plugin cannot use up the rate of another of its name.
-        if wait := await self.counter.wait_for(rate, "plugin", name, job.plugin.site or ""):
+        if wait := await self.rate_limits.wait_for(rate, "plugin", name, plan.plugin.site or ""):
             return f"Not sent: {name} is limited to {rate} calls (429). Try again in {wait} s."
         if consent:
             await self.approvals.add(
                 ApprovalRecord(
                     time.time(),
-                    job.caller.user,
+                    plan.caller.user,
                     consent.value,
                     name,
-                    job.entry.name,
+                    plan.entry.name,
                     clipped(f"{request.method} {request.url}", 2000),
                     request.digest,
-                    job.caller.conversation,
+                    plan.caller.conversation,
                 )
             )
         return None

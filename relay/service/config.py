@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from relay.address import origin_of
 from relay.errors import RelayError
 from relay.files import home_folder, read_file
+from relay.formats.call_format import FormatName
 from relay.limits import Limits
 from relay.loader.loading import EXAMPLE, bundled_manifests
 from relay.models.model import Dialect
@@ -83,7 +84,7 @@ class Config(Section):
     base_url: str | None = None
     window: int | None = Field(default=None, ge=512)
     opens_think: bool = False
-    calls: Literal["text", "native"] = "text"
+    calls: FormatName = "text"
     grammar: Dialect | Literal["off"] | None = None
     small_model: bool | None = None
     client_confirms: bool = False

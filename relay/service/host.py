@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from relay.approval.consent import Approve
-from relay.backends.app import App
+from relay.backends.backend import App
 from relay.loader.settings import ByPlugin
 from relay.net.exchange import Transport
 

@@ -34,14 +34,14 @@ class InstallStep:
 @dataclass
 class InstallPlan:
     workspace: Workspace
-    stock: PluginSet
+    before: PluginSet
     steps: dict[str, InstallStep] = field(default_factory=dict)
     _listings: dict[str, list[Publication]] = field(default_factory=dict)
 
     @classmethod
     async def begin(cls, workspace: Workspace) -> "InstallPlan":
-        await workspace.shelf.check_may_add()
-        return cls(workspace, await workspace.shelf.stock())
+        await workspace.plugins.check_may_add()
+        return cls(workspace, await workspace.plugins.current())
 
     @property
     def digest(self) -> str:
@@ -59,8 +59,8 @@ class InstallPlan:
         listing = await self.find(repository, wanted)
         if sha256 not in (None, listing.sha256):
             raise RelayError(f"{listing.coordinates} is not the file that the lock pins.")
-        kin = [one for one in self.stock.plugins.values() if _is_kin(one, listing.at)]
-        for origin in (one.offer.origin for one in kin if one.offer.origin):
+        kin = [one for one in self.before if _is_kin(one, listing.at)]
+        for origin in (one.pin for one in kin if one.pin):
             is_same = listing.at.accepts(Coordinates.parse(origin.coordinates))
             if is_same and origin.sha256 != listing.sha256 and not listing.at.is_snapshot:
                 raise RelayError(
@@ -69,14 +69,14 @@ class InstallPlan:
                 )
         name = alias or (kin[0].name if kin else listing.at.name)
         before = self._place(name, listing.at)
-        had = before.offer.origin if before else None
+        had = before.pin if before else None
         if had and (had.coordinates, had.sha256) == (listing.coordinates, listing.sha256):
             return
         data = await repository.fetch(listing.path)
         if digest(data) != listing.sha256:
             raise RelayError(f"{listing.coordinates} does not match its digest, so it was altered.")
         text = decode(data, listing.coordinates)
-        manifest = await self.workspace.shelf.parsed(text)
+        manifest = await self.workspace.plugins.parsed(text)
         if str(coordinates_of(manifest)) != listing.coordinates:
             raise RelayError(f"The file of {listing.coordinates} says that it is something else.")
         name = before.name if before else name
@@ -84,7 +84,7 @@ class InstallPlan:
             StoredPlugin(name, text, Pin(listing.coordinates, repository.address, listing.sha256)),
             aliased(manifest, name),
             had.coordinates if had else None,
-            list(widening(before.plugin.manifest, manifest)) if before else [],
+            list(widening(before.manifest, manifest)) if before else [],
         )
 
     async def add_upgrade(self, repository: Repository, installed: Coordinates, name: str) -> None:
@@ -97,7 +97,7 @@ class InstallPlan:
         await self.complete(repository)
 
     def add_bundled(self, name: str) -> None:
-        if name not in bundled_manifests() or not self.stock.rights.may_use(name):
+        if name not in bundled_manifests() or not self.before.rights.may_use(name):
             raise RelayError(
                 f"`{clipped(name)}` is needed, and is not a bundled plugin that you may use."
             )
@@ -125,7 +125,7 @@ class InstallPlan:
         for assistant, reference in self._missing(new=True):
             raise RelayError(f"The assistant {assistant} needs {reference}, which is not included.")
         for assistant, reference in self._missing(new=False):
-            if member(reference, self.stock.manifests):
+            if member(reference, self.before.manifests):
                 raise ConflictError(
                     f"The assistant {assistant} needs {reference}. "
                     "Upgrade that assistant, or install the other version under an alias."
@@ -138,10 +138,10 @@ class InstallPlan:
         distrusted = [
             s.saved.name for s in steps if s.widens or (s.saved.origin and not s.replaces)
         ]
-        await self.workspace.shelf.save([step.saved for step in steps], distrusted)
+        await self.workspace.plugins.save([step.saved for step in steps], distrusted)
 
     def _after(self) -> list[Manifest]:
-        kept = (one.plugin.manifest for k, one in self.stock.plugins.items() if k not in self.steps)
+        kept = (one.manifest for k, one in self.before.by_name.items() if k not in self.steps)
         return [*kept, *(step.manifest for step in self.steps.values())]
 
     def _missing(self, *, new: bool) -> list[tuple[str, str]]:
@@ -156,17 +156,19 @@ class InstallPlan:
 
     def _alias_for(self, wanted: Coordinates) -> str:
         """The place of its other version, unless another assistant needs that one."""
-        for key, one in self.stock.plugins.items():
+        for key, one in self.before.by_name.items():
             if _is_kin(one, wanted) and key not in self.steps:
-                others = (a for a in self.stock.needing(one.name) if fold(a.name) not in self.steps)
+                others = (
+                    a for a in self.before.needing(one.name) if fold(a.name) not in self.steps
+                )
                 is_wanted = any(
-                    member(reference, [one.plugin.manifest])
+                    member(reference, [one.manifest])
                     for step in self.steps.values()
                     for reference in getattr(step.manifest, "plugins", ())
                 )
                 if not any(others) and not is_wanted:
                     return one.name
-        taken = {*self.stock.plugins, *self.steps, *bundled_manifests()}
+        taken = {*self.before.by_name, *self.steps, *bundled_manifests()}
         names = (f"{wanted.name}-{n}" if n > 1 else wanted.name for n in count(1))
         return next(name for name in names if fold(name) not in taken)
 
@@ -175,7 +177,7 @@ class InstallPlan:
         is_name = re.fullmatch(r"[A-Za-z0-9]+([-_][A-Za-z0-9]+)*", name) and len(name) <= 128
         if not is_name or fold(name) in (*RESERVED_NAMES, DEFAULT_NAME):
             raise RelayError(f"`{clipped(name)}` cannot be an alias; use letters, digits and `-`.")
-        before = self.stock.plugins.get(fold(name))
+        before = self.before.by_name.get(fold(name))
         # A bundled name stays free, or `-p tasks` and assistants would get a stranger's plugin.
         if fold(name) in bundled_manifests() or (before and not _is_kin(before, at)):
             raise ConflictError(f"The name `{name}` is taken; give {at} an alias (--as NAME).")
@@ -183,5 +185,5 @@ class InstallPlan:
 
 
 def _is_kin(one: UserPlugin, at: Coordinates) -> bool:
-    origin = one.offer.origin if one.kind == "added" else None
+    origin = one.pin if one.kind == "added" else None
     return origin is not None and Coordinates.parse(origin.coordinates).family == at.family

@@ -1,56 +1,111 @@
-"""What all users of one process share."""
+"""One installation: its database, connections, models and background work, and its users."""
 
+import asyncio
 import os
-from functools import cached_property
+from contextlib import AsyncExitStack
+from typing import Self
 
-from relay.calls.call import OWNER
+from relay.engine import EngineOptions
 from relay.files import home_folder
-from relay.net.exchange import Transport
-from relay.net.transport import PooledTransport
-from relay.registry.hosted import HostedRepository
+from relay.models.model import Model, Progress
+from relay.names import OWNER
+from relay.net.client import DefaultTransport
+from relay.plugins.apps import app_factories
 from relay.service.admission import ServerAdmission
+from relay.service.agents.runner import LOOK_SECONDS, AgentRunner
 from relay.service.config import Config
 from relay.service.host import Host
 from relay.service.models import Models
-from relay.service.plugins.manager import PluginManager
+from relay.service.periodic import PeriodicTasks
 from relay.service.rate_limits import RateLimits
+from relay.service.repositories import Repositories
+from relay.service.turns.runner import TurnRunner
+from relay.service.workspace import Workspace
 from relay.store.accounts import Accounts
 from relay.store.approvals import Approvals
 from relay.store.db.database import Database
-from relay.store.plugins import StoredPlugins
+from relay.store.retention import expire
 from relay.store.running_turns import RunningTurns
 from relay.store.sessions import Sessions
 from relay.store.vault import Vault
 
+_RECOVER_SECONDS = 2
+_EXPIRE_SECONDS = 3600
+
 
 class Installation:
-    def __init__(self, config: Config, host: Host) -> None:
-        self._config, self._host = config, host
-        self.home = home_folder(os.environ)
-        self.database = Database(config.database or self.home / "relay.db", self.home)
-        self.transport: Transport = host.transport or PooledTransport()
-        self.vault = Vault(self.home)
-        self.accounts = Accounts(self.database)
-        self.sessions = Sessions(self.database)
-        self.approvals = Approvals(self.database)
-        self.running = RunningTurns(self.database)
-        self.counter = RateLimits(config.redis or os.environ.get("RELAY_REDIS_URL"))
-        self.models = Models(config)
-        self.repository = HostedRepository(self.database, config.retention.snapshots)
-        self.overseer = ServerAdmission(config.rates.plugins, self.counter, self.approvals)
+    def __init__(
+        self,
+        config: Config,
+        host: Host | None = None,
+        model: Model | None = None,
+        progress: Progress = lambda *_: None,
+    ) -> None:
+        self.config, self.host, self._progress = config, host or Host(), progress
+        home = home_folder(os.environ)
+        self.database = database = Database(config.database or home / "relay.db", home)
+        self.vault = Vault(home)
+        self.accounts, self.sessions = Accounts(database), Sessions(database)
+        self.approvals = Approvals(database)
+        self.rate_limits = RateLimits(config.redis or os.environ.get("RELAY_REDIS_URL"))
+        self.models = Models(config, model, self._report)
+        self._options = EngineOptions(
+            limits=config.limits,
+            prompts=config.prompts,
+            allow_hosts=config.allow_hosts,
+            transport=self.host.transport or DefaultTransport(),
+            apps=app_factories(lambda: database, self.host.apps),
+            admission=ServerAdmission(config.rates.plugins, self.rate_limits, self.approvals),
+        )
+        self.repositories = Repositories(config, database, self._options.transport)
+        self.turns = TurnRunner(RunningTurns(database))
+        self.agents = AgentRunner(database, self.models, self.workspace)
+        self.periodic = PeriodicTasks()
+        self._workspaces: dict[str, Workspace] = {}
 
-    def shelf_of(self, user: str) -> PluginManager:
-        return self._owners_shelf if user == OWNER else self._shelf(user, self._owners_shelf)
+    async def __aenter__(self) -> Self:
+        return self
 
-    async def aclose(self) -> None:
-        await self.models.aclose()
-        await self.transport.aclose()
-        self.database.close()
+    async def __aexit__(self, *_: object) -> None:
+        async with AsyncExitStack() as closing:
+            closing.callback(self.database.close)
+            closing.push_async_callback(self._options.transport.aclose)
+            closing.push_async_callback(self.models.aclose)
+            await self.stop()
 
-    @cached_property
-    def _owners_shelf(self) -> PluginManager:
-        return self._shelf(OWNER, None)
+    @property
+    def owner(self) -> Workspace:
+        return self.workspace(OWNER)
 
-    def _shelf(self, user: str, owners: PluginManager | None) -> PluginManager:
-        stored = StoredPlugins(self.database, user, self.vault)
-        return PluginManager(self._config, stored, self._host, owners)
+    def workspace(self, user: str) -> Workspace:
+        if user not in self._workspaces:
+            owner = None if user == OWNER else self.owner
+            shared = self.config, self.host, self.database, self.vault
+            self._workspaces[user] = Workspace(user, *shared, owner, self.models, self._options)
+        return self._workspaces[user]
+
+    async def start(self) -> None:
+        """Begins a server's background work."""
+        for job, seconds in ((self._expire, _EXPIRE_SECONDS), (self._recover, _RECOVER_SECONDS)):
+            await job()
+            self.periodic.every(seconds, job)
+        self.periodic.every(LOOK_SECONDS, self.agents.look)
+
+    async def stop(self) -> None:
+        await self.periodic.aclose()
+        await asyncio.gather(self.agents.aclose(), self.turns.close())
+
+    def _report(self, text: str, done: float | None) -> None:
+        self.turns.report(text, done)
+        self._progress(text, done)
+
+    async def _recover(self) -> None:
+        for user, key in await RunningTurns(self.database).all():
+            await self.turns.recover(self.workspace(user), key)
+
+    async def _expire(self) -> None:
+        await self.repositories.hosted.prune()
+        days = self.config.retention
+        await expire(
+            self.database, days.conversations, days.assets or days.conversations, days.approvals
+        )

@@ -1,34 +1,40 @@
-"""The models that assistants name, each opened once."""
+"""The installation's usual model and those that assistants name, each opened once."""
 
 import os
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from functools import cached_property
 
 from relay.errors import ModelError, RelayError
 from relay.manifest.assistant import AssistantManifest
 from relay.manifest.plugin import Plugin
 from relay.models import local
 from relay.models.local import LocalModel
-from relay.models.model import Model, Progress
+from relay.models.model import Model, Progress, name_of
 from relay.models.remote import RemoteModel
 from relay.service.config import Config
 
 
 class Models:
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self, config: Config, given: Model | None, progress: Progress) -> None:
+        self._config, self._given, self._progress = config, given, progress
         self._opened: dict[tuple[str | None, ...], Model] = {}
         self._stack = AsyncExitStack()
 
-    def for_assistant(self, usual: Model, plugin: Plugin) -> Model | None:
+    @cached_property
+    def usual(self) -> Model:
+        if self._given:
+            return self._given
+        model = choose_model(self._config, self._progress)
+        self._stack.push_async_callback(model.__aexit__)
+        return model
+
+    def for_assistant(self, plugin: Plugin) -> Model | None:
         """None leaves it to the usual one."""
-        wish = plugin.manifest
+        wish, usual = plugin.manifest, self.usual
         if not isinstance(wish, AssistantManifest) or not wish.model:
             return None
-        is_usual = not wish.base_url and wish.model in (
-            getattr(usual, "name", None),
-            self._config.model,
-        )
+        is_usual = not wish.base_url and wish.model in (name_of(usual), self._config.model)
         # A stranger's wish counts only on the owner's model server, and if the owner installed it.
         is_heard = plugin.own or (
             plugin.vouches and isinstance(usual, RemoteModel) and wish.model != "local"

@@ -13,8 +13,8 @@ class PeriodicTasks:
     def __init__(self) -> None:
         self._tasks: list[asyncio.Task[None]] = []
 
-    def every(self, seconds: float, chore: Callable[[], Awaitable[object]]) -> None:
-        self._tasks.append(asyncio.create_task(_repeat(chore, seconds)))
+    def every(self, seconds: float, job: Callable[[], Awaitable[object]]) -> None:
+        self._tasks.append(asyncio.create_task(_repeat(job, seconds)))
 
     async def aclose(self) -> None:
         for task in self._tasks:
@@ -22,11 +22,11 @@ class PeriodicTasks:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
 
-async def _repeat(chore: Callable[[], Awaitable[object]], seconds: float) -> None:
+async def _repeat(job: Callable[[], Awaitable[object]], seconds: float) -> None:
     while True:
         await asyncio.sleep(seconds)
         try:
-            await chore()
+            await job()
         except RelayError as error:
             _log.warning(str(error))
         except Exception:

@@ -6,9 +6,9 @@ import math
 import re
 import time
 from functools import cached_property
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from relay import extras
 from relay.errors import RelayError
 
 if TYPE_CHECKING:
@@ -23,8 +23,8 @@ class RateLimits:
         self._url = redis and redis.replace("valkey", "redis", redis.startswith("valkey"))
         if self._url and not re.fullmatch(_URL, self._url):
             raise RelayError("Redis or Valkey is named by a URL such as redis://HOST:6379.")
-        if self._url and not find_spec("redis"):
-            raise RelayError("Redis needs the `server` extra: install bang-relay[server].")
+        if self._url:
+            extras.require("server", "Redis", "redis")
         self._down_until = 0.0
 
     async def wait_for(self, rate: str | None, *subject: str) -> int:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from relay.address import AllowedHosts, reach_of
 from relay.authoring.formatting import dumps
-from relay.calls.call import OWNER
 from relay.errors import Fault, ManifestError
 from relay.importers.importer import Importer
 from relay.importers.openapi.document import is_description
@@ -13,7 +12,7 @@ from relay.loader.warnings import warnings
 from relay.manifest.model import Effect
 from relay.manifest.plugin import Plugin, UnconfiguredError
 from relay.manifest.source import decode
-from relay.names import fold
+from relay.names import OWNER, fold
 from relay.service.workspace import Workspace
 
 
@@ -50,7 +49,7 @@ class Review:
 async def review(workspace: Workspace, text: str, url: str, name: str, api_url: str) -> Review:
     config, notes, origin = workspace.config, [], None
     if url or is_description(text):
-        await workspace.shelf.check_may_add()
+        await workspace.plugins.check_may_add()
     hosts = config.allow_hosts if workspace.user == OWNER else []
     importer = Importer(config.limits, hosts, name or None, api_url or None)
     try:
@@ -61,11 +60,14 @@ async def review(workspace: Workspace, text: str, url: str, name: str, api_url: 
             imported = await importer.from_bytes(text.encode(), origin or "The document", origin)
             text = dumps(imported.manifest)
             notes = [f"Left out {what}: {why}." for what, why in imported.skipped] + imported.notes
-        manifest = await workspace.shelf.parsed(text)
+        manifest = await workspace.plugins.parsed(text)
     except ManifestError as error:
         return Review(text, list(error.faults))
-    plugin, allowed = await workspace.shelf.draft(manifest), AllowedHosts.parse(config.allow_hosts)
-    known = (await workspace.shelf.stock()).plugins.get(fold(manifest.name))
+    plugin, allowed = (
+        await workspace.plugins.draft(manifest),
+        AllowedHosts.parse(config.allow_hosts),
+    )
+    known = (await workspace.plugins.current()).by_name.get(fold(manifest.name))
     if known and known.kind != "configured":
         keeps = ", and uses its saved credentials" if plugin.secrets else ""
         notes.insert(0, f"This replaces the plugin `{known.name}`{keeps}.")
@@ -88,7 +90,7 @@ async def review(workspace: Workspace, text: str, url: str, name: str, api_url: 
         changes=changes,
         notes=notes,
         warnings=list(warnings(manifest)),
-        prompt=workspace.relay_of([plugin]).prompt(),
+        prompt=workspace.relay_of(plugin).prompt(),
     )
 
 
@@ -107,7 +109,7 @@ def _destination(plugin: Plugin, template: str, allowed: AllowedHosts) -> Destin
     manifest = plugin.manifest
     if manifest.service:
         return Destination(
-            "any public web page" if manifest.is_outside else "this server only", False
+            "any public web page" if manifest.service == "web" else "this server only", False
         )
     try:
         origin = plugin.origin_at(template)

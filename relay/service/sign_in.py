@@ -33,7 +33,7 @@ async def finish(workspace: Workspace, flow: Mapping[str, str], query: Mapping[s
     plugin, code = await _plugin(workspace, flow["plugin"]), code_in(query, flow)
     if plugin.custody != flow["custody"]:
         raise RelayError("The plugin's address has changed since the sign-in began; start again.")
-    await workspace.relay_of([plugin])._tokens.redeem(
+    await workspace.relay_of(plugin).engine.client.redeem(
         plugin,
         Deadline.after(workspace.config.limits.timeout),
         code=code,
@@ -43,7 +43,7 @@ async def finish(workspace: Workspace, flow: Mapping[str, str], query: Mapping[s
 
 
 async def disconnect(workspace: Workspace, name: str) -> None:
-    plugin = replace((await workspace.shelf.stock()).get(name).plugin, holder=workspace.user)
+    plugin = replace((await workspace.plugins.current()).get(name), holder=workspace.user)
     # Under the lock, or a renewal that is under way would bring the grant back.
     async with workspace.grants.locked(plugin, workspace.config.limits.timeout):
         await workspace.grants.forget(plugin)
@@ -58,7 +58,7 @@ def code_in(query: Mapping[str, str], flow: Mapping[str, str]) -> str:
 
 
 async def _plugin(workspace: Workspace, name: str) -> Plugin:
-    plugin = (await workspace.shelf.stock()).get(name).plugin
+    plugin = (await workspace.plugins.current()).get(name)
     name = plugin.manifest.name
     if not plugin.manifest.sign_in_url:
         raise RelayError(f"{name} has no sign-in; it needs `auth` with an `authorizationURL`.")

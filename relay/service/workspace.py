@@ -1,31 +1,32 @@
 """All that one user has, for the terminal and the server alike."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import partial
-from typing import Any, Self
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
 
-from relay.assets import AssetStore
 from relay.assistant.assistant import Assistant
-from relay.calls.call import OWNER
-from relay.limits import Limits
+from relay.engine import Engine, EngineOptions
 from relay.manifest.assistant import DEFAULT_NAME
 from relay.manifest.plugin import Plugin
 from relay.memory import Memory
-from relay.models.model import Model
-from relay.names import fold
-from relay.prompt.templates import template_loader
+from relay.memory.store import MemoryStore
+from relay.names import OWNER, fold
 from relay.relay import Relay
 from relay.service.config import Config
 from relay.service.host import Host
-from relay.service.installation import Installation
+from relay.service.models import Models
+from relay.service.plugins.manager import PluginManager
 from relay.service.plugins.plugin_set import PluginSet
 from relay.service.ticketed_calls import TicketedCalls
 from relay.store.assets import StoredAssets
 from relay.store.conversations import Conversations
+from relay.store.db.database import Database
 from relay.store.exchanges import Exchanges
 from relay.store.grants import StoredGrants
 from relay.store.permissions import Permissions
+from relay.store.plugins import StoredPlugins
 from relay.store.tickets import Tickets
+from relay.store.vault import Vault
 
 _MOST_RELAYS = 16
 
@@ -33,98 +34,69 @@ _MOST_RELAYS = 16
 class Workspace:
     def __init__(
         self,
+        user: str,
         config: Config,
-        user: str = OWNER,
-        host: Host | None = None,
-        beside: "Workspace | None" = None,
+        host: Host,
+        database: Database,
+        vault: Vault,
+        owner: "Workspace | None",
+        models: Models,
+        options: EngineOptions,
     ) -> None:
-        """One that is opened `beside` another shares its database and connections."""
-        self.config, self.user, self.host = config, user, host or Host()
-        self.installation: Installation = (
-            beside.installation if beside else Installation(config, self.host)
+        self.user, self.config, self.host = user, config, host
+        stored = StoredPlugins(database, user, vault)
+        self.plugins: PluginManager = PluginManager(
+            config, stored, host, owner.plugins if owner else None
         )
-        database = self.installation.database
-        self.exchanges = Exchanges(database, user)
+        self.assets = StoredAssets(database)
         self.conversations = Conversations(database, user)
+        self.exchanges = Exchanges(database, user)
+        self.memory = Memory(MemoryStore(database, user))
         self.permissions = Permissions(database, user)
         self.tickets = Tickets(database, user)
-        self.assets = StoredAssets(database)
-        self.memory = Memory(database, user)
-        self.grants = StoredGrants(database, self.installation.vault, config.public_url)
-        self.shelf = self.installation.shelf_of(user)
+        self.grants = StoredGrants(database, vault, config.public_url)
+        self._models = models
+        self._options = replace(options, assets=self.assets, grants=self.grants)
         self._relays: dict[tuple[PluginSet, frozenset[str]], Relay] = {}
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.installation.aclose()
-
     async def relay(self, plugins_off: Iterable[str] = ()) -> Relay:
-        """With the plugins as they are now. It is the workspace's to close, not the caller's."""
-        key = stock, off = await self.shelf.stock(), frozenset(plugins_off)
+        """With the plugins as they are now. The installation closes it, not the caller."""
+        key = plugins, off = await self.plugins.current(), frozenset(plugins_off)
         if key not in self._relays:
-            current = [pair for pair in self._relays.items() if pair[0][0] is stock]
+            current = [pair for pair in self._relays.items() if pair[0][0] is plugins]
             self._relays = dict(current[-_MOST_RELAYS:])
-            self._relays[key] = self.relay_of([s.plugin for s in stock.plugins.values()], off=off)
+            self._relays[key] = Relay(Engine(list(plugins), self._options, off=off))
         return self._relays[key]
 
-    def relay_of(
-        self,
-        plugins: Sequence[Plugin],
-        allow_hosts: Iterable[str] = (),
-        off: Collection[str] = (),
-        limits: Limits | None = None,
-        assets: AssetStore | None = None,
-    ) -> Relay:
-        return Relay(
-            plugins,
-            limits=limits or self.config.limits,
-            templates=template_loader(self.config.prompts),
-            allow_hosts=[*self.config.allow_hosts, *allow_hosts],
-            transport=self.installation.transport,
-            assets=assets or self.assets,
-            apps=self.host.apps,
-            database=self.installation.database,
-            grants=self.grants,
-            oversight=self.installation.overseer,
-            off=off,
-        )
+    def relay_of(self, plugin: Plugin, **changed_options: Any) -> Relay:
+        return Relay(Engine([plugin], replace(self._options, **changed_options)))
 
     async def draft_relay(self, text: str) -> Relay:
         """A draft may reach what the operator already lets the plugin of its name reach."""
-        plugin = await self.shelf.draft(await self.shelf.parsed(text))
-        known = (await self.shelf.stock()).plugins.get(fold(plugin.manifest.name))
-        if (
-            self.user == OWNER
-            and known
-            and known.plugin.site
-            and known.plugin.vouched_for(known.plugin.home)
-        ):
-            return self.relay_of([plugin], [known.plugin.home.authority])
-        return self.relay_of([plugin])
+        plugin = await self.plugins.draft(await self.plugins.parsed(text))
+        known = (await self.plugins.current()).by_name.get(fold(plugin.manifest.name))
+        hosts = list(self.config.allow_hosts)
+        if self.user == OWNER and known and known.site and known.vouched_for(known.home):
+            hosts.append(known.home.authority)
+        return self.relay_of(plugin, allow_hosts=hosts)
 
-    def confirming(self, relay: Relay) -> TicketedCalls:
+    def ticketed(self, relay: Relay) -> TicketedCalls:
         return TicketedCalls(relay, self.tickets, self.host.approve)
 
     async def assistant(
         self,
-        model: Model,
-        plugins_off: Iterable[str] = (),
         name: str | None = None,
+        plugins_off: Iterable[str] = (),
         *,
         instructions: Iterable[str] = (),
         options: Mapping[str, Any] | None = None,
     ) -> Assistant:
-        relay, config = await self.relay(plugins_off), self.config
-        text = "\n\n".join(filter(None, (config.instructions, *instructions)))
-        model_for = partial(self.installation.models.for_assistant, model)
         usual = Assistant(
-            model,
-            relay,
-            instructions=text,
-            calls=config.calls,
+            self._models.usual,
+            await self.relay(plugins_off),
+            instructions="\n\n".join(filter(None, (self.config.instructions, *instructions))),
+            calls=self.config.calls,
             options=options,
-            model_for=model_for,
+            model_for=self._models.for_assistant,
         )
         return usual if name in (None, DEFAULT_NAME) else usual.named(name or "")

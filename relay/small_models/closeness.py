@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import Stemmer
 
 from relay.manifest.catalog import CatalogEntry
-from relay.prompt.search import LONGEST_QUERY, words_in
+from relay.prompt.search_index import LONGEST_QUERY, words_in
 
 
 def closeness(request: str, entries: Iterable[CatalogEntry]) -> list[float]:

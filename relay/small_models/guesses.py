@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from relay.calls.call import Call
-from relay.calls.result import Result
 from relay.calls.usage import described
 from relay.conversation.messages import Message, ModelMessage, Outcome, UserMessage, innermost
 from relay.manifest.catalog import Catalog, CatalogEntry, Parameter
@@ -44,7 +43,7 @@ def guess_in(call: Call, messages: Sequence[Message], catalog: Catalog) -> str |
     return None
 
 
-def is_held(outcome: Outcome | Result) -> bool:
+def is_held(outcome: Outcome) -> bool:
     return outcome.status == "invalid" and outcome.text.startswith((_NO_NUMBER, _NO_LINK, _UNREAD))
 
 

@@ -4,24 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from relay.conversation.messages import Outcome
-from relay.small_models.guesses import lacks_number
+from relay.prompt.prompts import Cue, Prompts
+from relay.small_models.guesses import is_held, lacks_number
 from relay.small_models.phrases import halves_of
-
-
-@dataclass(frozen=True)
-class Cue:
-    question: str = ""
-    """The part of the request that these results are for."""
-    rest: str = ""
-    """The part that comes next."""
-    held: str = ""
-    """The command for which they were looked up."""
-    repeated: bool = False
 
 
 @dataclass
 class RequestProgress:
     parts: list[str]
+    prompts: Prompts
     splits: bool = False
     """A part that names two things becomes two, if a call takes only one of them."""
     _used: set[str] = field(default_factory=set)
@@ -29,8 +20,8 @@ class RequestProgress:
     _done: int = 0
     _held: str = ""
 
-    def after(self, outcomes: Sequence[Outcome], ended: int) -> Cue:
-        """`ended` is how many of them each finish a part."""
+    def after(self, outcomes: Sequence[Outcome]) -> Cue:
+        ended = sum(o.status == "ok" and not self.prompts.advice(o.call) for o in outcomes)
         held, current = self._held, min(self._done, len(self.parts) - 1)
         self._held = next(
             (f"!{o.call.plugin} {o.call.command}" for o in outcomes if lacks_number(o)), ""
@@ -43,7 +34,8 @@ class RequestProgress:
         rest = self.parts[self._done] if current < self._done < len(self.parts) else ""
         if self._done > current:
             question = self._wholes.get(question, question)
-        return Cue(question, rest, held, all(outcome.repeat for outcome in outcomes))
+        guessed = [position for position, outcome in enumerate(outcomes) if is_held(outcome)]
+        return Cue(question, rest, held, all(outcome.repeat for outcome in outcomes), guessed)
 
     def _split(self, current: int, outcomes: Sequence[Outcome]) -> None:
         self._used.update(str(value) for o in outcomes for value in o.call.arguments.values())

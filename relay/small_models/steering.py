@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from relay.conversation.messages import Message, Outcome, UserMessage
 from relay.limits import Limits
 from relay.manifest.catalog import Catalog, CatalogEntry
+from relay.manifest.model import RESERVED_NAMES
 from relay.models.model import Dialect, Model, Profile
 from relay.small_models import grammar
 from relay.small_models.completing import Completing
@@ -27,7 +29,6 @@ class Steering:
     profile: Profile
     catalog: Catalog
     has_lessons: bool
-    usual_grammar: str
 
     def options(self, messages: Sequence[Message], *, in_words: bool) -> dict[str, Any]:
         if not (dialect := self._dialect):
@@ -41,7 +42,7 @@ class Steering:
         if others := others_due(messages, self.catalog):
             options = grammar.as_options(grammar.grammar_of(others), dialect)
             return options | self._leaning(self.profile.call_bias)
-        options = grammar.as_options(self.usual_grammar, dialect) if self.usual_grammar else {}
+        options = grammar.as_options(self._grammar, dialect) if self.profile.grammar else {}
         return options | self._leaning(self.profile.call_bias and self._bias(messages))
 
     def starts_over(self, messages: Sequence[Message], *, in_words: bool) -> bool:
@@ -54,6 +55,11 @@ class Steering:
         if self._dialect == "llama.cpp" and self.has_lessons and isinstance(asked, UserMessage):
             return Completing(model, self.catalog, limits, asked.text)
         return model
+
+    @cached_property
+    def _grammar(self) -> str:
+        helpers = (entry for name in RESERVED_NAMES for entry in self.catalog.commands(name))
+        return grammar.grammar_of([*self.catalog, *helpers])
 
     @property
     def _dialect(self) -> Dialect | None:

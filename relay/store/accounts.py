@@ -11,8 +11,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from relay.calls.call import OWNER
 from relay.errors import ConflictError, NotFoundError, RelayError
+from relay.names import OWNER
 from relay.store.db.database import Database
 from relay.store.db.memory_tables import entries
 from relay.store.db.tables import approvals, keys, sessions, users

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field, replace
 
 import sqlalchemy as sa
 
-from relay.calls.call import OWNER
 from relay.errors import NotFoundError
+from relay.names import OWNER
 from relay.store.db.database import Database
 from relay.store.db.tables import grants, permissions, plugin_values, plugins
 from relay.store.vault import Vault

@@ -45,7 +45,7 @@ class Vault:
             for row in await database.rows(query):
                 # Only if it is unchanged, or a token that was renewed meanwhile would be lost.
                 same = (
-                    table.c[name] == row._mapping[name] for name in ("user", "plugin", "secrets")
+                    table.c[name] == getattr(row, name) for name in ("user", "plugin", "secrets")
                 )
                 try:
                     update = table.update().where(*same).values(secrets=cipher.rotate(row.secrets))

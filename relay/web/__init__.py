@@ -1,12 +1,9 @@
 """The web chat and its HTTP API. Needs the `server` extra."""
 
-from importlib.util import find_spec
+from relay import extras
 
-from relay.errors import RelayError
+extras.require("server", "The web chat")
 
-if not (find_spec("fastapi") and find_spec("uvicorn")):
-    raise RelayError("The web chat needs the `server` extra: install bang-relay[server].")
-
-from relay.web.app import create_app
+from relay.web.app import create_app  # noqa: E402
 
 __all__ = ["create_app"]

@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
-from importlib.metadata import version
+from contextlib import asynccontextmanager
 from pathlib import Path
 from secrets import token_urlsafe
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -15,24 +14,26 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from relay.approval.consent import Approve
-from relay.backends.app import App
+from relay.backends.backend import App
 from relay.errors import RelayError
+from relay.extras import distribution
 from relay.files import home_folder
+from relay.formats.call_format import FormatName
 from relay.loader.settings import ByPlugin
 from relay.models.model import Model, Progress
 from relay.net.client import adapted
 from relay.service.config import Config
 from relay.service.host import Host
-from relay.service.models import choose_model
-from relay.service.tenants import Tenants
-from relay.service.workspace import Workspace
+from relay.service.installation import Installation
 from relay.store.key_files import kept_key
 from relay.web import errors
-from relay.web.dependencies import Problem, tenant_of
+from relay.web.dependencies import workspace_of
+from relay.web.errors import Problem
 from relay.web.identity import Authenticate, Identities
 from relay.web.middleware import Middleware
 from relay.web.routes import (
@@ -52,6 +53,7 @@ from relay.web.routes import (
 if TYPE_CHECKING:
     import httpx
 
+_API = (conversations, plugins, drafts, assets, account, sign_ins, assistants, gallery, memory)
 _STATIC = Path(__file__).parent / "static"
 
 
@@ -62,7 +64,7 @@ def create_app(
     database: str | None = None,
     allow_hosts: Iterable[str] = (),
     server_names: Iterable[str] = (),
-    calls: Literal["text", "native"] = "text",
+    calls: FormatName = "text",
     settings: ByPlugin | None = None,
     secrets: ByPlugin | None = None,
     authenticate: Authenticate | None = None,
@@ -94,26 +96,18 @@ def build_app(
     config: Config,
     key: str,
     model: Model | None = None,
-    progress: Progress | None = None,
+    progress: Progress = lambda *_: None,
     *,
     host: Host | None = None,
     authenticate: Authenticate | None = None,
 ) -> FastAPI:
-    def report(text: str, done: float | None) -> None:
-        tenants.report(text, done)
-        if progress:
-            progress(text, done)
-
-    tenants = Tenants(Workspace(config, host=host), model or choose_model(config, report))
+    installation = Installation(config, host, model, progress)
+    _ = installation.models.usual  # A fault in the model's options is raised now.
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with AsyncExitStack() as stack:
-            await stack.enter_async_context(tenants.owner)
-            if model is None and isinstance(tenants.model, AbstractAsyncContextManager):
-                await stack.enter_async_context(tenants.model)
-            stack.push_async_callback(tenants.close)
-            await tenants.open()
+        async with installation:
+            await installation.start()
             app.state.started = True
             yield
 
@@ -122,7 +116,7 @@ def build_app(
     }
     app = FastAPI(
         title="Relay",
-        version=version("bang-relay"),
+        version=distribution()[1],
         openapi_url="/api/openapi.json",
         docs_url=None,
         redoc_url=None,
@@ -134,27 +128,17 @@ def build_app(
             (RelayError, HTTPException, RequestValidationError), errors.handle
         ),
     )
-    identities = Identities(key, tenants.installation, authenticate)
-    app.state.tenants, app.state.identities, app.state.started = tenants, identities, False
-    app.state.oidc = None
+    identities = Identities(key, installation, authenticate)
+    app.state.installation, app.state.identities = installation, identities
+    app.state.started, app.state.oidc = False, None
     if config.oidc:
         # Imported late: it is slow to load.
         from relay.web.oidc import Provider
 
         app.state.oidc = Provider(config.oidc)
-    # The door checks the key. This only makes the OpenAPI document say so.
+    # The middleware checks the key. This only makes the OpenAPI document say so.
     described = [Depends(HTTPBearer(auto_error=False))]
-    for module in (
-        conversations,
-        plugins,
-        drafts,
-        assets,
-        account,
-        sign_ins,
-        assistants,
-        gallery,
-        memory,
-    ):
+    for module in _API:
         app.include_router(module.router, prefix="/api", responses=problems, dependencies=described)
     app.include_router(openai.router, prefix="/v1", dependencies=described)
     app.include_router(sign_ins.returns)
@@ -180,4 +164,4 @@ class _Mcp:
         # Imported late: it is slow to load, and many servers never speak it.
         from relay.protocols import mcp
 
-        await mcp.serve_request(tenant_of(scope).workspace, scope, receive, send)
+        await mcp.serve_request(workspace_of(Request(scope)), scope, receive, send)

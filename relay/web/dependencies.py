@@ -1,13 +1,11 @@
-"""What the routes have in common."""
+"""What a route can ask for: the installation, its user's workspace, and the running turns."""
 
 import logging
 from typing import Annotated
 
 from fastapi import Depends, Request
-from pydantic import BaseModel
-from starlette.types import Scope
 
-from relay.service.tenants import Tenant
+from relay.service.installation import Installation
 from relay.service.turns.runner import TurnRunner
 from relay.service.workspace import Workspace
 from relay.web.identity import page_of
@@ -18,28 +16,35 @@ _NO_LIFESPAN = (
 )
 
 
-def tenant_of(scope: Scope) -> Tenant:
-    """The door has put the user there."""
-    state = scope["app"].state
+def installation_of(request: Request) -> Installation:
+    installation: Installation = request.app.state.installation
+    return installation
+
+
+def workspace_of(request: Request) -> Workspace:
+    """The middleware has put the user in the request's scope."""
+    state = request.app.state
     if not state.started:
         state.started = True
         logging.getLogger("relay").warning(_NO_LIFESPAN)
-    tenant: Tenant = state.tenants[scope["relay.visitor"].user]
-    tenant.workspace.grants.page = page_of(Request(scope))
-    return tenant
+    workspace = installation_of(request).workspace(request.scope["relay.visitor"].user)
+    workspace.grants.page = page_of(request)
+    return workspace
+
+
+# Async, or FastAPI would call each in a thread.
+async def _installation(request: Request) -> Installation:
+    return installation_of(request)
 
 
 async def _workspace(request: Request) -> Workspace:
-    return tenant_of(request.scope).workspace
+    return workspace_of(request)
 
 
 async def _turns(request: Request) -> TurnRunner:
-    return tenant_of(request.scope).turns
+    return installation_of(request).turns
 
 
+InstallationDep = Annotated[Installation, Depends(_installation)]
 WorkspaceDep = Annotated[Workspace, Depends(_workspace)]
 TurnsDep = Annotated[TurnRunner, Depends(_turns)]
-
-
-class Problem(BaseModel):
-    error: str

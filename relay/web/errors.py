@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
@@ -50,3 +51,7 @@ async def handle(request: Request, error: Exception) -> Response:
         return refusal(request.scope, 422, "\n".join(lines))
     status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400)
     return refusal(request.scope, status, str(error), {"Retry-After": "1"} if status == 503 else {})
+
+
+class Problem(BaseModel):
+    error: str

@@ -38,7 +38,8 @@ async def events(views: AsyncGenerator[View], last_id: str, *, follow: bool) -> 
                 prose = {"seq": seq, "offset": offset, "text": view.draft[offset:]}
                 offset = len(view.draft)
                 out.append(_event("prose", prose, f"{seq}.{offset}"))
-            if state != (state := {"running": view.running, "progress": view.progress}):
+            before, state = state, {"running": view.running, "progress": view.progress}
+            if state != before:
                 out.append(_event("state", state))
             # A comment keeps proxies from closing a quiet stream.
             yield "".join(out) or ":\n\n"

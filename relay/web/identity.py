@@ -9,7 +9,7 @@ from functools import cached_property
 from starlette.requests import Request
 from starlette.responses import Response
 
-from relay.calls.call import OWNER
+from relay.names import OWNER
 from relay.service.installation import Installation
 from relay.store.sessions import SESSION_SECONDS, Visitor
 
@@ -78,6 +78,6 @@ def is_secure(request: Request) -> bool:
 
 def page_of(request: Request) -> str:
     """The web chat's address, as a browser has it."""
-    if public := request.app.state.tenants.owner.config.public_url:
+    if public := request.app.state.installation.config.public_url:
         return str(public)
     return str(request.url.replace(path=request.scope.get("root_path", ""), query="")).rstrip("/")

@@ -102,7 +102,9 @@ class Middleware:
         if request.method != "POST" or own_path(request.scope).endswith(("/stop", "/api/session")):
             return None
         rate = self.config.rates.user
-        if wait := await self.identities.installation.counter.wait_for(rate, "user", visitor.user):
+        if wait := await self.identities.installation.rate_limits.wait_for(
+            rate, "user", visitor.user
+        ):
             text = f"You are limited to {rate} requests. Try again in {wait} s."
             return refusal(request.scope, 429, text, {"Retry-After": str(wait)})
         return None

@@ -14,6 +14,7 @@ from fastapi import FastAPI
 from relay.errors import RelayError
 from relay.models.model import Progress
 from relay.service.config import Config
+from relay.service.installation import Installation
 from relay.telemetry import log
 from relay.web import observability
 from relay.web.app import build_app, owner_key
@@ -23,7 +24,7 @@ class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # Together: uvicorn waits for open requests, and an event stream ends only with its turns.
         app: FastAPI = self.config.app  # type: ignore[assignment]
-        await asyncio.gather(app.state.tenants.close(), super().shutdown(sockets))
+        await asyncio.gather(app.state.installation.stop(), super().shutdown(sockets))
         # uvicorn now raises the signal again, which ends the process on the spot.
         await asyncio.to_thread(app.state.flush)
 
@@ -36,12 +37,13 @@ async def serve(config: Config, progress: Progress, announce: Callable[[str], No
     app = build_app(config, key, progress=progress)
     app.state.flush = observability.export()
     # What is wrong with a manifest or the database is said now, not at the first request.
-    await app.state.tenants.owner.relay()
-    database = app.state.tenants.installation.database
+    installation: Installation = app.state.installation
+    await installation.owner.relay()
+    database = installation.database
     if database.is_shared and not all(map(os.environ.get, ("RELAY_API_KEY", "RELAY_SECRETS_KEY"))):
         log.warning("Replicas need the same RELAY_API_KEY and RELAY_SECRETS_KEY, or one RELAY_HOME")
     await database.read(lambda _: None)
-    app.state.tenants.installation.vault.check()
+    installation.vault.check()
     is_v6 = ":" in config.host
     try:
         family = socket.AF_INET6 if is_v6 else socket.AF_INET

@@ -37,7 +37,7 @@ async def team():
         async def team(*replies, **options):
             app = build_app(Config(**options), KEY, ScriptedModel(*replies))
             await stack.enter_async_context(app.router.lifespan_context(app))
-            accounts = app.state.tenants.installation.accounts
+            accounts = app.state.installation.accounts
 
             async def client_of(name):
                 key = KEY

@@ -9,8 +9,8 @@ import os
 import signal
 
 from relay.cli.main import main
+from relay.memory import jobs
 from relay.store.conversations import StoredConversation
-from relay.store.db.memory_tables import jobs
 
 commit, finish, alone = StoredConversation._commit, jobs.finish, asyncio.Lock()
 

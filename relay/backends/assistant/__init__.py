@@ -1,1 +1,1 @@
-"""Assistants that ask assistants."""
+"""The backends through which one assistant asks another."""

@@ -4,24 +4,21 @@ Its messages are stored in the asker's list. So one pause, one stream and one re
 """
 
 import uuid
+from abc import abstractmethod
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
 from relay.approval.consent import Approve
-from relay.approval.gate import outcome_of
 from relay.backends.assistant import delegation
-from relay.backends.assistant.remote import UnansweredError, follow_remote
-from relay.calls.call import Call, Caller
+from relay.backends.backend import Backend, Plan
 from relay.calls.request import Permission
-from relay.calls.result import Result
 from relay.conversation.conversation import Conversation
-from relay.conversation.messages import Message, ModelMessage, Nested, Outcome, Stop, UserMessage
+from relay.conversation.messages import Allowance, Message, ModelMessage, Nested, Stop, UserMessage
 from relay.conversation.turn import since, steps_of, waiting
-from relay.errors import ConflictError, RelayError, UnavailableError
-from relay.manifest.assistant import AssistantManifest
+from relay.errors import ConflictError, RelayError, UnansweredError, UnavailableError
+from relay.limits import Limits
 from relay.models.chunks import Usage
-from relay.relay import Relay
 from relay.replies.output import Output
 
 
@@ -58,51 +55,69 @@ def outermost(conversation: Conversation) -> Conversation:
     )
 
 
-def opened(outcome: Outcome, conversation: Conversation, relay: Relay, asker: str) -> Message:
-    """A call to an assistant that was let through does not end there: it opens a turn."""
-    manifest = relay._catalog.plugin(outcome.call.plugin)
-    if not manifest or not manifest.assistant or outcome.status != "ok":
-        return outcome
-    messages, limits = conversation.messages, relay.limits
-    own = delegation.allowance_of(messages, asker, limits)
-    if isinstance(left := delegation.passed_on(own, messages, manifest.name, limits), str):
-        return replace(outcome, status="failed", text=left, request=None)
-    text, relayed = str(outcome.call.arguments["request"]), replace(left, id=uuid.uuid4().hex)
-    return Nested(outcome.index, UserMessage(text, str(conversation.zone), relayed=relayed))
-
-
 @dataclass(frozen=True)
-class Asking:
-    relay: Relay
-    inner: InnerConversation
-    call: Call
+class Asker:
+    """The turn from which call number `index` comes."""
+
+    name: str
+    conversation: Conversation
+    index: int
     approve: Approve
     append: Callable[..., Awaitable[None]]
-    run_locally: Callable[[InnerConversation], AsyncGenerator[object]]
+    """Stamps messages with the time, and appends them to the conversation that it is given."""
+    run_turn: Callable[[str, Conversation], AsyncGenerator[object]]
+    """Goes on with a conversation as the assistant of that name."""
+    tell: Callable[[Usage | None], Awaitable[None]]
+    """Awaited whenever the inner turn has news, which the asker's stream then passes on."""
 
-    async def run(self, caller: Caller) -> AsyncGenerator[Usage | None]:
-        """Until the inner turn ends or pauses. Yields whenever there is more to tell."""
-        inner, job = self.inner, await self.relay._preparer.prepare(self.call, caller)
+    def allowance_for(self, asked: str, limits: Limits) -> Allowance | str:
+        messages = self.conversation.messages
+        own = delegation.allowance_of(messages, self.name, limits)
+        return delegation.passed_on(own, messages, asked, limits)
+
+    async def break_off(self, error: RelayError) -> Output:
+        inner = InnerConversation.of(self.conversation, self.index)
+        is_lost = isinstance(error, UnansweredError)
+        await self.append(inner, *delegation.broken_off(inner.messages, str(error), is_lost))
+        return Output(*delegation.report(inner.messages))
+
+
+class AssistantBackend(Backend):
+    """Runs the inner turn until it ends, or is `pending` on an approval. A later run goes on."""
+
+    @abstractmethod
+    def follow(self, plan: Plan, asker: Asker, inner: Conversation) -> AsyncGenerator[object]:
+        """Adds the inner turn's messages to `inner`, and yields after each."""
+
+    async def check(self, plan: Plan) -> str | None:
+        if plan.asker:
+            allowance = plan.asker.allowance_for(plan.entry.plugin, self.resources.limits)
+            if isinstance(allowance, str):
+                return allowance
+        return await super().check(plan)
+
+    async def run(self, plan: Plan) -> Output:
+        if not (asker := plan.asker):
+            return Output("ok", "")  # The caller `delegates`.
+        inner = InnerConversation.of(asker.conversation, asker.index)
+        if not inner.messages:
+            await asker.append(inner, self._request(plan, asker))
+            await asker.tell(None)
         try:
-            if isinstance(job, Result):
-                raise RelayError(job.text)
             if not isinstance(inner.messages[-1], Stop):
-                events = (
-                    self.run_locally(inner)
-                    if isinstance(job.entry.manifest, AssistantManifest)
-                    else follow_remote(self.relay, job.request, inner, self.approve, caller.trail)
-                )
-                async with aclosing(events):
+                async with aclosing(self.follow(plan, asker, inner)) as events:
                     async for event in events:
-                        yield event if isinstance(event, Usage) else None
+                        await asker.tell(event if isinstance(event, Usage) else None)
         except (ConflictError, UnavailableError):
             raise
         except RelayError as error:
-            is_lost = isinstance(error, UnansweredError)
-            await self.append(inner, *delegation.broken_off(inner.messages, str(error), is_lost))
-        if not waiting(inner.messages):
-            status, text = delegation.report(inner.messages)
-            result = Result(self.call, status, text)
-            if not isinstance(job, Result):
-                result = replace(await self.relay._result(job, Output(status, text)), request=None)
-            await self.append(inner.outer, outcome_of(inner.index, result, 0))
+            return await asker.break_off(error)
+        if waiting(inner.messages):
+            return Output("pending", "")
+        return Output(*delegation.report(inner.messages))
+
+    def _request(self, plan: Plan, asker: Asker) -> UserMessage:
+        allowance = asker.allowance_for(plan.entry.plugin, self.resources.limits)
+        assert isinstance(allowance, Allowance)  # `check` has passed.
+        text, zone = str(plan.call.arguments["request"]), str(asker.conversation.zone)
+        return UserMessage(text, zone, relayed=replace(allowance, id=uuid.uuid4().hex))

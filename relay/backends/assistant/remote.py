@@ -1,4 +1,4 @@
-"""Asks an assistant on another relay."""
+"""The backend for an assistant on another relay."""
 
 import json
 from collections.abc import AsyncGenerator
@@ -9,24 +9,21 @@ from pydantic import BaseModel, Field
 from relay.approval.consent import Approve
 from relay.assets import Provenance
 from relay.backends.assistant import delegation
-from relay.calls.call import Trail
-from relay.calls.request import Request
+from relay.backends.assistant.inner_turn import Asker, AssistantBackend
+from relay.backends.backend import Plan, Resources
+from relay.backends.http.backend import HttpBackend
 from relay.conversation.conversation import Conversation
 from relay.conversation.messages import Decision, UserMessage
 from relay.conversation.records import from_entry
 from relay.conversation.turn import addressed, waiting
-from relay.errors import RelayError
+from relay.errors import RelayError, UnansweredError
 from relay.net.exchange import Deadline, Failure
-from relay.relay import Relay
+from relay.replies.output import Output
 from relay.text import clipped
 
 # Another relay answers each request within a second or so, and is then asked again.
 _MOST_EXCHANGES = 1800
 _MOST_MESSAGES = 2000
-
-
-class UnansweredError(RelayError):
-    """The other relay may have gone on with the request."""
 
 
 class RemoteDecision(BaseModel, strict=True, defer_build=True):
@@ -48,26 +45,34 @@ class RemoteRequest(BaseModel, defer_build=True):
     decision: RemoteDecision | None = None
 
 
-async def follow_remote(
-    relay: Relay, request: Request, inner: Conversation, approve: Approve, trail: Trail
+class RemoteAssistantBackend(AssistantBackend):
+    async def run(self, plan: Plan) -> Output:
+        if plan.asker or plan.caller.delegates:
+            return await super().run(plan)
+        # Outside a turn there is nowhere to mirror its messages, so it is an ordinary API.
+        return await HttpBackend(self.resources).run(plan)
+
+    def follow(self, plan: Plan, asker: Asker, inner: Conversation) -> AsyncGenerator[object]:
+        return _mirror(plan, inner, asker.approve, self.resources)
+
+
+async def _mirror(
+    plan: Plan, inner: Conversation, approve: Approve, resources: Resources
 ) -> AsyncGenerator[None]:
-    """Mirrors another relay's turn until it ends or pauses. Yields whenever there is more."""
-    plugin = relay._preparer.plugins[request.plugin]
-    ask = _ask(inner, trail.sources)
+    """Copies the other relay's turn until it ends or pauses. Yields whenever there is more."""
+    plugin, ask = plan.plugin, _ask(inner, plan.caller.trail.sources)
     for turn in range(_MOST_EXCHANGES):
         decision = delegation.decision_to_send(inner.messages)
-        now = {
-            "after": len(inner.messages),
-            "decision": decision and RemoteDecision(**vars(decision)),
-        }
-        body = ask.model_copy(update=now).model_dump_json().encode()
-        deadline = Deadline.after(relay.limits.timeout)
-        reply = await relay._tokens.send(plugin, replace(request, body=body), deadline)
+        decided = decision and RemoteDecision(**vars(decision))
+        now = ask.model_copy(update={"after": len(inner.messages), "decision": decided})
+        request = replace(plan.request, body=now.model_dump_json().encode())
+        deadline = Deadline.after(resources.limits.timeout)
+        reply = await resources.client.send(plugin, request, deadline)
         # Only a first request that surely did nothing is a plain failure.
         refused = RelayError if len(inner.messages) == 1 and not turn else UnansweredError
         if isinstance(reply, Failure):
             raise (UnansweredError if reply.sent else refused)(reply.reason)
-        text = relay._mask(reply.text or "")
+        text = resources.mask(reply.text or "")
         if not reply.ok:
             reason = f"{reply.status_line}: {clipped(text, 300)}"
             raise (UnansweredError if reply.status >= 500 else refused)(reason)

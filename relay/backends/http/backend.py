@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from urllib.parse import urljoin, urlsplit
 
 from relay.address import AddressError, origin_of
-from relay.backends.backend import Plan
+from relay.backends.backend import Backend, Plan
 from relay.backends.http import styles
 from relay.backends.http.reply_reader import ReplyReader
 from relay.backends.http.request_builder import build_request
@@ -18,9 +18,8 @@ from relay.manifest.model import PLACEHOLDER, Pagination, Poll
 from relay.names import fold
 from relay.net.client import Client, retry_after
 from relay.net.exchange import Deadline, Failure
-from relay.net.masking import Mask
+from relay.net.oauth_client import OAuthClient
 from relay.net.reply import Reply, status_line
-from relay.net.tokens import Tokens
 from relay.replies import paging
 from relay.replies.output import Output
 from relay.replies.selection import SelectionError, holds, select
@@ -31,37 +30,37 @@ _QUICK_BYTES = 50_000
 _ROOM_FOR_NOTES = 200
 
 
-@dataclass(frozen=True)
-class HttpRunner:
-    client: Client | Tokens
-    limits: Limits
-    mask: Mask
+class HttpBackend(Backend):
+    async def run(self, plan: Plan) -> Output:
+        return await self.run_through(self.resources.client, plan)
 
-    async def run(self, job: Plan) -> Output:
-        deadline = Deadline.after(job.entry.command.timeout or self.limits.timeout)
-        return await _Exchange(self, job, deadline, ReplyReader(job, self.mask)).run()
+    async def run_through(self, client: Client | OAuthClient, plan: Plan) -> Output:
+        limits, reader = self.resources.limits, ReplyReader(plan, self.resources.mask)
+        deadline = Deadline.after(plan.entry.command.timeout or limits.timeout)
+        return await _Exchange(client, limits, plan, deadline, reader).run()
 
 
 @dataclass(frozen=True)
 class _Exchange:
-    runner: HttpRunner
-    job: Plan
+    client: Client | OAuthClient
+    limits: Limits
+    plan: Plan
     deadline: Deadline
     reader: ReplyReader
 
     async def run(self) -> Output:
-        command = self.job.entry.command
-        reply = await self._send(self.job.request)
+        command = self.plan.entry.command
+        reply = await self._send(self.plan.request)
         if isinstance(reply, Failure):
-            return _failed(reply, self.job.request)
+            return _failed(reply, self.plan.request)
         value = await _computed(reply, self.reader.value, reply)
         if command.poll and reply.ok:
-            return await self._job(command.poll, reply, value)
+            return await self._poll(command.poll, reply, value)
         if command.pagination and not self.reader.failed(reply, value):
             return await self._pages(command.pagination, reply, value)
         return await _computed(reply, self.reader.output, reply, value)
 
-    async def _job(self, rules: Poll, reply: Reply, value: Any) -> Output:
+    async def _poll(self, rules: Poll, reply: Reply, value: Any) -> Output:
         def ended() -> bool:
             if self.reader.failed(reply, value):
                 return True
@@ -80,9 +79,9 @@ class _Exchange:
                 waited = f"it had not ended after {self.deadline.seconds:g} s (limit `timeout`)"
                 return self._unfinished(reply if reply.body else accepted, waited)
             await asyncio.sleep(wait)
-            headers = {k: v for k, v in self.job.request.headers.items() if k != "Content-Type"}
+            headers = {k: v for k, v in self.plan.request.headers.items() if k != "Content-Type"}
             look = replace(
-                self.job.request, effect="read", method="GET", url=url, headers=headers, body=b""
+                self.plan.request, effect="read", method="GET", url=url, headers=headers, body=b""
             )
             answer = await self._send(look)
             if isinstance(answer, Failure) or not answer.ok:
@@ -100,7 +99,7 @@ class _Exchange:
         try:
             if rules.endpoint:
                 path = PLACEHOLDER.sub(lambda match: segment(match[1]), rules.endpoint)
-                return f"{self.job.plugin.base_url(self.job.entry.command)}/{path.lstrip('/')}"
+                return f"{self.plan.plugin.base_url(self.plan.entry.command)}/{path.lstrip('/')}"
             url = urljoin(reply.url, reply.headers["location"])
         except (SelectionError, KeyError, ValueError):
             return None
@@ -109,23 +108,23 @@ class _Exchange:
     def _unfinished(self, accepted: Reply, why: str) -> Output:
         shown = self.reader.plainly(accepted)
         text = f"The job was accepted, but {why}."
-        if self.job.request.effect == "read":
+        if self.plan.request.effect == "read":
             return Output("failed", f"{text}\n{shown}".strip())
         return Output("unknown", f"{text} {UNKNOWN_ADVICE}\n{shown}".strip())
 
     async def _pages(self, rules: Pagination, reply: Reply, value: Any) -> Output:
-        job = self.job
-        if not (page := paging.read_page(job.entry, job.values, reply, value, None)):
+        plan = self.plan
+        if not (page := paging.read_page(plan.entry, plan.values, reply, value, None)):
             return await _computed(reply, self.reader.output, reply, value)
         items, total, following = page.items, page.total, page.next
         output = await _computed(reply, self.reader.success, reply, items)
         size, notes = len(items), []
-        one_page = fold(rules.size) in map(fold, job.call.arguments)
-        room = job.budget - _ROOM_FOR_NOTES
-        for _ in range(0 if one_page else self.runner.limits.pages - 1):
+        one_page = fold(rules.size) in map(fold, plan.call.arguments)
+        room = plan.budget - _ROOM_FOR_NOTES
+        for _ in range(0 if one_page else self.limits.pages - 1):
             if not following or len(output.text) > room:
                 break
-            values = {**job.values, **following.arguments}
+            values = {**plan.values, **following.arguments}
             more = await self._page(following, values, size)
             if isinstance(more, str):
                 notes.append(f"The next page could not be read ({more}).")
@@ -139,7 +138,7 @@ class _Exchange:
                 break
             page, output, items, following = more, longer, items + more.items, more.next
         if items or following:
-            notes.append(paging.progress(job.call, len(items), total, following))
+            notes.append(paging.progress(plan.call, len(items), total, following))
         return replace(output, notes=[*output.notes, *notes])
 
     async def _page(
@@ -151,26 +150,27 @@ class _Exchange:
             body = await _computed(answer, self.reader.value, answer)
             if not self.reader.failed(answer, body):
                 return (
-                    paging.read_page(self.job.entry, values, answer, body, size) or "it has no list"
+                    paging.read_page(self.plan.entry, values, answer, body, size)
+                    or "it has no list"
                 )
         return _reason(answer)
 
     def _page_request(self, following: paging.Next, values: dict[str, Any]) -> Request:
-        request, url = self.job.request, following.url
+        request, url = self.plan.request, following.url
         if url is None:
-            return build_request(self.job.plugin, self.job.entry.command, values)
+            return build_request(self.plan.plugin, self.plan.entry.command, values)
         # Behind a proxy, an API often links to itself under another name.
         own = url if self._is_own(url) else f"{request.url.partition('?')[0]}?{urlsplit(url).query}"
         return replace(request, url=own)
 
     def _is_own(self, url: str) -> bool:
         try:
-            return origin_of(url) == origin_of(self.job.request.url)
+            return origin_of(url) == origin_of(self.plan.request.url)
         except AddressError:
             return False
 
     async def _send(self, request: Request) -> Reply | Failure:
-        return await self.runner.client.send(self.job.plugin, request, self.deadline)
+        return await self.client.send(self.plan.plugin, request, self.deadline)
 
 
 async def _computed(reply: Reply, work: Callable[..., T], *arguments: Any) -> T:

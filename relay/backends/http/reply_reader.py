@@ -18,11 +18,11 @@ from relay.text import clipped
 
 @dataclass(frozen=True)
 class ReplyReader:
-    job: Plan
+    plan: Plan
     mask: Mask
 
     def value(self, reply: Reply) -> Any:
-        command = self.job.entry.command
+        command = self.plan.entry.command
         rules = command.response
         shaped = rules.select or rules.hide or rules.error or rules.failed
         if rules.keep and not shaped:
@@ -32,7 +32,7 @@ class ReplyReader:
         )
 
     def failed(self, reply: Reply, value: Any) -> bool:
-        condition = self.job.entry.command.response.failed
+        condition = self.plan.entry.command.response.failed
         return not reply.ok or bool(condition and value is not NotJson and holds(condition, value))
 
     def output(self, reply: Reply, value: Any) -> Output:
@@ -40,16 +40,16 @@ class ReplyReader:
             return self._failure(reply, value)
         output = self.success(reply, value)
         notes = list(output.notes)
-        if reply.status == 202 and not self.job.entry.command.poll:
+        if reply.status == 202 and not self.plan.entry.command.poll:
             notes.append("HTTP 202: the work was accepted, but may not have finished or succeeded.")
         # Even where the manifest says nothing of pages, a missing one must not go unsaid.
-        if self.job.request.effect == "read" and (more := paging.by_link(self.job.entry, reply)):
+        if self.plan.request.effect == "read" and (more := paging.by_link(self.plan.entry, reply)):
             count = len(value) if isinstance(value, list) else None
-            notes.append(paging.progress(self.job.call, count, paging.stated_total(reply), more))
+            notes.append(paging.progress(self.plan.call, count, paging.stated_total(reply), more))
         return replace(output, notes=notes)
 
     def success(self, reply: Reply, value: Any) -> Output:
-        rules = self.job.entry.command.response
+        rules = self.plan.entry.command.response
         meaning = rules.text_for(reply.status)
         if not reply.body.strip():
             return Output(
@@ -66,29 +66,29 @@ class ReplyReader:
         return clipped(self._shown(reply, self.value(reply), None).text, 500) if reply.body else ""
 
     def _failure(self, reply: Reply, value: Any) -> Output:
-        rules = self.job.entry.command.response
+        rules = self.plan.entry.command.response
         shown = self._shown(reply, value, rules.error)
         said = " ".join(filter(None, (rules.text_for(reply.status), shown.text.strip())))
         head = "The API reports a failure" if reply.ok else reply.status_line
         notes: list[str] = []
         if reply.status in (429, 503) and (wait := retry_after(reply.headers)):
             notes.append(f"The API asks for a wait of {wait:.0f} s.")
-        if reply.status in (401, 403) and (missing := self.job.plugin.missing_secret()):
+        if reply.status in (401, 403) and (missing := self.plan.plugin.missing_secret()):
             notes.append(missing)
         text = f"{head}: {said}" if said else f"{head}."
         # A gateway that gave up waiting does not know what became of the write.
-        if reply.status in (502, 504) and self.job.request.effect != "read":
+        if reply.status in (502, 504) and self.plan.request.effect != "read":
             return Output("unknown", text, shown.whole, shown.files, [UNKNOWN_ADVICE])
         return Output("failed", text, shown.whole, shown.files, notes)
 
     def _shown(self, reply: Reply, value: Any, selection: str | None) -> Shown:
-        entry = self.job.entry
+        entry = self.plan.entry
         like = Asset(
             name=self.mask(reply.file_name),
             content_type="text/plain",
             data=b"",
-            description=f"From {clipped(str(self.job.call), 200)}",
-            source=self.job.plugin.source,
+            description=f"From {clipped(str(self.plan.call), 200)}",
+            source=self.plan.plugin.source,
         )
         rules = entry.command.response
         if not reply.body:

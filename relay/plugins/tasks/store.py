@@ -32,13 +32,13 @@ class Tasks:
             found = rows.connection.execute(entries.update().where(_is(rows, id)).values(done=True))
             return _task(rows.get(id)) if found.rowcount else None
 
-        return await self.memory._write(complete)
+        return await self.memory.store.write(complete)
 
     async def delete(self, id: int) -> Task | None:
         def delete(rows: Rows) -> Task | None:
             return _task(rows.forget(id)[0]) if rows.all(rows.select(_is(rows, id))) else None
 
-        return await self.memory._write(delete)
+        return await self.memory.store.write(delete)
 
     async def page(
         self, due: str, now: datetime, *, done: bool = False, limit: int = 0, offset: int = 0
@@ -53,7 +53,7 @@ class Tasks:
             total = rows.connection.execute(sa.select(sa.func.count()).where(chosen)).scalar_one()
             return list(map(_task, rows.all(some.limit(limit).offset(offset)))), total
 
-        return await self.memory._read(page)
+        return await self.memory.store.read(page)
 
 
 def _is(rows: Rows, id: int) -> sa.ColumnElement[bool]:

@@ -1,22 +1,26 @@
 """Runs memory's agents in the background, for every user."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from relay.approval.addresses import plain_address
 from relay.assets import MemoryAssets
-from relay.calls.call import OWNER, Call, Caller, Trail
+from relay.calls.call import Call, Caller, Trail
 from relay.errors import RelayError
 from relay.loader.loading import load_manifests
 from relay.manifest.plugin import Plugin
 from relay.memory import jobs
 from relay.memory.definitions import Agent
 from relay.memory.entry import MOST_CHARS
-from relay.models.model import Model, Profile
+from relay.models.model import Profile, name_of, profile_of
+from relay.names import OWNER
 from relay.replies.selection import SelectionError, select
+from relay.service.models import Models
 from relay.service.workspace import Workspace
+from relay.store.db.database import Database
 from relay.telemetry import Observed
 from relay.text import clipped, encodable
 
@@ -27,12 +31,16 @@ LOOK_SECONDS = 1
 
 
 class AgentRunner:
-    def __init__(self, owner: Workspace, model: Model) -> None:
-        self._owner, self._model = owner, model
-        self.database = owner.installation.database
-        self.profile: Profile = getattr(model, "profile", None) or Profile()
-        self._durable: Workflows | None = None
+    def __init__(
+        self, database: Database, models: Models, workspace_of: Callable[[str], Workspace]
+    ) -> None:
+        self.database, self._models, self._workspace_of = database, models, workspace_of
+        self._workflows: Workflows | None = None
         self._is_first_look = True
+
+    @property
+    def profile(self) -> Profile:
+        return profile_of(self._models.usual)
 
     async def look(self) -> bool:
         """Sees that every waiting job is under way somewhere. Returns whether there is any."""
@@ -40,37 +48,36 @@ class AgentRunner:
         waiting = await jobs.waiting(self.database)
         has_work = waiting or (self._is_first_look and await jobs.were_left(self.database))
         self._is_first_look = False
-        if has_work and not self._durable:
+        if has_work and not self._workflows:
             # Imported late: DBOS is slow to load, and most servers never have a job.
             from relay.service.agents.workflows import Workflows
 
-            self._durable = Workflows(self)
-        if self._durable:
-            await self._durable.see_to(waiting)
+            self._workflows = Workflows(self)
+        if self._workflows:
+            await self._workflows.see_to(waiting)
         return bool(waiting)
 
     async def aclose(self) -> None:
-        if durable := self._durable:
-            self._durable = None
-            await durable.aclose()
+        if workflows := self._workflows:
+            self._workflows = None
+            await workflows.aclose()
 
     async def ask(self, prompt: str) -> str:
         """The model has no plugins here, so a page's text can do no more than colour its answer."""
-        with Observed("model", model=getattr(self._model, "name", None)) as seen:
-            async with aclosing(
-                self._model.stream([{"role": "user", "content": prompt}])
-            ) as chunks:
+        model = self._models.usual
+        with Observed("model", model=name_of(model)) as seen:
+            async with aclosing(model.stream([{"role": "user", "content": prompt}])) as chunks:
                 text = "".join([chunk async for chunk in chunks if isinstance(chunk, str)])
             seen.facts["status"] = "ok"
         return encodable(text)
 
     async def call(self, user: str, agent: Agent, content: dict[str, Any]) -> str:
-        workspace = Workspace(self._owner.config, user, self._owner.host, beside=self._owner)
+        workspace = self._workspace_of(user)
         name, command = (agent.call or "").lstrip("!").split()
         limits = replace(workspace.config.limits, budget=MOST_CHARS)
         plugin = await _plugin(workspace, name)
-        relay = workspace.relay_of([plugin], limits=limits, assets=MemoryAssets())
-        entry = relay._catalog.get(name, command)
+        relay = workspace.relay_of(plugin, limits=limits, assets=MemoryAssets())
+        entry = relay.engine.catalog.get(name, command)
         if not entry or entry.command.effect != "read" or entry.manifest.assistant:
             raise RelayError(f"`{agent.call}` is not a command that only reads.")
         try:
@@ -95,11 +102,11 @@ class AgentRunner:
 
 
 async def _plugin(workspace: Workspace, name: str) -> Plugin:
-    stock = await workspace.shelf.stock()
-    if name != "web" or stock.find(name):
-        return stock.get(name).plugin
+    plugins = await workspace.plugins.current()
+    if name != "web" or plugins.find(name):
+        return plugins.get(name)
     # Reading saved links is part of memory, and reaches as far as whoever switched that on.
-    memory = stock.find("memory")
+    memory = plugins.find("memory")
     [loaded] = await asyncio.to_thread(load_manifests, [name], workspace.config.limits)
-    vouches = workspace.user == OWNER or bool(memory and memory.plugin.vouches)
+    vouches = workspace.user == OWNER or bool(memory and memory.vouches)
     return Plugin(loaded.manifest, vouches=vouches)

@@ -20,6 +20,7 @@ from relay.memory.definitions import Agent
 from relay.memory.entry import text_of
 from relay.memory.inference import content_in, inferred
 from relay.memory.jobs import Job
+from relay.memory.store import MemoryStore
 from relay.models.model import Profile
 from relay.store.db.database import Database
 
@@ -32,7 +33,9 @@ _running: list["Workflows"] = []
 
 class Worker(Protocol):
     database: Database
-    profile: Profile
+
+    @property
+    def profile(self) -> Profile: ...
 
     async def ask(self, prompt: str) -> str: ...
 
@@ -116,11 +119,11 @@ class Workflows:
 def _enqueue(waiting: Sequence[Job]) -> dict[str, str | None]:
     """Returns the unfinished workflows, each with the process that has taken it."""
     # Their steps hold what entries hold, which must not outlive forgetting.
-    if ended := _workflows(status=_ENDED):
+    if ended := _listed(status=_ENDED):
         DBOS.delete_workflows([one.workflow_id for one in ended])
     known = {
         one.workflow_id: one.executor_id if one.status == "PENDING" else None
-        for one in _workflows(status=["ENQUEUED", "PENDING"])
+        for one in _listed(status=["ENQUEUED", "PENDING"])
     }
     for job in waiting:
         if job.attempt not in known:
@@ -130,52 +133,52 @@ def _enqueue(waiting: Sequence[Job]) -> dict[str, str | None]:
 
 
 def _take_over(executor: str) -> None:
-    if orphans := _workflows(status="PENDING", executor_id=executor):
+    if orphans := _listed(status="PENDING", executor_id=executor):
         DBOS.resume_workflows([one.workflow_id for one in orphans], queue_name=_QUEUE)
 
 
-def _workflows(**which: Any) -> list[Any]:
+def _listed(**which: Any) -> list[Any]:
     return DBOS.list_workflows(name="relay.agent", load_input=False, load_output=False, **which)
 
 
 @DBOS.workflow(name="relay.agent")
 def run_agent(*fields: Any) -> None:
-    job, [durable] = Job(*fields), _running
-    database = durable.worker.database
+    job, [workflows] = Job(*fields), _running
+    database = workflows.worker.database
     try:
-        _infer(job, durable)
+        _infer(job, workflows)
     except UnavailableError:
         raise  # The job stays waiting, and is enqueued again.
     except RelayError as error:
-        durable.wait(jobs.fail(database, job, str(error)))
+        workflows.wait(jobs.fail(database, job, str(error)))
     except Exception:
         logging.getLogger("relay").exception("An agent failed")
-        durable.wait(jobs.fail(database, job, "It failed; the server's log has the cause."))
+        workflows.wait(jobs.fail(database, job, "It failed; the server's log has the cause."))
 
 
-def _infer(job: Job, durable: Workflows) -> None:
-    database = durable.worker.database
-    memory = Memory(database, job.user)
+def _infer(job: Job, workflows: Workflows) -> None:
+    database = workflows.worker.database
+    memory = Memory(MemoryStore(database, job.user))
 
     def is_wanted() -> bool:
-        return job in durable.wait(jobs.of_user(memory, job.entry))
+        return job in workflows.wait(jobs.of_user(memory, job.entry))
 
     def ask(prompt: str) -> str:
         if not is_wanted():
             raise NotFoundError("The entry was forgotten.")
         return _ask(prompt)
 
-    definitions = durable.wait(memory._read(lambda rows: rows.definitions))
+    definitions = workflows.wait(memory.store.definitions())
     if not (agent := definitions.agents.get(job.agent)):
-        durable.wait(jobs.fail(database, job, None))
+        workflows.wait(jobs.fail(database, job, None))
     if not agent or not is_wanted():
         return
-    content = durable.wait(memory.get(job.entry)).content or {}
+    content = workflows.wait(memory.get(job.entry)).content or {}
     if agent.call:
         made = content_in(_call(job.user, agent, content), agent.produces, definitions)
     else:
-        made = inferred(agent, definitions, text_of(content), durable.worker.profile.room, ask)
-    durable.wait(jobs.finish(database, job, agent, made))
+        made = inferred(agent, definitions, text_of(content), workflows.worker.profile.room, ask)
+    workflows.wait(jobs.finish(database, job, agent, made))
 
 
 @DBOS.step(name="relay.call")

@@ -1,17 +1,17 @@
-"""Which settings and secrets a plugin gets, and whose word its addresses rest on."""
+"""Decides which settings and secrets a user's plugin gets, and which addresses it may reach."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
-from relay.calls.call import OWNER
 from relay.manifest.model import CLIENT_NAMES, PLACEHOLDER, SECRET_NAMES, Manifest
 from relay.manifest.plugin import Plugin
-from relay.service.plugins.plugin_set import Offer, Rights, UserPlugin
+from relay.names import OWNER
+from relay.service.plugins.plugin_set import Rights, UserPlugin
 from relay.store.plugins import StoredValues
 
 
-def joined(offer: Offer, values: StoredValues, rights: Rights) -> UserPlugin:
-    given, is_owner = offer.given, rights.user == OWNER
+def with_values(base: UserPlugin, values: StoredValues, rights: Rights) -> UserPlugin:
+    given, is_owner = base.given, rights.user == OWNER
     manifest = given.manifest
     plugin = Plugin(manifest, {**values.settings, **given.settings}, own=given.own)
     if not given.own and values.site not in (None, plugin.custody):
@@ -32,16 +32,18 @@ def joined(offer: Offer, values: StoredValues, rights: Rights) -> UserPlugin:
         above = _for_signing_in(manifest, above)
 
     in_addresses = {name for url in manifest.addresses for name in PLACEHOLDER.findall(url)}
-    plugin = replace(
-        plugin,
-        secrets=_first_of(above, entered),
-        vouches=is_owner or (offer.kind == "configured" and not chosen & in_addresses),
-        holder=OWNER if borrows and rights.shared is not None else rights.user,
-    )
     fixed = above if is_owner else _for_signing_in(manifest, above)
-    lost = "Its stored secret was encrypted with another key; enter it again."
-    problem = offer.problem or (lost if values.unreadable else None)
-    return UserPlugin(plugin, offer, frozenset({*given.settings, *fixed}), problem, connected)
+    return replace(
+        base,
+        settings=plugin.settings,
+        secrets=_first_of(above, entered),
+        own=plugin.own,
+        vouches=is_owner or (base.kind == "configured" and not chosen & in_addresses),
+        holder=OWNER if borrows and rights.shared is not None else rights.user,
+        fixed=frozenset({*given.settings, *fixed}),
+        is_connected=connected,
+        has_lost_secret=values.unreadable,
+    )
 
 
 def _for_signing_in(manifest: Manifest, secrets: Mapping[str, str]) -> dict[str, str]:

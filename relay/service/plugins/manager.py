@@ -1,11 +1,10 @@
-"""Every plugin that a user has: the server's, and those that they added."""
+"""Reads, adds, configures and removes a user's plugins."""
 
 import asyncio
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from relay.calls.call import OWNER
 from relay.errors import ConflictError, ForbiddenError, NotFoundError, RelayError
 from relay.files import read_file
 from relay.loader.loading import bundled_manifests, load_manifests, parse_manifest
@@ -15,12 +14,12 @@ from relay.manifest.members import aliased
 from relay.manifest.model import Manifest
 from relay.manifest.plugin import Plugin
 from relay.manifest.source import decode
-from relay.names import fold, suggestion
+from relay.names import OWNER, fold, suggestion
 from relay.service.config import Config
 from relay.service.host import Host
-from relay.service.plugins.credentials import joined
+from relay.service.plugins.credentials import with_values
 from relay.service.plugins.files import WatchedFiles
-from relay.service.plugins.plugin_set import Offer, PluginSet, Rights, UserPlugin
+from relay.service.plugins.plugin_set import PluginSet, Rights, UserPlugin
 from relay.store.accounts import Accounts
 from relay.store.plugins import StoredPlugin, StoredPlugins, StoredValues
 
@@ -31,20 +30,20 @@ class PluginManager:
     ) -> None:
         self._config, self._stored, self._host, self._owners = config, stored, host, owners
         self._files: WatchedFiles | None = None
-        self._added: dict[str, Offer | str] = {}
+        self._added: dict[str, UserPlugin | str] = {}
         self._latest: tuple[object, PluginSet] | None = None
         self._reading = asyncio.Lock()
         self._begun = self._ended = 0
 
-    async def stock(self) -> PluginSet:
+    async def current(self) -> PluginSet:
         """Those who wait together share one reading, which began after they all asked."""
         needed = self._begun + 1
         async with self._reading:
             if self._latest and self._ended >= needed:
                 return self._latest[1]
             self._begun += 1
-            stock, self._ended = await self._read_stock(), self._begun
-            return stock
+            plugins, self._ended = await self._read_current(), self._begun
+            return plugins
 
     async def check_may_add(self) -> None:
         if not (await self._rights()).own_plugins:
@@ -66,11 +65,13 @@ class PluginManager:
         return await self._save(name, None)
 
     async def remove(self, name: str) -> None:
-        stock = await self.stock()
-        found = stock.find(name)
+        plugins = await self.current()
+        found = plugins.find(name)
         if not found and name not in (await self._stored.current())[0]:
-            raise NotFoundError(f"There is no such plugin; {suggestion(name, list(stock.plugins))}")
-        if found and found.kind != "configured" and (users := stock.needing(found.name)):
+            raise NotFoundError(
+                f"There is no such plugin; {suggestion(name, list(plugins.by_name))}"
+            )
+        if found and found.kind != "configured" and (users := plugins.needing(found.name)):
             raise ConflictError(
                 f"The assistant {users[0].name} needs {found.name}; remove that first."
             )
@@ -83,26 +84,26 @@ class PluginManager:
         await self._stored.save(*saved, distrusted=distrusted)
 
     async def text_of(self, name: str) -> str:
-        one = (await self.stock()).get(name)
+        one = (await self.current()).get(name)
         if one.kind == "configured" and self._owners:
             return await self._owners.text_of(name)
         if one.kind == "added":
             return (await self._stored.get(one.name)).manifest or ""
-        path = one.offer.path or bundled_manifests()[one.name]
+        path = one.path or bundled_manifests()[one.name]
         return decode(read_file(path, self._config.limits), str(path))
 
     async def configure(
         self, name: str, settings: Mapping[str, str], secrets: Mapping[str, str]
     ) -> UserPlugin:
         """An empty value removes the stored one, and one that is not given stays."""
-        stock = await self.stock()
-        one, stored = stock.get(name), (await self._stored.current())[1]
+        plugins = await self.current()
+        one, stored = plugins.get(name), (await self._stored.current())[1]
         before = stored.get(one.name, StoredValues())
         # This refuses unknown names and unusable secrets, and drops empty values.
-        entered = configured(one.plugin.manifest, {}, {one.name: settings}, {one.name: secrets})
+        entered = configured(one.manifest, {}, {one.name: settings}, {one.name: secrets})
         kept = {key: value for key, value in before.settings.items() if key not in settings}
         new = StoredValues(kept | dict(entered.settings))
-        moved = joined(one.offer, new, stock.rights).plugin
+        moved = with_values(one, new, plugins.rights)
         if not (site := moved.custody) and (entered.secrets or entered.settings):
             raise RelayError(moved.unconfigured())
         carried = before.secrets if before.site == site else {}
@@ -110,7 +111,7 @@ class PluginManager:
         await self._stored.set_values(
             one.name, StoredValues(new.settings, kept | dict(entered.secrets), site)
         )
-        return (await self.stock()).get(name)
+        return (await self.current()).get(name)
 
     async def parsed(self, text: str) -> Manifest:
         """As a stranger's."""
@@ -121,19 +122,25 @@ class PluginManager:
 
     async def draft(self, manifest: Manifest) -> Plugin:
         """The plugin that this manifest would be if it were added."""
-        stock = await self.stock()
-        existing = stock.plugins.get(fold(manifest.name))
-        if existing and existing.plugin.manifest == manifest:
-            return existing.plugin
+        plugins = await self.current()
+        existing = plugins.by_name.get(fold(manifest.name))
+        if existing and existing.manifest == manifest:
+            return existing
         await self.check_may_add()
-        if manifest.service and not manifest.assistant and not stock.rights.may_use(manifest.name):
+        if (
+            manifest.service
+            and not manifest.assistant
+            and not plugins.rights.may_use(manifest.name)
+        ):
             raise ForbiddenError(f"The owner has not given you `{manifest.name}`.")
         values = (await self._stored.current())[1].get(manifest.name, StoredValues())
-        return joined(Offer(Plugin(manifest, own=False), "added"), values, stock.rights).plugin
+        return with_values(
+            UserPlugin.of(Plugin(manifest, own=False), "added"), values, plugins.rights
+        )
 
-    async def _read_stock(self) -> PluginSet:
+    async def _read_current(self) -> PluginSet:
         rights, (versions, values) = await self._rights(), await self._stored.current()
-        stamp, offers, problems = await (
+        stamp, bases, problems = await (
             self._from_owner(self._owners) if self._owners else self._from_files(versions)
         )
         state = stamp, rights, versions, values
@@ -145,14 +152,14 @@ class PluginManager:
             if isinstance(added := self._added[version], str):
                 problems.append(added)
             elif name in self._config.plugins or not self._config.only_these:
-                offers.append(added)
-        shelved = [
-            joined(offer, values.get(offer.given.manifest.name, StoredValues()), rights)
-            for offer in offers
-            if offer.kind == "added" or rights.may_use(offer.given.manifest.name)
+                bases.append(added)
+        joined = [
+            with_values(base, values.get(base.name, StoredValues()), rights)
+            for base in bases
+            if base.kind == "added" or rights.may_use(base.name)
         ]
         # Reversed, so that the server's plugin wins over an added one of its name.
-        by_name = {fold(one.name): one for one in reversed(shelved)}
+        by_name = {fold(one.name): one for one in reversed(joined)}
         self._latest = state, PluginSet(dict(sorted(by_name.items())), problems, rights)
         return self._latest[1]
 
@@ -170,7 +177,9 @@ class PluginManager:
         names = None if plugins is None else frozenset(map(fold, plugins))
         return Rights(user, names, own, frozenset(map(fold, policy.shared_secrets)))
 
-    async def _from_files(self, added: Mapping[str, str]) -> tuple[object, list[Offer], list[str]]:
+    async def _from_files(
+        self, added: Mapping[str, str]
+    ) -> tuple[object, list[UserPlugin], list[str]]:
         if self._files is None:
             sources = [source for source in self._config.plugins if source not in added]
             self._files = WatchedFiles(sources, self._config.limits, self._host.apps)
@@ -178,48 +187,47 @@ class PluginManager:
         return (
             [(one.path, one.stamp) for one in files],
             [
-                Offer(self._given(one.manifest), "configured", one.path, one.problem)
+                UserPlugin.of(
+                    self._given(one.manifest), "configured", path=one.path, problem=one.problem
+                )
                 for one in files
                 if one.manifest
             ],
             [one.problem for one in files if one.problem and not one.manifest],
         )
 
-    async def _from_owner(self, owners: "PluginManager") -> tuple[object, list[Offer], list[str]]:
-        stock = await owners.stock()
-        theirs = stock.plugins.values()
+    async def _from_owner(
+        self, owners: "PluginManager"
+    ) -> tuple[object, list[UserPlugin], list[str]]:
+        plugins = await owners.current()
         # A host's users get what the host passed, and nothing that an owner stored.
         if self._host.authenticates:
-            return stock, [one.offer for one in theirs if one.kind == "configured"], []
-        return (
-            stock,
-            [Offer(one.plugin, "configured", origin=one.offer.origin) for one in theirs],
-            [],
-        )
+            return plugins, [one for one in plugins if one.kind == "configured"], []
+        return plugins, [UserPlugin.of(one, "configured", pin=one.pin) for one in plugins], []
 
     async def _save(self, name: str, text: str | None) -> UserPlugin:
-        existing = (await self.stock()).plugins.get(fold(name))
+        existing = (await self.current()).by_name.get(fold(name))
         if existing and (existing.kind == "configured" or existing.name != name):
             raise ConflictError(
                 f"`{existing.name}` is already there; give this plugin another name."
             )
         await self.save([StoredPlugin(name, text)])
-        return (await self.stock()).get(name)
+        return (await self.current()).get(name)
 
-    async def _read(self, name: str) -> Offer | str:
+    async def _read(self, name: str) -> UserPlugin | str:
         """Or else what is wrong with it."""
         try:
             saved = await self._stored.get(name)
             if saved.manifest is None:
                 [loaded] = load_manifests([name], self._config.limits)
-                return Offer(self._given(loaded.manifest), "bundled")
+                return UserPlugin.of(self._given(loaded.manifest), "bundled")
             # The operator's variables never serve a stranger's manifest, whatever it calls itself.
             manifest, settings = aliased(await self.parsed(saved.manifest), name), {}
             if saved.origin and self._stored.user == OWNER:
                 family = saved.origin.coordinates.rpartition(":")[0]
                 settings = self._config.settings.get(family, {})
             given = configured(manifest, {}, {name: settings}, {})
-            return Offer(replace(given, own=False), "added", origin=saved.origin)
+            return UserPlugin.of(replace(given, own=False), "added", pin=saved.origin)
         except RelayError as error:
             return f"{name}: {error}"
 

@@ -1,17 +1,17 @@
 """The plugins that one user has at one moment."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
-from relay.calls.call import OWNER
 from relay.errors import NotFoundError
 from relay.loader.loading import bundled_manifests
 from relay.manifest.assistant import AssistantManifest
 from relay.manifest.members import member
 from relay.manifest.model import Manifest
 from relay.manifest.plugin import Plugin
-from relay.names import fold, suggestion
+from relay.names import OWNER, fold, suggestion
 from relay.store.plugins import Pin
 
 PluginKind = Literal["configured", "bundled", "added"]
@@ -33,42 +33,36 @@ class Rights:
         return self.shared is None or fold(name) in self.shared
 
 
-@dataclass(frozen=True)
-class Offer:
-    """A manifest, with what is given for it from above: by the operator, or by the owner."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class UserPlugin(Plugin):
+    """A plugin as one user has it."""
 
     given: Plugin
+    """The same with only what the operator or the owner supplied for it."""
     kind: PluginKind
     path: Path | None = None
+    pin: Pin | None = None
     problem: str | None = None
-    origin: Pin | None = None
-
-
-@dataclass(frozen=True)
-class UserPlugin:
-    plugin: Plugin
-    offer: Offer
-    fixed: frozenset[str] = field(default_factory=frozenset)
+    fixed: frozenset[str] = frozenset()
     """The settings and secrets that this user cannot change."""
-    problem: str | None = None
-    connected: bool = False
+    is_connected: bool = False
+    has_lost_secret: bool = False
 
-    @property
-    def name(self) -> str:
-        return self.plugin.manifest.name
-
-    @property
-    def kind(self) -> PluginKind:
-        return self.offer.kind
+    @classmethod
+    def of(cls, given: Plugin, kind: PluginKind, **origin: Any) -> Self:
+        return cls(given.manifest, given=given, kind=kind, **origin)
 
 
 @dataclass(frozen=True, eq=False)
 class PluginSet:
     """The same object for as long as nothing changes."""
 
-    plugins: dict[str, UserPlugin]
+    by_name: dict[str, UserPlugin]
     problems: list[str]
     rights: Rights
+
+    def __iter__(self) -> Iterator[UserPlugin]:
+        return iter(self.by_name.values())
 
     def get(self, name: str) -> UserPlugin:
         if found := self.find(name):
@@ -77,25 +71,25 @@ class PluginSet:
             raise NotFoundError(
                 f"`{name}` is not loaded; give `-p {name}`, or add it in the web chat."
             )
-        raise NotFoundError(f"There is no such plugin; {suggestion(name, list(self.plugins))}")
+        raise NotFoundError(f"There is no such plugin; {suggestion(name, list(self.by_name))}")
 
     def find(self, name: str) -> UserPlugin | None:
         """By its name here, or by the coordinates that it was installed under."""
-        for one in self.plugins.values() if ":" in name else ():
-            if one.offer.origin and f"{one.offer.origin.coordinates}:".startswith(f"{name}:"):
+        for one in self if ":" in name else ():
+            if one.pin and f"{one.pin.coordinates}:".startswith(f"{name}:"):
                 return one
-        return self.plugins.get(fold(name))
+        return self.by_name.get(fold(name))
 
     @property
     def manifests(self) -> list[Manifest]:
-        return [one.plugin.manifest for one in self.plugins.values()]
+        return [one.manifest for one in self]
 
     @property
     def assistants(self) -> list[AssistantManifest]:
         return [manifest for manifest in self.manifests if isinstance(manifest, AssistantManifest)]
 
     def needing(self, name: str) -> list[AssistantManifest]:
-        manifests, it = self.manifests, self.get(name).plugin.manifest
+        manifests, it = self.manifests, self.get(name).manifest
         return [
             one
             for one in self.assistants

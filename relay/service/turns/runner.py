@@ -13,11 +13,11 @@ from relay.conversation.messages import Message, ModelMessage, Stop
 from relay.conversation.turn import abandoned
 from relay.errors import ConflictError, RelayError, UnavailableError
 from relay.models.chunks import Prose
-from relay.models.model import Model
 from relay.service.turns.followers import Followers
 from relay.service.turns.running import BEAT_SECONDS, Heartbeat, Listener, RunningTurn
 from relay.service.workspace import Workspace
 from relay.store.conversations import StoredConversation
+from relay.store.running_turns import RunningTurns
 
 _GRACE_SECONDS = 5
 # A turn that has just ended elsewhere may still be clearing up.
@@ -39,12 +39,8 @@ class View:
 
 
 class TurnRunner:
-    def __init__(
-        self, workspace: Workspace, model: Model, pulse: Heartbeat, watchers: Followers
-    ) -> None:
-        self.model = model
-        self._workspace, self._pulse, self._watchers = workspace, pulse, watchers
-        self._store = workspace.installation.running
+    def __init__(self, store: RunningTurns) -> None:
+        self._store, self._heartbeat, self._followers = store, Heartbeat(store), Followers(store)
         self._running: dict[str, RunningTurn] = {}
         self._progress: tuple[str, float | None] | None = None
         self.is_closing = False
@@ -54,75 +50,76 @@ class TurnRunner:
 
     async def start(
         self,
+        workspace: Workspace,
         key: str,
         message: Input,
         attachments: Sequence[Asset] = (),
-        listening: Listener | None = None,
+        listener: Listener | None = None,
         *,
         recovering: bool = False,
     ) -> RunningTurn:
         """Returns once the input is committed."""
-        conversation = await self._workspace.conversations.get(key)
+        conversation = await workspace.conversations.get(key)
         if (before := self._running.get(key)) and Turn.last_of(conversation).approval:
             await asyncio.wait([before.task], timeout=_CLAIM_SECONDS)
         if self.is_closing:
             raise UnavailableError("This server is stopping; try again.")
         if key in self._running:
             raise ConflictError("A reply is still being written; wait for it, or stop it.")
-        running = self._running[key] = RunningTurn(conversation, listening)
+        running = self._running[key] = RunningTurn(workspace, conversation, listener)
         running.task = asyncio.create_task(self._run(running, message, attachments, recovering))
         running.task.add_done_callback(lambda _: self._ended(running))
-        self._pulse.add(running)
+        self._heartbeat.add(running)
         await running.accepted.wait()
         running.check()
         return running
 
-    async def stop(self, key: str) -> None:
+    async def stop(self, workspace: Workspace, key: str) -> None:
         """On whichever process it runs."""
-        await self._workspace.conversations.get(key, with_messages=False)
+        await workspace.conversations.get(key, with_messages=False)
         if running := self._running.get(key):
             await running.accepted.wait()
             running.cancel()
             await asyncio.wait([running.task])
         else:
             await self._store.ask_to_stop(key)
-            await self.settled(key)
+            await self.settled(workspace, key)
 
-    async def settled(self, key: str) -> None:
+    async def settled(self, workspace: Workspace, key: str) -> None:
         while not self.is_closing and await self.is_running(key):
             if running := self._running.get(key):
                 await asyncio.wait([running.task])
             else:
                 await asyncio.sleep(BEAT_SECONDS)
-                await asyncio.shield(self.recover(key))
+                await asyncio.shield(self.recover(workspace, key))
 
-    async def recover(self, key: str) -> None:
+    async def recover(self, workspace: Workspace, key: str) -> None:
         """Take up a turn if its process is gone."""
-        async with self._workspace.installation.database.locked(key) as is_free:
+        async with self._store.database.locked(key) as is_free:
             is_orphan = is_free and (await self._store.state(key))[0]
         if is_orphan:
             with suppress(RelayError):
-                await self.start(key, None, recovering=True)
+                await self.start(workspace, key, None, recovering=True)
 
     async def close(self) -> None:
         self.is_closing = True
-        self._watchers.wake_all()
+        self._followers.wake_all()
         if tasks := [running.task for running in self._running.values()]:
             await asyncio.wait(tasks, timeout=_GRACE_SECONDS)
         await asyncio.gather(*(running.hand_over() for running in self._running.values()))
 
     def report(self, text: str, done: float | None) -> None:
-        """How far the model's download is. Watchers see it at their next look."""
+        """How far the model's download is. Followers see it at their next look."""
         self._progress = text, done
 
     async def follow(self, conversation: StoredConversation) -> AsyncGenerator[View]:
-        with self._watchers.watch(conversation.id) as changed:
+        with self._followers.watch(conversation.id) as changed:
             while not self.is_closing:
                 changed.clear()
                 yield (view := await self._view(conversation))
                 if view.draft:
                     # A busy server sends prose in larger pieces, and keeps time for first words.
-                    await asyncio.sleep(self._pulse.count / _PIECES_A_SECOND)
+                    await asyncio.sleep(self._heartbeat.count / _PIECES_A_SECOND)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(BEAT_SECONDS if view.running else _QUIET_SECONDS):
                         await changed.wait()
@@ -166,19 +163,13 @@ class TurnRunner:
     async def _answer(
         self, running: RunningTurn, message: Input, attachments: Sequence[Asset]
     ) -> None:
-        conversation, listening = running.conversation, running.listening
+        conversation, listener = running.conversation, running.listener
         try:
             if message is None:
                 running.accepted.set()  # There is no input to lose.
-            assistant = (
-                listening.assistant
-                if listening
-                else await self._workspace.assistant(
-                    self.model, conversation.plugins_off, conversation.assistant
-                )
-            )
+            assistant, approve = await running.assistant(), running.workspace.host.approve
             stream = assistant.stream(
-                message, conversation, approve=self._workspace.host.approve, attachments=attachments
+                message, conversation, approve=approve, attachments=attachments
             )
             async with aclosing(stream) as events:
                 async for event in events:
@@ -186,10 +177,10 @@ class TurnRunner:
                         running.hear(event)
                     if isinstance(event, Prose | ModelMessage):
                         self._progress = None
-                    if listening and not isinstance(event, Turn):
-                        listening.tell(event)
+                    if listener and not isinstance(event, Turn):
+                        listener.tell(event)
                     running.accepted.set()
-                    self._watchers.wake(conversation.id)
+                    self._followers.wake(conversation.id)
         except Exception as error:
             if not running.accepted.is_set() or isinstance(error, ConflictError | UnavailableError):
                 raise
@@ -201,8 +192,8 @@ class TurnRunner:
 
     def _ended(self, running: RunningTurn) -> None:
         del self._running[running.conversation.id]
-        self._pulse.remove(running)
+        self._heartbeat.remove(running)
         if not running.task.cancelled():
             running.task.exception()  # Retrieved, as there may be nobody left to raise it to.
         running.accepted.set()
-        self._watchers.wake(running.conversation.id)
+        self._followers.wake(running.conversation.id)

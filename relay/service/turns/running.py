@@ -11,6 +11,7 @@ from relay.conversation.messages import ModelMessage
 from relay.conversation.turn import is_calling
 from relay.errors import RelayError, UnavailableError
 from relay.models.chunks import Prose
+from relay.service.workspace import Workspace
 from relay.store.conversations import StoredConversation
 from relay.store.running_turns import PartialReply, RunningTurns
 
@@ -27,8 +28,9 @@ class Listener:
 
 @dataclass(eq=False)
 class RunningTurn:
+    workspace: Workspace
     conversation: StoredConversation
-    listening: Listener | None
+    listener: Listener | None
     task: "asyncio.Task[None]" = field(init=False)
     accepted: asyncio.Event = field(default_factory=asyncio.Event)
     """Set once the input is committed, or the task has ended."""
@@ -39,6 +41,12 @@ class RunningTurn:
     def draft(self) -> PartialReply:
         at = len(self.conversation.messages)
         return at, "".join(self._pieces) if self._pieces_at == at else ""
+
+    async def assistant(self) -> Assistant:
+        if self.listener:
+            return self.listener.assistant
+        conversation = self.conversation
+        return await self.workspace.assistant(conversation.assistant, conversation.plugins_off)
 
     def hear(self, prose: Prose) -> None:
         messages = self.conversation.messages

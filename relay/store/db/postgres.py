@@ -3,13 +3,12 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib.util import find_spec
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
-from relay.errors import RelayError
+from relay import extras
 
 # With these the server frees the locks of a host that vanished in 25 s, and not in two hours.
 _KEEPALIVE = {"tcp_keepalives_idle": 10, "tcp_keepalives_interval": 5, "tcp_keepalives_count": 3}
@@ -20,8 +19,7 @@ class Postgres:
     exists = True
 
     def __init__(self, url: sa.URL) -> None:
-        if not find_spec("psycopg"):
-            raise RelayError("PostgreSQL needs the `server` extra: install bang-relay[server].")
+        extras.require("server", "PostgreSQL", "psycopg")
         self._url = url.set(drivername="postgresql+psycopg")
         self.name = f"`{url.database or url.username or ''}` on PostgreSQL"
         # All of a process's locks are on one connection, so a running turn costs no other.

@@ -7,9 +7,10 @@ from pydantic import BaseModel, Field
 
 from relay.errors import ForbiddenError
 from relay.models import local
+from relay.models.model import name_of
 from relay.store.accounts import Key
 from relay.store.approvals import ApprovalRecord
-from relay.web.dependencies import TurnsDep, WorkspaceDep
+from relay.web.dependencies import InstallationDep, WorkspaceDep
 from relay.web.routes.bodies import Body
 
 router = APIRouter(tags=["account"])
@@ -48,8 +49,8 @@ async def sign_in(request: Request, response: Response) -> None:
 
 
 @router.get("/session")
-async def get_session(workspace: WorkspaceDep, turns: TurnsDep) -> Session:
-    name = str(getattr(turns.model, "name", "model"))
+async def get_session(workspace: WorkspaceDep, installation: InstallationDep) -> Session:
+    name = str(name_of(installation.models.usual) or "model")
     return Session(
         model=name.rpartition("/")[2],
         model_is_small=name == local.DEFAULT,
@@ -64,21 +65,23 @@ async def sign_out(request: Request, response: Response) -> None:
 
 
 @router.get("/keys")
-async def list_keys(workspace: WorkspaceDep) -> list[Key]:
-    return await workspace.installation.accounts.keys(workspace.user)
+async def list_keys(workspace: WorkspaceDep, installation: InstallationDep) -> list[Key]:
+    return await installation.accounts.keys(workspace.user)
 
 
 @router.post("/keys")
-async def make_key(body: KeyRequest, workspace: WorkspaceDep) -> NewKey:
+async def make_key(
+    body: KeyRequest, workspace: WorkspaceDep, installation: InstallationDep
+) -> NewKey:
     if workspace.host.authenticates:
         raise ForbiddenError("This server takes no keys; its host signs you in.")
-    key, secret = await workspace.installation.accounts.issue(workspace.user, body.label)
+    key, secret = await installation.accounts.issue(workspace.user, body.label)
     return NewKey(id=key.id, key=secret)
 
 
 @router.delete("/keys/{id}", status_code=204)
-async def revoke_key(id: str, workspace: WorkspaceDep) -> None:
-    await workspace.installation.accounts.revoke(id, workspace.user)
+async def revoke_key(id: str, workspace: WorkspaceDep, installation: InstallationDep) -> None:
+    await installation.accounts.revoke(id, workspace.user)
 
 
 @router.get("/permissions")
@@ -98,8 +101,9 @@ async def withdraw_permission(id: str, workspace: WorkspaceDep) -> None:
 @router.get("/approvals")
 async def list_approvals(
     workspace: WorkspaceDep,
+    installation: InstallationDep,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> list[ApprovalRecord]:
     """The requests that you approved, newest first."""
-    return await workspace.installation.approvals.newest(workspace.user, limit, offset)
+    return await installation.approvals.newest(workspace.user, limit, offset)

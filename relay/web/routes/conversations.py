@@ -14,6 +14,7 @@ from relay.conversation.messages import Approval, Decision, Resume, StopReason
 from relay.conversation.records import as_markdown
 from relay.errors import NotFoundError, RelayError
 from relay.service.turns.runner import TurnRunner
+from relay.service.workspace import Workspace
 from relay.store.conversations import StoredConversation, Summary, time_zone
 from relay.web.dependencies import TurnsDep, WorkspaceDep
 from relay.web.events import entry, events
@@ -72,12 +73,12 @@ class ConversationDetails(BaseModel):
 
 @router.post("/conversations")
 async def start_conversation(
-    workspace: WorkspaceDep, turns: TurnsDep, body: NewConversation | None = None
+    workspace: WorkspaceDep, body: NewConversation | None = None
 ) -> ConversationDetails:
     body = body or NewConversation()
     zone = time_zone(body.zone) if body.zone else tzlocal.get_localzone()
     if body.assistant:
-        await workspace.assistant(turns.model, name=body.assistant)  # Or it says why not.
+        await workspace.assistant(body.assistant)  # Or it says why not.
     made = await workspace.conversations.create(zone, body.plugins_off, body.assistant or None)
     return _whole(made, running=False)
 
@@ -107,7 +108,7 @@ async def edit_conversation(id: str, body: ConversationEdit, workspace: Workspac
 
 @router.delete("/conversations/{id}", status_code=204)
 async def delete_conversation(id: str, workspace: WorkspaceDep, turns: TurnsDep) -> None:
-    await turns.stop(id)
+    await turns.stop(workspace, id)
     await workspace.conversations.delete(id)
 
 
@@ -135,18 +136,20 @@ async def send_message(
         attachments.append(asset)
     if not body.text.strip() and not attachments:
         raise RelayError("`text` is empty.")
-    return await _turn(turns, id, body.text, body, *attachments)
+    return await _turn(workspace, turns, id, body.text, body, *attachments)
 
 
 @router.post("/conversations/{id}/continue")
-async def continue_turn(id: str, turns: TurnsDep, body: Continuation | None = None) -> TurnState:
+async def continue_turn(
+    id: str, workspace: WorkspaceDep, turns: TurnsDep, body: Continuation | None = None
+) -> TurnState:
     body = body or Continuation()
-    return await _turn(turns, id, Resume(retry=True) if body.retry else None, body)
+    return await _turn(workspace, turns, id, Resume(retry=True) if body.retry else None, body)
 
 
 @router.post("/conversations/{id}/stop")
 async def stop_turn(id: str, workspace: WorkspaceDep, turns: TurnsDep) -> TurnState:
-    await turns.stop(id)
+    await turns.stop(workspace, id)
     return _state(Turn.last_of(await workspace.conversations.get(id)))
 
 
@@ -156,7 +159,7 @@ async def decide(
 ) -> TurnState:
     """Decide, and carry on. An approval works once; after that the answer is 409."""
     decision = Decision(id, body.approve, body.reason, body.always)
-    return await _turn(turns, await workspace.conversations.holding(id), decision, body)
+    return await _turn(workspace, turns, await workspace.conversations.holding(id), decision, body)
 
 
 @router.get(
@@ -181,9 +184,14 @@ async def follow_conversation(
 
 
 async def _turn(
-    turns: TurnRunner, key: str, message: Input, action: TurnInput, *files: Asset
+    workspace: Workspace,
+    turns: TurnRunner,
+    key: str,
+    message: Input,
+    action: TurnInput,
+    *files: Asset,
 ) -> TurnState:
-    running = await turns.start(key, message, files)
+    running = await turns.start(workspace, key, message, files)
     return _state(await running.turn()) if action.wait else TurnState(status="running")
 
 

@@ -49,7 +49,7 @@ async def review_draft(body: ManifestDraft, workspace: WorkspaceDep) -> Review:
 @router.post("/drafts/call")
 async def try_draft(body: DraftCall, workspace: WorkspaceDep) -> DraftResult:
     """A write is `pending` until the call is sent again with its ticket, which works once."""
-    calls, waiting = workspace.confirming(await workspace.draft_relay(body.manifest)), None
+    calls, waiting = workspace.ticketed(await workspace.draft_relay(body.manifest)), None
     if not body.approve:
         result, waiting = await calls.first(body.call)
     elif ticket := await workspace.tickets.redeem(body.approve):

@@ -10,10 +10,9 @@ from relay.errors import ConflictError, NotFoundError, RelayError
 from relay.manifest.coordinates import Coordinates
 from relay.registry.changes import summary
 from relay.registry.index import Publication, Repository, newest
-from relay.service import repositories
 from relay.service.install_plan import InstallPlan
 from relay.service.plugins.plugin_set import PluginSet
-from relay.web.dependencies import WorkspaceDep
+from relay.web.dependencies import InstallationDep, WorkspaceDep
 from relay.web.routes.bodies import Body, ShortText
 
 router = APIRouter(tags=["gallery"])
@@ -56,25 +55,31 @@ class InstallPreview(BaseModel):
 
 
 @router.get("/gallery")
-async def browse(workspace: WorkspaceDep, q: Annotated[str, Query(max_length=500)] = "") -> Gallery:
-    stock, gallery = await workspace.shelf.stock(), Gallery(items=[], problems=[])
+async def browse(
+    workspace: WorkspaceDep,
+    installation: InstallationDep,
+    q: Annotated[str, Query(max_length=500)] = "",
+) -> Gallery:
+    plugins, gallery = await workspace.plugins.current(), Gallery(items=[], problems=[])
 
     async def look(name: str, repository: Repository) -> None:
         try:
             found = newest(await repository.listings(), q)[:200]
-            gallery.items += [_item(name, repository, one, stock) for one in found]
+            gallery.items += [_item(name, repository, one, plugins) for one in found]
         except RelayError as error:
             gallery.problems.append(f"{name}: {error}")
 
-    await asyncio.gather(*(look(*pair) for pair in repositories.configured(workspace).items()))
+    await asyncio.gather(*(look(*pair) for pair in installation.repositories.configured().items()))
     gallery.items.sort(key=lambda item: (item.coordinates.lower(), item.repository))
     return gallery
 
 
 @router.post("/gallery")
-async def install(body: InstallRequest, workspace: WorkspaceDep) -> InstallPreview:
+async def install(
+    body: InstallRequest, workspace: WorkspaceDep, installation: InstallationDep
+) -> InstallPreview:
     """Say what installing or upgrading would do; with `accept`, do it."""
-    if not (repository := repositories.configured(workspace).get(body.repository)):
+    if not (repository := installation.repositories.configured().get(body.repository)):
         raise NotFoundError("The server has no such repository.")
     plan = await InstallPlan.begin(workspace)
     await plan.add(repository, Coordinates.parse(body.coordinates), body.alias or None)
@@ -97,12 +102,12 @@ async def install(body: InstallRequest, workspace: WorkspaceDep) -> InstallPrevi
     return InstallPreview(steps=steps, digest=plan.digest)
 
 
-def _item(name: str, repository: Repository, listing: Publication, stock: PluginSet) -> Item:
+def _item(name: str, repository: Repository, listing: Publication, plugins: PluginSet) -> Item:
     item = Item(
         repository=name, **listing.model_dump(include={"coordinates", "kind", "description"})
     )
-    for one in stock.plugins.values():
-        if (origin := one.offer.origin) and origin.repository == repository.address:
+    for one in plugins:
+        if (origin := one.pin) and origin.repository == repository.address:
             at = Coordinates.parse(origin.coordinates)
             if at.family == listing.at.family:
                 item.installed_as = one.name

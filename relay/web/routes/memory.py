@@ -25,8 +25,8 @@ router = APIRouter(tags=["memory"])
 
 
 async def _memory(workspace: WorkspaceDep) -> Memory:
-    found = (await workspace.shelf.stock()).find("memory")
-    if not found or found.plugin.manifest.service != "memory":
+    found = (await workspace.plugins.current()).find("memory")
+    if not found or found.manifest.service != "memory":
         raise NotFoundError("Memory is off; add the plugin `memory`.")
     return workspace.memory
 
@@ -111,12 +111,12 @@ async def list_jobs(memory: MemoryDep) -> list[Job]:
 
 @router.get("/memory/topics")
 async def list_topics(memory: MemoryDep) -> list[str]:
-    return await memory._topics()
+    return await memory.store.topics()
 
 
 @router.get("/memory/types")
 async def list_types(memory: MemoryDep) -> list[dict[str, Any]]:
-    return list((await memory._read(lambda rows: rows.definitions)).types.values())
+    return list((await memory.store.definitions()).types.values())
 
 
 @router.get("/memory/types/{name}")
@@ -129,20 +129,20 @@ async def get_type(name: str, memory: MemoryDep) -> dict[str, Any]:
 
 @router.get("/memory/agents")
 async def list_agents(memory: MemoryDep) -> list[Agent]:
-    return list((await memory._read(lambda rows: rows.definitions)).agents.values())
+    return list((await memory.store.definitions()).agents.values())
 
 
 @router.post("/memory/definitions")
 async def define(body: dict[str, Any], memory: MemoryDep, workspace: WorkspaceDep) -> str:
     """Add a type, given its JSON Schema, or an agent."""
     if "on" in body:
-        await workspace.shelf.check_may_add()
+        await workspace.plugins.check_may_add()
     return await memory.define(body)
 
 
 @router.delete("/memory/agents/{name}", status_code=204)
 async def remove_agent(name: str, memory: MemoryDep) -> None:
-    await memory._remove_agent(name)
+    await memory.store.remove_agent(name)
 
 
 @router.get(
@@ -160,11 +160,11 @@ async def follow_entries(
 ) -> StreamingResponse:
     """Server-sent events, each an `entry` with its id."""
     start = next((n for n in (last_event_id, after) if n is not None), None)
-    start = await memory._last() if start is None else start
-    await memory._after(start, type, 0)  # An unknown type is refused before the stream begins.
+    start = await memory.store.last() if start is None else start
+    await memory.store.after(start, type, 0)  # An unknown type is refused before the stream begins.
 
     async def events(last: int) -> AsyncIterator[str]:
-        while not turns.is_closing and ((found := await memory._after(last, type)) or follow):
+        while not turns.is_closing and ((found := await memory.store.after(last, type)) or follow):
             lines = (f"id: {e.id}\nevent: entry\ndata: {portable.as_json(e)}\n\n" for e in found)
             yield "".join(lines) or ":\n\n"
             last = found[-1].id if found else last

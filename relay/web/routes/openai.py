@@ -135,7 +135,7 @@ async def _chunks(
 
 
 async def _names(workspace: Workspace) -> list[str]:
-    return [DEFAULT_NAME, *(one.name for one in (await workspace.shelf.stock()).assistants)]
+    return [DEFAULT_NAME, *(one.name for one in (await workspace.plugins.current()).assistants)]
 
 
 def _model(name: str) -> dict[str, Any]:

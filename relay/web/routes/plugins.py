@@ -1,4 +1,4 @@
-"""Routes for plugins, and for drafts of them."""
+"""Routes for a user's plugins."""
 
 from typing import Literal
 
@@ -20,6 +20,7 @@ from relay.web.dependencies import WorkspaceDep
 from relay.web.routes.bodies import Body, LongText, ShortText
 
 router = APIRouter(tags=["plugins"])
+_LOST_SECRET = "Its stored secret was encrypted with another key; enter it again."
 Connection = Literal["none", "connected"] | None
 
 
@@ -87,16 +88,16 @@ class ManifestText(BaseModel):
 
 @router.get("/plugins")
 async def list_plugins(workspace: WorkspaceDep) -> PluginList:
-    stock = await workspace.shelf.stock()
+    plugins = await workspace.plugins.current()
     return PluginList(
-        plugins=[await _info(one, workspace, stock) for one in stock.plugins.values()],
+        plugins=[await _info(one, workspace, plugins) for one in plugins],
         available={
             n: text
             for n, text in bundled_descriptions().items()
-            if n not in stock.plugins and stock.rights.own_plugins and stock.rights.may_use(n)
+            if n not in plugins.by_name and plugins.rights.own_plugins and plugins.rights.may_use(n)
         },
-        may_add=stock.rights.own_plugins,
-        problems=stock.problems,
+        may_add=plugins.rights.own_plugins,
+        problems=plugins.problems,
     )
 
 
@@ -105,35 +106,35 @@ async def add_plugin(body: Addition, workspace: WorkspaceDep) -> PluginInfo:
     """Add one, or replace an added one of the same name."""
     if bool(body.manifest) == bool(body.bundled):
         raise RelayError("Give either `manifest` or `bundled`.")
-    shelf = workspace.shelf
-    added = await (shelf.add(body.manifest) if body.manifest else shelf.add_bundled(body.bundled))
-    return await _info(added, workspace)
+    if body.manifest:
+        return await _info(await workspace.plugins.add(body.manifest), workspace)
+    return await _info(await workspace.plugins.add_bundled(body.bundled), workspace)
 
 
 @router.delete("/plugins/{name}", status_code=204)
 async def remove_plugin(name: str, workspace: WorkspaceDep) -> None:
     """Its settings, secrets and permissions go too."""
-    await workspace.shelf.remove(name)
+    await workspace.plugins.remove(name)
 
 
 @router.get("/plugins/{name}/manifest")
 async def get_manifest(name: str, workspace: WorkspaceDep) -> ManifestText:
-    return ManifestText(manifest=await workspace.shelf.text_of(name))
+    return ManifestText(manifest=await workspace.plugins.text_of(name))
 
 
 @router.patch("/plugins/{name}/values")
 async def set_values(name: str, body: PluginValues, workspace: WorkspaceDep) -> PluginInfo:
     """Secrets are bound to the plugin's origin, and are dropped when a setting changes it."""
     return await _info(
-        await workspace.shelf.configure(name, body.settings, body.secrets), workspace
+        await workspace.plugins.configure(name, body.settings, body.secrets), workspace
     )
 
 
 async def _info(
-    one: UserPlugin, workspace: Workspace, stock: PluginSet | None = None
+    plugin: UserPlugin, workspace: Workspace, plugins: PluginSet | None = None
 ) -> PluginInfo:
-    stock = stock or await workspace.shelf.stock()
-    plugin, manifest = one.plugin, one.plugin.manifest
+    plugins = plugins or await workspace.plugins.current()
+    manifest = plugin.manifest
     allowed = AllowedHosts.parse(workspace.config.allow_hosts)
     settings = [
         ValueInfo(
@@ -141,26 +142,26 @@ async def _info(
             description=setting.description,
             secret=False,
             is_set=setting.name in plugin.settings,
-            fixed=setting.name in one.fixed,
+            fixed=setting.name in plugin.fixed,
             value=plugin.settings.get(setting.name, ""),
             default="" if setting.default is None else str(setting.default),
         )
         for setting in manifest.settings
     ]
     secrets = [
-        ValueInfo(name=name, secret=True, is_set=name in plugin.secrets, fixed=name in one.fixed)
+        ValueInfo(name=name, secret=True, is_set=name in plugin.secrets, fixed=name in plugin.fixed)
         for name in (manifest.auth.secret_names if manifest.auth else ())
     ]
     connection: Connection = None
     has_own_token = "token" in plugin.secrets and plugin.holder == workspace.user
-    if manifest.sign_in_url and "client_id" in plugin.secrets:
-        connection = None if has_own_token else "connected" if one.connected else "none"
+    if manifest.sign_in_url and "client_id" in plugin.secrets and not has_own_token:
+        connection = "connected" if plugin.is_connected else "none"
     return PluginInfo(
         name=manifest.name,
         description=manifest.description,
-        kind=one.kind,
-        coordinates=one.offer.origin.coordinates if one.offer.origin else None,
-        members=[(member(r, stock.manifests) or Manifest(name=r)).name for r in manifest.plugins]
+        kind=plugin.kind,
+        coordinates=plugin.pin.coordinates if plugin.pin else None,
+        members=[(member(r, plugins.manifests) or Manifest(name=r)).name for r in manifest.plugins]
         if isinstance(manifest, AssistantManifest)
         else None,
         callable=is_callable(manifest),
@@ -170,7 +171,7 @@ async def _info(
         or plugin.required_secret(manifest.commands[0])
         or ("A sign-in." if connection == "none" and plugin.holder == workspace.user else None),
         connection=connection,
-        problem=one.problem,
+        problem=plugin.problem or (_LOST_SECRET if plugin.has_lost_secret else None),
         values=settings + secrets,
         commands=[_command_info(CatalogEntry(manifest, command)) for command in manifest.commands],
         examples=[example.ask for command in manifest.commands for example in command.examples[:1]],

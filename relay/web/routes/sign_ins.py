@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from relay.errors import NotFoundError, RelayError
 from relay.service import sign_in
 from relay.store.sessions import FLOW_SECONDS, Visitor
-from relay.web.dependencies import WorkspaceDep
+from relay.web.dependencies import WorkspaceDep, installation_of
 from relay.web.identity import cookie_name, is_secure, page_of
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ async def disconnect(name: str, workspace: WorkspaceDep) -> None:
 @returns.get(f"/{sign_in.CALLBACK}/{{name}}")
 async def connected(name: str, request: Request) -> Response:
     user, flow = await _end(request, name)
-    await sign_in.finish(request.app.state.tenants[user].workspace, flow, request.query_params)
+    await sign_in.finish(installation_of(request).workspace(user), flow, request.query_params)
     return RedirectResponse(f"{page_of(request)}/#connect={name}", 303)
 
 
@@ -60,7 +60,7 @@ async def start_oidc(request: Request) -> Response:
 async def finish_oidc(request: Request) -> Response:
     _, flow = await _end(request, None)
     identity, name = await _provider(request).finish(flow, request.query_params)
-    user = await request.app.state.tenants.installation.accounts.known_as(identity, name)
+    user = await installation_of(request).accounts.known_as(identity, name)
     response = RedirectResponse(f"{page_of(request)}/", 303)
     await request.app.state.identities.sign_in(request, response, Visitor(user), _OIDC_SECONDS)
     return response
@@ -69,9 +69,7 @@ async def finish_oidc(request: Request) -> Response:
 async def _begin(request: Request, response: Response, user: str, flow: dict[str, str]) -> None:
     """The cookie ties it to this browser, so nobody can have another person finish theirs."""
     token = secrets.token_urlsafe()
-    await request.app.state.tenants.installation.sessions.begin_flow(
-        token + flow["state"], user, flow
-    )
+    await installation_of(request).sessions.begin_flow(token + flow["state"], user, flow)
     response.set_cookie(
         cookie_name(request, "flow"),
         token,
@@ -84,10 +82,8 @@ async def _begin(request: Request, response: Response, user: str, flow: dict[str
 
 async def _end(request: Request, plugin: str | None) -> tuple[str, dict[str, str]]:
     token = request.cookies.get(cookie_name(request, "flow"), "")
-    sessions = request.app.state.tenants.installation.sessions
-    found: tuple[str, dict[str, str]] | None = await sessions.end_flow(
-        token + request.query_params.get("state", "")
-    )
+    state = request.query_params.get("state", "")
+    found = await installation_of(request).sessions.end_flow(token + state)
     if not found or found[1].get("plugin") != plugin:
         raise RelayError("This sign-in has expired, or began in another browser; start again.")
     return found

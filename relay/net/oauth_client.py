@@ -52,7 +52,7 @@ class MemoryGrants:
 
 
 @dataclass(frozen=True)
-class Tokens:
+class OAuthClient:
     client: Client
     grants: Grants
     mask: Mask

@@ -1,0 +1,134 @@
+"""One step of a turn: run calls of the last reply, each at most once, and store their outcomes."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from relay.approval.consent import Approve, Consent
+from relay.approval.gate import Gate
+from relay.approval.trail import trail_of
+from relay.backends.assistant.inner_turn import Asker, AssistantBackend, outermost
+from relay.backends.backend import Plan
+from relay.calls.call import Caller
+from relay.calls.request import Request
+from relay.calls.result import Result
+from relay.conversation.conversation import Conversation
+from relay.conversation.messages import Approval, Outcome, Started
+from relay.conversation.turn import Delegate, Run
+from relay.engine import Engine
+from relay.errors import RelayError
+from relay.models.chunks import Usage
+from relay.telemetry import Observed
+
+_DONE = object()
+_Tell = Callable[[Usage | None], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class CallStep:
+    engine: Engine
+    assistant: str
+    conversation: Conversation
+    action: Run | Delegate
+    budget: int
+    approve: Approve
+    append: Callable[..., Awaitable[None]]
+    run_turn: Callable[[str, Conversation], AsyncGenerator[object]]
+
+    async def run(self, turn: Observed) -> AsyncGenerator[Usage | None]:
+        """Yields whenever an assistant that was asked has news."""
+        news = asyncio.Queue[object]()
+
+        async def tell(usage: Usage | None) -> None:
+            news.put_nowait(usage)
+            await news.join()
+
+        with turn.current():
+            running = asyncio.ensure_future(self._run_all(tell))
+        running.add_done_callback(lambda _: news.put_nowait(_DONE))
+        try:
+            while (item := await news.get()) is not _DONE:
+                yield item if isinstance(item, Usage) else None
+                news.task_done()
+        except (asyncio.CancelledError, GeneratorExit):
+            # A write that is on its way is seen to its end, so that its outcome is known.
+            last = self.conversation.messages[-1]
+            if not isinstance(last, Started) or self._asks_assistant(last.index):
+                running.cancel()
+            with suppress(asyncio.CancelledError):
+                await running
+            raise
+        await running
+
+    async def _run_all(self, tell: _Tell) -> None:
+        caller, action = self._caller(), self.action
+        if isinstance(action, Delegate):
+            ends = [await self._resume(action.index, caller, tell)]
+        else:
+            runs = (self._execute(index, action.approved, caller, tell) for index in action.indexes)
+            ends = await asyncio.gather(*runs)
+        # One question at a time: its answer may settle the others.
+        questions = [end for end in ends if isinstance(end, Approval)][:1]
+        outcomes = [end for end in ends if isinstance(end, Outcome) and end.status != "pending"]
+        if outcomes or questions:
+            await self.append(self.conversation, *outcomes, *questions)
+
+    async def _execute(
+        self, index: int, approved: Approval | None, caller: Caller, tell: _Tell
+    ) -> Outcome | Approval:
+        call, began = self.action.reply.calls[index], time.monotonic()
+        gate = Gate(self.conversation, index, call, approved, self.approve)
+
+        async def approve(request: Request) -> Consent | bool:
+            nonlocal began
+            allowed = await gate.decide(request)
+            if allowed and request.effect != "read":
+                # Only the process whose append succeeds goes on to send.
+                await self.append(self.conversation, Started(index))
+            began = time.monotonic()
+            return allowed
+
+        result = await self.engine.execute(call, approve, caller, self._asker(index, tell))
+        return gate.question or self._outcome(index, result, time.monotonic() - began)
+
+    async def _resume(self, index: int, caller: Caller, tell: _Tell) -> Outcome | Approval:
+        """Goes on with an assistant that was asked before a pause or a crash."""
+        call, asker = self.action.reply.calls[index], self._asker(index, tell)
+        plan = await self.engine.plan(call, caller, asker)
+        if isinstance(plan, Plan) and isinstance(plan.backend, AssistantBackend):
+            return self._outcome(index, await self.engine.run(plan), 0)
+        reason = plan.text if isinstance(plan, Result) else f"{call.plugin} is no assistant now."
+        output = await asker.break_off(RelayError(reason))
+        return Outcome(index, call, output.status, output.text)
+
+    def _outcome(self, index: int, result: Result, seconds: float) -> Outcome:
+        request = str(result.request) if result.request else None
+        if self._asks_assistant(index) and result.status != "denied":
+            request, seconds = None, 0  # Its own calls have the requests and the times.
+        assets = tuple(asset.label for asset in result.assets)
+        call, status, text, sources = result.call, result.status, result.text, result.sources
+        return Outcome(index, call, status, text, request, seconds, assets=assets, sources=sources)
+
+    def _asks_assistant(self, index: int) -> bool:
+        manifest = self.engine.catalog.plugin(self.action.reply.calls[index].plugin)
+        return manifest is not None and manifest.assistant
+
+    def _asker(self, index: int, tell: _Tell) -> Asker:
+        return Asker(
+            self.assistant, self.conversation, index, self.approve, self.append, self.run_turn, tell
+        )
+
+    def _caller(self) -> Caller:
+        conversation, reply = self.conversation, self.action.reply
+        assert reply.time
+        return Caller(
+            user=conversation.user,
+            # The reply's own time, so that a request is the same before and after a pause.
+            now=reply.time.astimezone(conversation.zone),
+            budget=None if reply.direct else self.budget,
+            trail=trail_of(outermost(conversation).messages),
+            conversation=conversation.id,
+            source="user" if reply.direct else "assistant",
+        )

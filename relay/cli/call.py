@@ -1,0 +1,63 @@
+"""The commands that use plugins without a model."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from relay.approval.consent import Consent
+from relay.approval.trail import trail_of
+from relay.assets import with_handles
+from relay.calls.call import Caller
+from relay.calls.request import Request
+from relay.cli import options, terminal
+from relay.cli.options import with_installation
+from relay.conversation.messages import UserMessage
+from relay.files import read_file
+
+if TYPE_CHECKING:
+    from relay.service.installation import Installation
+
+app = typer.Typer()
+
+
+@app.command()
+@with_installation("plugins", "prompts", only_these=True)
+async def prompt(installation: "Installation") -> None:
+    """Print the system prompt."""
+    terminal.out((await installation.owner.relay()).prompt())
+
+
+@app.command()
+@with_installation("plugins", "allow_hosts", "yes", only_these=True)
+async def call(
+    installation: "Installation",
+    line: Annotated[str, Argument(help="A call in single quotes: '!tasks list-tasks limit=3'.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the request; send nothing.")] = False,
+    attach: options.Attachments = None,
+) -> None:
+    """Run one call and print its result."""
+    relay = await installation.owner.relay()
+    attached = [await relay.attach(read_file(p, relay.limits), p.name) for p in attach or ()]
+    # Shells treat `!` specially, so it may be left out.
+    line = with_handles(f"!{line}" if line[:1].isalnum() else line, attached)
+    caller = Caller(source="user", trail=trail_of([UserMessage(line, "")]))
+    if dry_run:
+        result = await relay.preview(line, caller=caller)
+    else:
+        approve = installation.config.yes or (_ask if terminal.interactive() else None)
+        result = await relay.execute(line, approve=approve, caller=caller)
+    if dry_run and result.request:
+        terminal.out(str(result.request))
+    elif result.status == "pending":
+        terminal.note(f"{result.request}\n\n{result.text} Pass --yes to give it.", "red")
+        raise typer.Exit(1)
+    else:
+        terminal.out(result.text)
+        raise typer.Exit(0 if result.status == "ok" else 1)
+
+
+async def _ask(request: Request) -> Consent | bool:
+    concern = request.question.concern if request.question else None
+    answer = await terminal.confirm(str(request), request.effect, concern)
+    return Consent.PERSON if answer and answer[0] else False

@@ -1,0 +1,31 @@
+"""Calls as `!plugin command name=value` lines, which any model can write."""
+
+from collections.abc import Collection, Sequence
+
+from relay.calls.parser.scanner import Scanner
+from relay.calls.times import EXAMPLE_TIME
+from relay.conversation.messages import ModelMessage, Outcome
+from relay.formats.call_format import CallFormat
+from relay.formats.reply_builder import ReplyBuilder
+from relay.models.model import ChatMessage
+from relay.prompt.prompts import Cue
+
+
+class TextFormat(CallFormat):
+    def opening(self) -> list[ChatMessage]:
+        prompts = self.engine.prompts
+        return prompts.opening(self.budget, lambda ask: prompts.user(ask, EXAMPLE_TIME, "UTC"))
+
+    def reader(self, client_tools: Collection[str], *, opens_think: bool) -> ReplyBuilder:
+        scanner = Scanner(self.engine.catalog, self.engine.limits, thinking=opens_think)
+        return ReplyBuilder(scanner, self.engine.tool_set, self.engine.limits, client_tools)
+
+    def reply(self, message: ModelMessage, position: int) -> ChatMessage:
+        lines = [message.text, *(call.text or str(call) for call in message.calls)]
+        return ChatMessage(role="assistant", content="\n".join(filter(None, lines)))
+
+    def results(
+        self, reply: ChatMessage, outcomes: Sequence[Outcome], cue: Cue
+    ) -> list[ChatMessage]:
+        text = self.engine.prompts.results((outcome.result for outcome in outcomes), cue)
+        return [ChatMessage(role="user", content=text)]
