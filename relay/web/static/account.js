@@ -1,4 +1,4 @@
-// What a user has given out: standing permissions, keys, and sign-ins to plugins.
+// The dialogs for standing permissions and API keys, and signing in to a plugin.
 
 import { api } from "./api.js";
 import { button, copyButton, dialog, fill, guarded, h } from "./dom.js";
@@ -38,7 +38,7 @@ export async function showKeys() {
   dialog("API keys", [h("p.muted", {}, "A program with a key acts as you, on the API, /v1 and /mcp."), list, form, fresh]);
 }
 
-/** Leaves for a plugin's sign-in, and comes back to this chat. @param {string} name */
+/** Goes to a plugin's sign-in page, and remembers which chat to return to. @param {string} name */
 export async function connect(name) {
   const { url } = await api("POST", `plugins/${name}/connection`);
   sessionStorage.setItem("back", location.hash);

@@ -1,4 +1,4 @@
-// The page's only way to the server. Paths are relative, so that it works under a prefix.
+// Sends requests to the server's API. Paths are relative, so that the page works under a URL prefix.
 
 export class ApiError extends Error {
   /** @param {string} message @param {number} status */

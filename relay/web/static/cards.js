@@ -28,11 +28,14 @@ export class Calls {
 
   /** @param {any} message @param {boolean} [open] */
   update(message, open = false) {
-    const card = this.#cards[message.index];
-    if (message.kind === "approval") this.#asked.set(message.id, card).get(message.id).ask(message);
+    if (message.kind === "approval") {
+      const card = this.#cards[message.index];
+      this.#asked.set(message.id, card);
+      card.ask(message);
+    }
     if (message.kind === "decision") this.#asked.get(message.approval)?.decided();
-    if (message.kind === "outcome") card.finish(message, open);
-    if (message.kind === "nested") card.nest(message.message);
+    if (message.kind === "outcome") this.#cards[message.index].finish(message, open);
+    if (message.kind === "nested") this.#cards[message.index].nest(message.message);
   }
 }
 
@@ -95,7 +98,7 @@ class Card {
     ]);
   }
 
-  /** A message of the assistant that this call asked. @param {any} message */
+  /** Shows a message from the assistant that this call delegated to. @param {any} message */
   nest(message) {
     if (message.kind === "model") this.#nested.append(message.text && h("p.muted", {}, message.text), ...this.#inner.begin(message.calls));
     else this.#inner.update(message);
@@ -118,7 +121,7 @@ class Card {
     if (outcome.request) this.details.append(section("Request", outcome.request));
     this.details.append(section("What the model read", outcome.text));
     const { plugin } = outcome.call;
-    // A small model may call a failure a success, so the page says it too.
+    // A small model may report a failed call as a success, so the card shows the failure itself.
     const troubled = ["failed", "unknown"].includes(outcome.status);
     fill(this.below, [
       open ? h("pre.result", { tabIndex: 0 }, outcome.text) : troubled && h("p.trouble", {}, outcome.text.slice(0, 300)),
@@ -149,6 +152,6 @@ function sizeText(bytes) {
 /** @param {string} title @param {string} text */
 export const section = (title, text) => h("section", {}, h("h3", {}, title), h("pre", { tabIndex: 0 }, visible(text)));
 
-/** Characters that reorder or hide text would let a request look like another. @param {string} text */
+/** Escapes characters that reorder or hide text, which could disguise a request. @param {string} text */
 const visible = (text) =>
   text.replace(/[\u200b\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu, (char) => `\\u{${char.codePointAt(0).toString(16)}}`);

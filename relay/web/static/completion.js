@@ -42,8 +42,9 @@ export class Completion {
     input.addEventListener("input", () => {
       const before = input.value.slice(0, input.selectionStart);
       this.#options = optionsFor(before, plugins());
-      // Once the call could be whole, Enter sends it unless an option was picked with the arrows.
-      this.#chosen = before.split(/ +/).length <= 2 && !this.#options.some((o) => o.label === o.typed) ? 0 : -1;
+      // The first option is preselected only while a plugin or command name is unfinished. Otherwise Enter sends the message.
+      const isNaming = before.split(/ +/).length <= 2 && !this.#options.some(({ label, typed }) => label === typed);
+      this.#chosen = isNaming ? 0 : -1;
       this.#draw();
     });
     input.addEventListener("blur", () => this.close());
@@ -53,9 +54,11 @@ export class Completion {
   handle(event) {
     const count = this.#options.length;
     if (count === 0) return false;
-    if (event.key === "ArrowDown" || event.key === "ArrowUp") {
-      this.#chosen = event.key === "ArrowDown" ? (this.#chosen + 1) % count : Math.max(this.#chosen, 0) - 1;
-      if (this.#chosen < 0) this.#chosen = count - 1;
+    if (event.key === "ArrowDown") {
+      this.#chosen = (this.#chosen + 1) % count;
+      this.#draw();
+    } else if (event.key === "ArrowUp") {
+      this.#chosen = this.#chosen > 0 ? this.#chosen - 1 : count - 1;
       this.#draw();
     } else if ((event.key === "Tab" && !event.shiftKey) || (event.key === "Enter" && this.#chosen >= 0)) {
       this.#accept(this.#options[Math.max(this.#chosen, 0)]);

@@ -16,7 +16,7 @@ export class Composer {
       if ($("send").hidden || (!text.trim() && this.#files.length === 0)) return;
       completion.close();
       const files = this.#files;
-      // Cleared only once the server has it, so that a failure loses nothing.
+      // The box is cleared only after the server has the message, so that a failure loses nothing.
       await send(text.trim(), files.map((file) => file.upload));
       this.set(input.value.startsWith(text) ? input.value.slice(text.length) : input.value);
       this.#showFiles(this.#files.filter((file) => !files.includes(file)));

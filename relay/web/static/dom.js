@@ -65,7 +65,7 @@ export const button = (label, action, classes = "") =>
 export const iconButton = (name, label, action) =>
   h("button.icon", { type: "button", title: label, ariaLabel: label, onclick: guarded(action) }, icon(name));
 
-/** None over plain HTTP to another machine, where there is no clipboard. @param {() => string} text */
+/** Returns undefined where the browser offers no clipboard: over plain HTTP to another machine. @param {() => string} text */
 export const copyButton = (text) =>
   navigator.clipboard &&
   iconButton("copy", "Copy", async () => {
@@ -74,7 +74,7 @@ export const copyButton = (text) =>
   });
 
 /**
- * A handler that shows its failure, and ignores a second click while it works.
+ * Wraps `action` as a handler that shows errors in a toast, and ignores events while `action` is running.
  * @param {(event: Event) => any} action
  */
 export function guarded(action) {
@@ -100,7 +100,7 @@ export function toast(text, isError = false) {
   const element = $("toast");
   element.textContent = text;
   element.classList.toggle("bad", isError);
-  // Shown afresh, so that it lies above a dialog that was opened since.
+  // Reopening the toast puts it above any dialog that was opened after it.
   element.togglePopover(false);
   element.togglePopover(true);
   clearTimeout(toastTimer);

@@ -1,4 +1,4 @@
-// The gallery: what the server's repositories hold, and what installing it would do.
+// The gallery: lists the plugins in the server's repositories, and shows what installing one would do.
 
 import { api } from "./api.js";
 import { button, confirmThen, debounced, dialog, fill, guarded, h, toast } from "./dom.js";
@@ -53,13 +53,21 @@ async function review({ repository, coordinates, installed_as }, verb, then) {
   ];
   let digest = "";
   const look = async () => {
-    const plan = await ask("").catch((error) => void fill(body, [h("p.error", {}, error.message)]));
+    const plan = await ask("").catch((error) => {
+      fill(body, [h("p.error", {}, error.message)]);
+      return null;
+    });
     if (plan) fill(body, plan.steps.flatMap(step));
     digest = plan?.digest ?? "";
     proceed.disabled = !plan;
   };
   const onsubmit = guarded(async () => {
-    await ask(digest).catch((error) => look().then(() => Promise.reject(error)));
+    try {
+      await ask(digest);
+    } catch (error) {
+      await look();
+      throw error;
+    }
     box.close();
     toast("Installed");
     await then(alias.value);

@@ -1,4 +1,4 @@
-// Starts the page, and keeps which conversation is open in step with the address.
+// Starts the page, and opens the conversation that the URL names.
 
 import { api } from "./api.js";
 import { Composer } from "./composer.js";
@@ -42,8 +42,13 @@ const composer = new Composer(active, async (text, uploads) => {
 function open(next) {
   thread?.close();
   chat = next;
-  thread = chat.id ? new Thread(chat.id, () => (draw(), thread.running || showReminders())) : null;
+  thread = chat.id ? new Thread(chat.id, onThreadState) : null;
   draw();
+}
+
+function onThreadState() {
+  draw();
+  if (!thread?.running) showReminders();
 }
 
 function draw() {
@@ -64,7 +69,7 @@ function draw() {
 
   const ready = (chosen()?.examples.length ? [chosen()] : on).filter(({ needs }) => !needs);
   const examples = [0, 1, 2, 3].flatMap((index) => ready.map(({ name, examples }) => ({ name, ask: examples[index] })));
-  // An example may change something, so it is put in the box to be edited, not sent.
+  // An example may change something, so a click puts it in the message box and does not send it.
   const suggest = ({ name, ask }) => {
     const element = button(ask, () => {
       composer.set(ask);
@@ -85,13 +90,14 @@ async function reloadPlugins() {
 
 /** @param {string} name @param {boolean} on */
 async function setOn(name, on) {
-  chat.plugins_off = [...chat.plugins_off.filter((other) => other !== name), ...(on ? [] : [name])];
+  chat.plugins_off = chat.plugins_off.filter((other) => other !== name);
+  if (!on) chat.plugins_off.push(name);
   draw();
   if (chat.id) await api("PATCH", `conversations/${chat.id}`, { plugins_off: chat.plugins_off });
 }
 
 async function route() {
-  // A link only shows the plugin. It takes a click to leave for its sign-in.
+  // A #connect link only opens the plugins dialog. The user must click to start the sign-in.
   const plugin = /^#connect=([\w-]+)/.exec(location.hash)?.[1];
   if (plugin) {
     history.replaceState(null, "", location.pathname + (sessionStorage.getItem("back") ?? ""));
@@ -108,7 +114,7 @@ async function route() {
   await showChats(chat.id);
 }
 
-/** @param {boolean} shown Only on a narrow screen is it ever hidden. */
+/** @param {boolean} shown Matters only on a narrow screen; a wide one always shows the sidebar. */
 function showSidebar(shown) {
   $("app").classList.toggle("with-sidebar", shown);
   $("menu").ariaExpanded = String(shown);
@@ -124,7 +130,10 @@ function setTheme(theme) {
 
 /** @param {string} key */
 const signIn = (key) => api("POST", "session", undefined, { Authorization: `Bearer ${key.trim()}` });
-const showRefusal = (error) => ($("sign-in-error").textContent = error.status === 401 ? "That is not the key." : error.message);
+
+function showRefusal(error) {
+  $("sign-in-error").textContent = error.status === 401 ? "That is not the key." : error.message;
+}
 
 async function start() {
   const key = /^#key=(.+)/.exec(location.hash)?.[1];
@@ -132,7 +141,10 @@ async function start() {
     history.replaceState(null, "", location.pathname);
     await signIn(decodeURIComponent(key)).catch(showRefusal);
   }
-  const session = await api("GET", "session").catch((error) => error.status === 401 || toast(error.message, true));
+  const session = await api("GET", "session").catch((error) => {
+    if (error.status !== 401) toast(error.message, true);
+    return null;
+  });
   if (!session?.model) return;
   $("user").textContent = session.user === "owner" ? "" : session.user;
   $("open-keys").hidden = !session.has_keys;
@@ -149,7 +161,9 @@ const newChat = () => {
   history.pushState(null, "", location.pathname);
   return route();
 };
-const stop = () => thread?.running && api("POST", `conversations/${chat.id}/stop`);
+const stop = async () => {
+  if (thread?.running) await api("POST", `conversations/${chat.id}/stop`);
+};
 const openPlugins = (opened) => showPlugins({ reload: reloadPlugins, isOn, setOn }, opened);
 const clicks = {
   "new-chat": newChat,
@@ -178,7 +192,9 @@ $("search").oninput = debounced(() => showChats(chat.id), 200);
 $("sign-in").onsubmit = guarded(() => signIn($("key").value).then(start, showRefusal));
 addEventListener("hashchange", () => (location.hash.startsWith("#key=") ? start() : route()));
 // A manifest may have been edited while the page was in the background.
-addEventListener("focus", () => $("app").hidden || reloadPlugins().catch(() => {}));
+addEventListener("focus", () => {
+  if (!$("app").hidden) reloadPlugins().catch(() => {});
+});
 addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || event.defaultPrevented || document.querySelector("dialog[open]")) return;
   showSidebar(false);
@@ -186,7 +202,7 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("signed-out", (event) => {
   $("oidc").hidden = event.detail !== "oidc";
-  document.querySelectorAll("dialog").forEach((box) => box.close());
+  for (const box of document.querySelectorAll("dialog")) box.close();
   $("app").hidden = true;
   $("sign-in").hidden = false;
   $("key").focus();

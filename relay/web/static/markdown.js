@@ -7,7 +7,7 @@ const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: "\u0
 const INLINE = { strong: "strong", em: "em", del: "del", paragraph: "p", blockquote: "blockquote" };
 
 /**
- * Shows `text` in `element`. Blocks that have not changed stay, and with them the selection.
+ * Shows `text` in `element`. Unchanged blocks are kept, so that the user's selection survives.
  * @param {HTMLElement} element @param {string} text
  */
 export function showMarkdown(element, text) {
@@ -18,9 +18,9 @@ export function showMarkdown(element, text) {
     blocks = [{ type: "paragraph", raw: text, tokens: [{ type: "html", raw: text }] }];
   }
   const old = [...element.children];
-  const same = blocks.findIndex((token, index) => old[index]?.source !== token.raw);
-  const kept = same < 0 ? blocks.length : same;
-  old.slice(kept).forEach((child) => child.remove());
+  const firstChanged = blocks.findIndex((token, index) => old[index]?.source !== token.raw);
+  const kept = firstChanged < 0 ? blocks.length : firstChanged;
+  for (const child of old.slice(kept)) child.remove();
   for (const token of blocks.slice(kept)) element.append(h("div", { source: token.raw }, node(token)));
 }
 
@@ -51,7 +51,7 @@ function node(token) {
     case "link":
       return link(token.href, nodes(token.tokens));
     case "image":
-      // To load it would tell another host whatever the model put in the address.
+      // Loading the image would send another host whatever the model put in its URL.
       return link(token.href, [`Image: ${token.text || token.href}`]);
     case "br":
     case "hr":

@@ -33,7 +33,8 @@ export async function showMemory() {
   const draw = async (before) => {
     const request = ++latest;
     const words = search.value.trim();
-    const query = new URLSearchParams({ q: words, type: type.value, topic: topic.value, limit: String(PAGE), ...(before && { before }) });
+    const query = new URLSearchParams({ q: words, type: type.value, topic: topic.value, limit: String(PAGE) });
+    if (before) query.set("before", String(before));
     const [found, jobs] = await Promise.all([api("GET", `memory/${words ? "search" : "entries"}?${query}`), api("GET", "memory/jobs")]);
     if (request !== latest) return;
     const rows = found.map((one) => (words ? row(one.entry, one.passages, jobs) : row(one, null, jobs)));
@@ -45,7 +46,9 @@ export async function showMemory() {
 
   const file = h("input", { type: "file", hidden: true, ariaLabel: "File to import" });
   file.onchange = guarded(async () => {
-    const { added, skipped } = await api("POST", "memory/import", file.files[0]).finally(() => (file.value = ""));
+    const { added, skipped } = await api("POST", "memory/import", file.files[0]).finally(() => {
+      file.value = "";
+    });
     toast(`Added ${added}; ${skipped} were there already`);
     await draw();
   });

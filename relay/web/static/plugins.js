@@ -89,11 +89,12 @@ function valuesForm(plugin, draw) {
     await draw(plugin.name);
   };
   const fields = plugin.values.map((value) => {
-    const placeholder = value.secret ? (value.is_set ? "Saved, and never shown again" : "") : value.default || value.description;
+    let placeholder = value.default || value.description;
+    if (value.secret) placeholder = value.is_set ? "Saved, and never shown again" : "";
     const type = value.secret && !["username", "client_id"].includes(value.name) ? "password" : "text";
     return { ...value, input: h("input", { type, placeholder, value: value.value, disabled: value.fixed, autocomplete: "off" }) };
   });
-  // An empty secret field means "as before".
+  // An empty secret field is left out, so that the saved secret is kept.
   const entered = (secret) =>
     Object.fromEntries(
       fields.filter((f) => f.secret === secret && !f.fixed && (!secret || f.input.value)).map((f) => [f.name, f.input.value.trim()]),

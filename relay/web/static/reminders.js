@@ -1,4 +1,4 @@
-// To-dos whose time has come, shown above the chat.
+// Shows the to-dos that are due above the chat.
 
 import { api } from "./api.js";
 import { $, button, fill, h, iconButton } from "./dom.js";
@@ -13,13 +13,17 @@ export async function showReminders() {
   if (!due) return;
   const row = ({ id, name, due }) => {
     const when = due.length === 10 ? new Date(`${due}T00:00`).toLocaleDateString() : new Date(due).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
+    const dismiss = () => {
+      dismissed.add(id);
+      return showReminders();
+    };
     return h(
       "div.line",
       {},
       h("span.badge.warn", {}, "Due"),
       h("span.grow.name", {}, name, h("span.muted", {}, ` · ${when}`)),
       button("Done", () => api("POST", `reminders/${id}/done`).then(showReminders)),
-      iconButton("close", "Dismiss", () => dismissed.add(id) && showReminders()),
+      iconButton("close", "Dismiss", dismiss),
     );
   };
   fill($("reminders"), due.filter(({ id }) => !dismissed.has(id)).slice(0, SHOWN).map(row));

@@ -1,4 +1,4 @@
-// The list of conversations, and what can be done to one.
+// The list of conversations, and the dialogs that rename, export and delete one.
 
 import { api } from "./api.js";
 import { $, button, confirmThen, dialog, fill, guarded, h } from "./dom.js";
@@ -35,7 +35,8 @@ export async function showChats(currentId) {
 /** @param {number} seconds */
 function period(seconds) {
   const days = Math.ceil((new Date().setHours(0, 0, 0, 0) - seconds * 1000) / 86_400_000);
-  if (days <= 1) return days <= 0 ? "Today" : "Yesterday";
+  if (days <= 0) return "Today";
+  if (days === 1) return "Yesterday";
   return days <= 7 ? "Past week" : "Earlier";
 }
 

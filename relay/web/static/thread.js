@@ -40,7 +40,9 @@ export class Thread {
       fill($("status"), [h("span.muted", {}, closed ? "The connection was closed." : "Reconnecting…"), closed && again]);
     };
     const scroller = $("scroller");
-    scroller.onscroll = () => (this.#follows = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80);
+    scroller.onscroll = () => {
+      this.#follows = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
+    };
   }
 
   close() {
@@ -55,7 +57,7 @@ export class Thread {
     const draft = this.#draft;
     if (message.kind !== "model") draft?.element.remove();
     this.#draft = null;
-    // An OpenAI client's history may open with the assistant.
+    // An OpenAI client's history may begin with an assistant's message, which belongs to no turn.
     if (!this.#turn && message.kind !== "user") return;
     switch (message.kind) {
       case "user":
@@ -71,7 +73,7 @@ export class Thread {
         break;
       case "outcome":
         this.#calls.update(message, this.#direct);
-        this.#turn.ran ||= ["ok", "failed", "unknown"].includes(message.status);
+        if (["ok", "failed", "unknown"].includes(message.status)) this.#turn.ran = true;
         break;
       case "compaction":
         this.#turn.element.append(h("p.notice", {}, "The context window filled up, so the model no longer sees the oldest parts."));
@@ -149,7 +151,8 @@ export class Thread {
   }
 
   #repaint() {
-    this.#frame ||= requestAnimationFrame(() => {
+    if (this.#frame) return;
+    this.#frame = requestAnimationFrame(() => {
       this.#frame = 0;
       if (this.#draft) showMarkdown(this.#draft.element, this.#draft.text);
       if (this.#follows) $("scroller").scrollTop = $("scroller").scrollHeight;

@@ -63,7 +63,9 @@ function confirmAddition(review, then) {
 /** Windows editors may save UTF-16, which `File.text` does not read. @param {File} file */
 async function textOf(file) {
   const bytes = new Uint8Array(await file.arrayBuffer());
-  const encoding = { 0xff: "utf-16le", 0xfe: "utf-16be" }[bytes[0]] ?? "utf-8";
+  let encoding = "utf-8";
+  if (bytes[0] === 0xff) encoding = "utf-16le";
+  if (bytes[0] === 0xfe) encoding = "utf-16be";
   try {
     return new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch {
@@ -77,7 +79,9 @@ export function openAddition(then) {
   const file = h("input", { type: "file", accept: ".json,.yaml,.yml" });
   const [name, apiUrl] = [h("input"), h("input", { placeholder: "https://" })];
   const problems = h("div", { role: "alert" });
-  file.onchange = guarded(async () => (source.value = await textOf(file.files[0])));
+  file.onchange = guarded(async () => {
+    source.value = await textOf(file.files[0]);
+  });
   const onsubmit = guarded(async () => {
     const given = /^https?:\/\/\S+$/.test(source.value.trim()) ? { url: source.value } : { text: source.value };
     const review = await api("POST", "drafts/review", { ...given, name: name.value, api_url: apiUrl.value }).catch((error) => {
@@ -104,7 +108,7 @@ export function openAddition(then) {
   source.focus();
 }
 
-/** @param {any} plugin None starts a new one. @param {(name: string) => any} then */
+/** @param {any} plugin Null starts a new plugin. @param {(name: string) => any} then */
 export async function openWorkbench(plugin, then) {
   const draftKey = `workbench ${plugin?.name ?? ""}`;
   const { manifest } = await api("GET", plugin ? `plugins/${plugin.name}/manifest` : "drafts/starter");
@@ -154,7 +158,7 @@ export async function openWorkbench(plugin, then) {
   const recheck = debounced(check, 300);
   editor.oninput = () => {
     recheck();
-    // So that closing the dialog by mistake loses nothing.
+    // The draft is saved, so that closing the dialog by mistake loses nothing.
     sessionStorage.setItem(draftKey, editor.value);
   };
 
