@@ -46,7 +46,9 @@ export async function showMemory() {
 
   const file = h("input", { type: "file", hidden: true, ariaLabel: "File to import" });
   file.onchange = guarded(async () => {
-    const { added, skipped } = await api("POST", "memory/import", file.files[0]).finally(() => {
+    const chosen = file.files?.[0];
+    if (!chosen) return;
+    const { added, skipped } = await api("POST", "memory/import", chosen).finally(() => {
       file.value = "";
     });
     toast(`Added ${added}; ${skipped} were there already`);

@@ -80,7 +80,8 @@ export function openAddition(then) {
   const [name, apiUrl] = [h("input"), h("input", { placeholder: "https://" })];
   const problems = h("div", { role: "alert" });
   file.onchange = guarded(async () => {
-    source.value = await textOf(file.files[0]);
+    const chosen = file.files?.[0];
+    if (chosen) source.value = await textOf(chosen);
   });
   const onsubmit = guarded(async () => {
     const given = /^https?:\/\/\S+$/.test(source.value.trim()) ? { url: source.value } : { text: source.value };
