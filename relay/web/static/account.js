@@ -7,8 +7,8 @@ export async function showPermissions() {
   const list = h("ul.list");
   const draw = async () => {
     const held = await api("GET", "permissions");
-    const withdraw = (id) => api("DELETE", `permissions/${id}`).then(draw);
-    const row = ({ id, text, destination }) =>
+    const withdraw = (/** @type {string} */ id) => api("DELETE", `permissions/${id}`).then(draw);
+    const row = (/** @type {Api.Permission} */ { id, text, destination }) =>
       h("li.line", {}, h("div.grow", {}, text, h("div.muted.small", {}, destination)), button("Withdraw", () => withdraw(id)));
     fill(list, held.length ? held.map(row) : [h("li.muted", {}, "Nothing is allowed for good. Every change asks first.")]);
   };
@@ -21,8 +21,8 @@ export async function showKeys() {
   const fresh = h("div", { role: "status" });
   const label = h("input", { maxLength: 100, placeholder: "Such as: laptop" });
   const draw = async () => {
-    const revoke = (id) => api("DELETE", `keys/${id}`).then(draw);
-    const row = ({ id, label, made }) => {
+    const revoke = (/** @type {string} */ id) => api("DELETE", `keys/${id}`).then(draw);
+    const row = (/** @type {Api.Key} */ { id, label, made }) => {
       const about = h("div.muted.small", {}, `${id}, made ${new Date(made * 1000).toLocaleDateString()}`);
       return h("li.line", {}, h("div.grow", {}, label || "Key", about), button("Revoke", () => revoke(id)));
     };

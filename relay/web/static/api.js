@@ -9,11 +9,13 @@ export class ApiError extends Error {
 }
 
 /**
- * @param {string} method
- * @param {string} path
+ * @template {"GET" | "POST" | "PATCH" | "DELETE"} Method
+ * @template {string} Path
+ * @param {Method} method
+ * @param {Path} path
  * @param {object | Blob} [body]
  * @param {Record<string, string>} [headers]
- * @returns {Promise<any>}
+ * @returns {Promise<Api.Reply<`${Method} ${Path}`>>}
  */
 export async function api(method, path, body, headers = {}) {
   const isJson = body !== undefined && !(body instanceof Blob);

@@ -20,13 +20,13 @@ export class Calls {
   /** @type {Card[]} */ #cards = [];
   /** @type {Map<string, Card>} */ #asked = new Map();
 
-  /** @param {any[]} calls */
+  /** @param {Api.Call[]} calls */
   begin(calls) {
     this.#cards = calls.map((call) => new Card(call));
     return this.#cards.map((card) => card.element);
   }
 
-  /** @param {any} message @param {boolean} [open] */
+  /** @param {Api.Message} message @param {boolean} [open] */
   update(message, open = false) {
     if (message.kind === "approval") {
       const card = this.#cards[message.index];
@@ -43,7 +43,7 @@ class Card {
   #inner = new Calls();
   #nested = h("div.card-nested");
 
-  /** @param {any} call */
+  /** @param {Api.Call} call */
   constructor(call) {
     const values = Object.entries(call.arguments).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
     this.badge = h("span.badge");
@@ -63,16 +63,17 @@ class Card {
     this.setStatus("queued");
   }
 
-  /** @param {keyof STATUS} status */
+  /** @param {keyof typeof STATUS} status */
   setStatus(status) {
     this.element.dataset.status = status;
     this.badge.textContent = STATUS[status];
   }
 
-  /** @param {any} approval */
+  /** @param {Api.Approval} approval */
   ask(approval) {
     this.setStatus("waiting");
     const reason = h("input", { placeholder: "Reason for the model (optional)", ariaLabel: "Reason for declining", maxLength: 4000 });
+    /** @param {{approve: boolean, always?: boolean, reason?: string}} decision */
     const decide = (decision) => api("POST", `approvals/${approval.id}`, { ...decision, wait: false });
     const decline = guarded(() => decide({ approve: false, reason: reason.value }));
     const destroys = approval.effect === "destructive";
@@ -98,7 +99,7 @@ class Card {
     ]);
   }
 
-  /** Shows a message from the assistant that this call delegated to. @param {any} message */
+  /** Shows a message from the assistant that this call delegated to. @param {Api.Message} message */
   nest(message) {
     if (message.kind === "model") this.#nested.append(message.text && h("p.muted", {}, message.text), ...this.#inner.begin(message.calls));
     else this.#inner.update(message);
@@ -106,12 +107,12 @@ class Card {
   }
 
   decided() {
-    if (this.below.contains(document.activeElement)) this.element.querySelector("summary").focus();
+    if (this.below.contains(document.activeElement)) this.element.querySelector("summary")?.focus();
     this.setStatus("queued");
     fill(this.below, []);
   }
 
-  /** @param {any} outcome @param {boolean} open */
+  /** @param {Api.Outcome} outcome @param {boolean} open */
   finish(outcome, open) {
     this.setStatus(outcome.status);
     const seconds = outcome.seconds;
@@ -131,9 +132,9 @@ class Card {
   }
 }
 
-/** @param {{id: string, name: string, content_type: string, size: number}[]} labels */
+/** @param {Api.Asset[]} labels */
 export function files(labels) {
-  const one = ({ id, name, content_type, size }) =>
+  const one = (/** @type {Api.Asset} */ { id, name, content_type, size }) =>
     h(
       "a.file",
       { href: `api/assets/${id}`, download: name },
@@ -154,4 +155,4 @@ export const section = (title, text) => h("section", {}, h("h3", {}, title), h("
 
 /** Escapes characters that reorder or hide text, which could disguise a request. @param {string} text */
 const visible = (text) =>
-  text.replace(/[\u200b\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu, (char) => `\\u{${char.codePointAt(0).toString(16)}}`);
+  text.replace(/[\u200b\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);

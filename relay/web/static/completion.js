@@ -4,18 +4,19 @@ import { $, fill, h } from "./dom.js";
 
 /** @typedef {{label: string, hint: string, insert: string, typed: string}} Option */
 
-/** @param {string} before The text up to the caret. @param {any[]} plugins @returns {Option[]} */
+/** @param {string} before The text up to the caret. @param {Api.Plugin[]} plugins @returns {Option[]} */
 function optionsFor(before, plugins) {
   const inQuotes = (before.match(/(?<!\\)"/g) ?? []).length % 2 === 1;
   if (!before.startsWith("!") || inQuotes) return [];
   const words = before.slice(before.lastIndexOf("\n!") + 1).slice(1).split(/ +/);
-  const typed = words.at(-1);
+  const typed = words[words.length - 1];
+  /** @param {Omit<Option, "typed">[]} options */
   const matching = (options, text = typed) =>
     options
       .filter(({ label }) => label.toLowerCase().includes(text.toLowerCase()))
       .slice(0, 50)
       .map((option) => ({ ...option, typed: text }));
-  const named = ({ name, description }) => ({ label: name, hint: description, insert: `${name} ` });
+  const named = (/** @type {Api.Plugin | Api.Command} */ { name, description }) => ({ label: name, hint: description, insert: `${name} ` });
 
   if (words.length === 1) return matching(plugins.map(named));
   const commands = plugins.find(({ name }) => name === words[0])?.commands ?? [];
@@ -36,7 +37,7 @@ export class Completion {
   /** @type {Option[]} */ #options = [];
   #chosen = -1;
 
-  /** @param {HTMLTextAreaElement} input @param {() => any[]} plugins */
+  /** @param {HTMLTextAreaElement} input @param {() => Api.Plugin[]} plugins */
   constructor(input, plugins) {
     this.input = input;
     input.addEventListener("input", () => {
@@ -83,8 +84,9 @@ export class Completion {
   }
 
   #draw() {
+    /** @param {Option} option @param {number} index */
     const item = (option, index) => {
-      const onmousedown = (event) => {
+      const onmousedown = (/** @type {MouseEvent} */ event) => {
         event.preventDefault();
         this.#accept(option);
       };
@@ -92,7 +94,7 @@ export class Completion {
       return h("li", state, h("code", {}, option.label), h("span.muted", {}, option.hint));
     };
     fill($("completions"), this.#options.map(item)).hidden = this.#options.length === 0;
-    const chosen = $(`option-${this.#chosen}`);
+    const chosen = document.getElementById(`option-${this.#chosen}`);
     chosen?.scrollIntoView({ block: "nearest" });
     this.input.setAttribute("aria-activedescendant", chosen?.id ?? "");
   }

@@ -4,10 +4,12 @@ import { api } from "./api.js";
 import { Completion } from "./completion.js";
 import { $, fill, guarded, h, icon, iconButton, toast } from "./dom.js";
 
-export class Composer {
-  /** @type {{name: string, upload: Promise<any>}[]} */ #files = [];
+/** @typedef {{name: string, upload: Promise<Api.Asset>}} Attachment */
 
-  /** @param {() => any[]} plugins @param {(text: string, uploads: Promise<any>[]) => Promise<void>} send */
+export class Composer {
+  /** @type {Attachment[]} */ #files = [];
+
+  /** @param {() => Api.Plugin[]} plugins @param {(text: string, uploads: Promise<Api.Asset>[]) => Promise<void>} send */
   constructor(plugins, send) {
     const input = $("text");
     const completion = new Completion(input, plugins);
@@ -33,19 +35,20 @@ export class Composer {
     };
     input.addEventListener("input", () => this.set(input.value));
     input.onpaste = ({ clipboardData }) => {
-      if (!clipboardData.types.includes("text/plain")) this.#attach(clipboardData.files);
+      if (clipboardData && !clipboardData.types.includes("text/plain")) this.#attach(clipboardData.files);
     };
     $("attach").onclick = () => $("files").click();
     $("files").onchange = () => {
-      this.#attach($("files").files);
+      this.#attach($("files").files ?? []);
       $("files").value = "";
     };
     $("app").ondragover = (event) => {
-      if (event.dataTransfer.types.includes("Files")) event.preventDefault();
+      if (event.dataTransfer?.types.includes("Files")) event.preventDefault();
     };
     $("app").ondrop = (event) => {
-      if (event.dataTransfer.files.length > 0) event.preventDefault();
-      this.#attach(event.dataTransfer.files);
+      const dropped = event.dataTransfer?.files ?? [];
+      if (dropped.length > 0) event.preventDefault();
+      this.#attach(dropped);
     };
     this.set(sessionStorage.getItem("draft") ?? "");
   }
@@ -59,7 +62,7 @@ export class Composer {
     if (text) input.style.height = `${input.scrollHeight}px`;
   }
 
-  /** @param {FileList} chosen */
+  /** @param {Iterable<File>} chosen */
   #attach(chosen) {
     for (const content of chosen) {
       const file = { name: content.name, upload: api("POST", `assets?name=${encodeURIComponent(content.name)}`, content) };
@@ -71,15 +74,15 @@ export class Composer {
     }
   }
 
-  /** @param {object} file */
+  /** @param {Attachment} file */
   #drop(file) {
     this.#showFiles(this.#files.filter((other) => other !== file));
   }
 
-  /** @param {{name: string, upload: Promise<any>}[]} files */
+  /** @param {Attachment[]} files */
   #showFiles(files) {
     this.#files = files;
-    const chip = (file) =>
+    const chip = (/** @type {Attachment} */ file) =>
       h("span.chip", {}, icon("file"), h("span.name", {}, file.name), iconButton("close", `Remove ${file.name}`, () => this.#drop(file)));
     fill($("attachments"), files.map(chip));
   }

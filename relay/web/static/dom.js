@@ -24,31 +24,33 @@ const ICONS = {
 };
 
 /** @typedef {Node | string | null | undefined | false} Child */
+/** @typedef {keyof typeof ICONS} IconName */
 
-/** @param {string} id @returns {any} */
-export const $ = (id) => document.getElementById(id);
+/** Finds an element of index.html. @template {string} Id @param {Id} id */
+export const $ = (id) => /** @type {ElementWithId<Id>} */ (document.getElementById(id));
 
 /**
- * @param {string} selector A tag, with any classes after dots.
- * @param {Record<string, any>} properties
+ * @template {string} Selector
+ * @param {Selector} selector A tag, with any classes after dots.
+ * @param {Partial<ElementFor<Selector>>} [properties]
  * @param {...(Child | Child[])} children
- * @returns {any}
  */
-export function h(selector, properties = {}, ...children) {
+export function h(selector, properties, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = Object.assign(document.createElement(tag), properties);
   element.classList.add(...classes);
-  return fill(element, children.flat());
+  fill(element, children.flat());
+  return /** @type {ElementFor<Selector>} */ (element);
 }
 
-/** @param {Element} element @param {Child[]} children */
+/** @param {HTMLElement} element @param {Child[]} children */
 export function fill(element, children) {
   element.replaceChildren();
   for (const child of children) if (child) element.append(child);
   return element;
 }
 
-/** @param {keyof ICONS} name */
+/** @param {IconName} name */
 export function icon(name) {
   const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
   svg.setAttribute("viewBox", "0 0 24 24");
@@ -57,11 +59,11 @@ export function icon(name) {
   return svg;
 }
 
-/** @param {string} label @param {(event: Event) => any} action @param {string} [classes] */
+/** @param {string} label @param {() => unknown} action @param {"" | `.${string}`} [classes] */
 export const button = (label, action, classes = "") =>
   h(`button${classes}`, { type: "button", onclick: guarded(action) }, label);
 
-/** @param {keyof ICONS} name @param {string} label @param {(event: Event) => any} action */
+/** @param {IconName} name @param {string} label @param {() => unknown} action */
 export const iconButton = (name, label, action) =>
   h("button.icon", { type: "button", title: label, ariaLabel: label, onclick: guarded(action) }, icon(name));
 
@@ -75,18 +77,18 @@ export const copyButton = (text) =>
 
 /**
  * Wraps `action` as a handler that shows errors in a toast, and ignores events while `action` is running.
- * @param {(event: Event) => any} action
+ * @param {() => unknown} action
  */
 export function guarded(action) {
   let busy = false;
-  return async (/** @type {Event} */ event) => {
+  return /** @param {Event} [event] */ async (event) => {
     if (event?.type === "submit") event.preventDefault();
     if (busy) return;
     busy = true;
     try {
-      await action(event);
+      await action();
     } catch (error) {
-      toast(error.message, true);
+      toast(error instanceof Error ? error.message : String(error), true);
     } finally {
       busy = false;
     }
@@ -107,7 +109,7 @@ export function toast(text, isError = false) {
   toastTimer = setTimeout(() => element.togglePopover(false), isError ? 9000 : 2000);
 }
 
-/** @param {string} title @param {Child[]} content @param {string} [classes] @returns {HTMLDialogElement} */
+/** @param {string} title @param {Child[]} content @param {"" | `.${string}`} [classes] @returns {HTMLDialogElement} */
 export function dialog(title, content, classes = "") {
   const close = iconButton("close", "Close", () => element.close());
   const element = h(
@@ -121,7 +123,7 @@ export function dialog(title, content, classes = "") {
   return element;
 }
 
-/** @param {string} title @param {string} text @param {string} verb @param {() => any} action */
+/** @param {string} title @param {string} text @param {string} verb @param {() => unknown} action */
 export function confirmThen(title, text, verb, action) {
   const proceed = async () => {
     await action();
@@ -132,7 +134,7 @@ export function confirmThen(title, text, verb, action) {
   cancel.focus();
 }
 
-/** @param {() => any} action @param {number} milliseconds */
+/** @param {() => unknown} action @param {number} milliseconds */
 export function debounced(action, milliseconds) {
   let timer = 0;
   return () => {

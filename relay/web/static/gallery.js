@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { button, confirmThen, debounced, dialog, fill, guarded, h, toast } from "./dom.js";
 
-/** @param {(name: string) => any} then */
+/** @param {(name: string) => unknown} then */
 export async function showGallery(then) {
   const search = h("input", { type: "search", placeholder: "Search plugins and assistants", ariaLabel: "Search the gallery" });
   const list = h("ul.list");
@@ -14,8 +14,8 @@ export async function showGallery(then) {
     const empty = words ? "Nothing has those words." : "Nothing is published here yet. The owner can name repositories in relay.toml.";
     fill(list, [...problems.map((text) => h("li.error", {}, text)), ...items.map(row), items.length === 0 && h("li.muted", {}, empty)]);
   };
-  const changed = (name) => Promise.all([draw(), then(name)]);
-  const row = (item) => {
+  const changed = (/** @type {string} */ name) => Promise.all([draw(), then(name)]);
+  const row = (/** @type {Api.GalleryItem} */ item) => {
     const name = item.coordinates.split(":")[1];
     const remove = () =>
       confirmThen(`Remove ${item.installed_as}?`, "Its settings, secrets and permissions go too.", "Remove", () =>
@@ -40,13 +40,13 @@ export async function showGallery(then) {
   search.focus();
 }
 
-/** @param {any} item @param {string} verb @param {(name: string) => any} then */
+/** @param {Api.GalleryItem} item @param {string} verb @param {(name: string) => unknown} then */
 async function review({ repository, coordinates, installed_as }, verb, then) {
   const alias = h("input", { value: installed_as ?? coordinates.split(":")[1], disabled: Boolean(installed_as), required: true });
   const body = h("div", { role: "status" });
   const proceed = h("button.primary", {}, verb);
-  const ask = (accept) => api("POST", "gallery", { repository, coordinates, alias: alias.value, accept });
-  const step = ({ name, coordinates, replaces, summary, widens }) => [
+  const ask = (/** @type {string} */ accept) => api("POST", "gallery", { repository, coordinates, alias: alias.value, accept });
+  const step = (/** @type {Api.InstallStep} */ { name, coordinates, replaces, summary, widens }) => [
     h("h3", {}, replaces ? `${replaces} → ${coordinates}` : (coordinates ?? name)),
     h(widens.length ? "ul.changes.concern" : "ul.changes", {}, (widens.length ? widens : summary).map((line) => h("li", {}, line))),
     widens.length > 0 && h("p.concern", {}, "Its secrets and standing permissions will be dropped."),

@@ -12,10 +12,9 @@ import { Thread } from "./thread.js";
 
 const THEMES = ["system", "light", "dark"];
 
-/** A chat has no id until its first message. @type {{id?: string, title: string, plugins_off: string[], assistant?: string | null}} */
-let chat = { title: "", plugins_off: [] };
+/** @type {Chat} */ let chat = { title: "", plugins_off: [] };
 /** @type {Thread | null} */ let thread = null;
-/** @type {any[]} */ let plugins = [];
+/** @type {Api.Plugin[]} */ let plugins = [];
 
 const isOn = (/** @type {string} */ name) => !chat.plugins_off.includes(name);
 const chosen = () => plugins.find(({ name }) => name === chat.assistant);
@@ -38,7 +37,7 @@ const composer = new Composer(active, async (text, uploads) => {
   })();
 });
 
-/** @param {typeof chat} next */
+/** @param {Chat} next */
 function open(next) {
   thread?.close();
   chat = next;
@@ -60,17 +59,18 @@ function draw() {
   $("stop").hidden = !thread?.running;
   $("open-memory").hidden = !plugins.some(({ name }) => name === "memory");
   const assistants = plugins.filter(({ members }) => members);
-  const choice = ({ name, description }) => h("option", { value: name, title: description }, name);
+  const choice = (/** @type {Api.Plugin} */ { name, description }) => h("option", { value: name, title: description }, name);
   fill($("assistant"), [h("option", { value: "" }, "Relay"), ...assistants.map(choice)]);
   Object.assign($("assistant"), { value: chat.assistant ?? "", hidden: assistants.length === 0, disabled: Boolean(chat.id) });
   const on = active();
-  $("choose-plugins").lastChild.textContent = on.length === 1 ? on[0].name : `${on.length || "No"} plugins`;
+  setLabel("choose-plugins", on.length === 1 ? on[0].name : `${on.length || "No"} plugins`);
   $("choose-plugins").classList.toggle("alerted", on.some(({ problem }) => problem));
 
-  const ready = (chosen()?.examples.length ? [chosen()] : on).filter(({ needs }) => !needs);
+  const assistant = chosen();
+  const ready = (assistant?.examples.length ? [assistant] : on).filter(({ needs }) => !needs);
   const examples = [0, 1, 2, 3].flatMap((index) => ready.map(({ name, examples }) => ({ name, ask: examples[index] })));
   // An example may change something, so a click puts it in the message box and does not send it.
-  const suggest = ({ name, ask }) => {
+  const suggest = (/** @type {{name: string, ask: string}} */ { name, ask }) => {
     const element = button(ask, () => {
       composer.set(ask);
       $("text").focus();
@@ -79,6 +79,12 @@ function draw() {
     return element;
   };
   fill($("suggestions"), examples.filter(({ ask }) => ask).slice(0, 4).map(suggest));
+}
+
+/** Sets the text after a button's icon. @param {string} id @param {string} text */
+function setLabel(id, text) {
+  const label = $(id).lastChild;
+  if (label) label.textContent = text;
 }
 
 async function reloadPlugins() {
@@ -96,6 +102,7 @@ async function setOn(name, on) {
   if (chat.id) await api("PATCH", `conversations/${chat.id}`, { plugins_off: chat.plugins_off });
 }
 
+/** @returns {Promise<void>} */
 async function route() {
   // A #connect link only opens the plugins dialog. The user must click to start the sign-in.
   const plugin = /^#connect=([\w-]+)/.exec(location.hash)?.[1];
@@ -125,12 +132,13 @@ function showSidebar(shown) {
 function setTheme(theme) {
   localStorage.setItem("theme", theme);
   document.documentElement.dataset.theme = theme;
-  $("theme").lastChild.textContent = `Theme: ${theme}`;
+  setLabel("theme", `Theme: ${theme}`);
 }
 
 /** @param {string} key */
 const signIn = (key) => api("POST", "session", undefined, { Authorization: `Bearer ${key.trim()}` });
 
+/** @param {import("./api.js").ApiError} error */
 function showRefusal(error) {
   $("sign-in-error").textContent = error.status === 401 ? "That is not the key." : error.message;
 }
@@ -164,7 +172,7 @@ const newChat = () => {
 const stop = async () => {
   if (thread?.running) await api("POST", `conversations/${chat.id}/stop`);
 };
-const openPlugins = (opened) => showPlugins({ reload: reloadPlugins, isOn, setOn }, opened);
+const openPlugins = (/** @type {string} */ opened) => showPlugins({ reload: reloadPlugins, isOn, setOn }, opened);
 const clicks = {
   "new-chat": newChat,
   "open-plugins": () => openPlugins(""),
@@ -173,7 +181,7 @@ const clicks = {
   "open-keys": showKeys,
   "open-permissions": showPermissions,
   "sign-out": () => api("DELETE", "session").then(() => location.reload()),
-  theme: () => setTheme(THEMES[(THEMES.indexOf(localStorage.getItem("theme")) + 1) % THEMES.length]),
+  theme: () => setTheme(THEMES[(THEMES.indexOf(localStorage.getItem("theme") ?? "") + 1) % THEMES.length]),
   menu: () => showSidebar(true),
   scrim: () => showSidebar(false),
   rename: () => rename(chat, () => showChats(chat.id).then(draw)),
@@ -182,7 +190,9 @@ const clicks = {
   stop,
 };
 for (const [id, action] of Object.entries(clicks)) $(id).onclick = guarded(action);
-for (const element of document.querySelectorAll("[data-icon]")) element.prepend(icon(element.dataset.icon));
+for (const element of document.querySelectorAll("[data-icon]")) {
+  element.prepend(icon(/** @type {import("./dom.js").IconName} */ (element.getAttribute("data-icon"))));
+}
 
 $("assistant").onchange = () => {
   chat.assistant = $("assistant").value || null;

@@ -3,34 +3,49 @@
 import { copyButton, h } from "./dom.js";
 import { lexer } from "./vendor/marked.js";
 
+/** @import { Cell, Table, Token } from "./vendor/marked.js" */
+/** @import { Child } from "./dom.js" */
+
+/** @type {Record<string, string>} */
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: "\u00a0" };
-const INLINE = { strong: "strong", em: "em", del: "del", paragraph: "p", blockquote: "blockquote" };
+/** The Markdown that each block was built from. @type {WeakMap<Element, string>} */
+const sources = new WeakMap();
 
 /**
  * Shows `text` in `element`. Unchanged blocks are kept, so that the user's selection survives.
  * @param {HTMLElement} element @param {string} text
  */
 export function showMarkdown(element, text) {
-  let blocks;
+  /** @type {Token[]} */ let blocks;
   try {
     blocks = lexer(text, { gfm: true, breaks: true }).filter((token) => !["space", "def"].includes(token.type));
   } catch {
     blocks = [{ type: "paragraph", raw: text, tokens: [{ type: "html", raw: text }] }];
   }
   const old = [...element.children];
-  const firstChanged = blocks.findIndex((token, index) => old[index]?.source !== token.raw);
+  const firstChanged = blocks.findIndex((token, index) => sources.get(old[index]) !== token.raw);
   const kept = firstChanged < 0 ? blocks.length : firstChanged;
   for (const child of old.slice(kept)) child.remove();
-  for (const token of blocks.slice(kept)) element.append(h("div", { source: token.raw }, node(token)));
+  for (const token of blocks.slice(kept)) {
+    const block = h("div", {}, node(token));
+    sources.set(block, token.raw);
+    element.append(block);
+  }
 }
 
-/** @param {any[]} tokens */
+/** @param {Token[]} tokens */
 const nodes = (tokens = []) => tokens.flatMap(node);
 
-/** @param {any} token @returns {any} */
+/** @param {Token} token @returns {Child | Child[]} */
 function node(token) {
-  if (token.type in INLINE) return h(INLINE[token.type], {}, nodes(token.tokens));
   switch (token.type) {
+    case "paragraph":
+      return h("p", {}, nodes(token.tokens));
+    case "blockquote":
+    case "strong":
+    case "em":
+    case "del":
+      return h(token.type, {}, nodes(token.tokens));
     case "text":
       if (token.tokens) return nodes(token.tokens);
       return token.text.replace(/&(amp|lt|gt|quot|#39|nbsp);/g, (_, name) => ENTITIES[name]);
@@ -63,22 +78,23 @@ function node(token) {
   }
 }
 
-/** @param {any} item */
+/** @param {{tokens: Token[]}} item */
 const listItem = (item) => h("li", {}, nodes(item.tokens));
 
 /** @param {string} text @param {string} [language] */
 const codeBlock = (text, language) =>
   h("figure", {}, h("figcaption", {}, h("span", {}, language), copyButton(() => text)), h("pre", { tabIndex: 0 }, h("code", {}, text)));
 
-/** @param {any} token */
+/** @param {Table} token */
 function table(token) {
+  /** @param {"th" | "td"} tag @param {Cell[]} cells */
   const row = (tag, cells) =>
     h("tr", {}, cells.map((cell) => h(`${tag}.align-${cell.align ?? "left"}`, {}, nodes(cell.tokens))));
   const body = h("tbody", {}, token.rows.map((cells) => row("td", cells)));
   return h("div.table", { tabIndex: 0 }, h("table", {}, h("thead", {}, row("th", token.header)), body));
 }
 
-/** @param {string} href @param {any[]} content */
+/** @param {string} href @param {Child[]} content */
 function link(href, content) {
   const asset = /^asset:\/\/(\w+)$/.exec(href);
   if (asset) return h("a", { href: `api/assets/${asset[1]}`, download: "" }, content);

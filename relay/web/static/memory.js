@@ -8,7 +8,8 @@ const PAGE = 50;
 
 export async function showMemory() {
   const [types, topics] = await Promise.all([api("GET", "memory/types"), api("GET", "memory/topics")]);
-  const titleOf = (uri) => String(types.find(({ $id }) => $id === uri)?.title ?? uri);
+  const titleOf = (/** @type {string} */ uri) => String(types.find(({ $id }) => $id === uri)?.title ?? uri);
+  /** @param {string} value @param {string} text */
   const choice = (value, text) => h("option", { value }, text);
   const search = h("input", { type: "search", placeholder: "Search", ariaLabel: "Search memory" });
   const type = h("select", { ariaLabel: "Type" }, choice("", "Any type"), types.map(({ $id }) => choice($id, titleOf($id))));
@@ -16,6 +17,7 @@ export async function showMemory() {
   const list = h("ul.list");
   let latest = 0;
 
+  /** @param {Api.Entry} entry @param {string[] | null} passages @param {Api.Job[]} jobs */
   const row = (entry, passages, jobs) => {
     const own = jobs.filter((job) => job.entry === entry.id);
     const head = h(
@@ -35,10 +37,14 @@ export async function showMemory() {
     const words = search.value.trim();
     const query = new URLSearchParams({ q: words, type: type.value, topic: topic.value, limit: String(PAGE) });
     if (before) query.set("before", String(before));
-    const [found, jobs] = await Promise.all([api("GET", `memory/${words ? "search" : "entries"}?${query}`), api("GET", "memory/jobs")]);
+    const [hits, timeline, jobs] = await Promise.all([
+      words ? api("GET", `memory/search?${query}`) : [],
+      words ? [] : api("GET", `memory/entries?${query}`),
+      api("GET", "memory/jobs"),
+    ]);
     if (request !== latest) return;
-    const rows = found.map((one) => (words ? row(one.entry, one.passages, jobs) : row(one, null, jobs)));
-    const older = !words && found.length === PAGE && h("li", {}, button("Show older", () => draw(found.at(-1).id)));
+    const rows = words ? hits.map((hit) => row(hit.entry, hit.passages, jobs)) : timeline.map((entry) => row(entry, null, jobs));
+    const older = timeline.length === PAGE && h("li", {}, button("Show older", () => draw(timeline[PAGE - 1].id)));
     const earlier = before ? [...list.children].slice(0, -1) : [];
     const empty = words || type.value || topic.value ? "Nothing matches." : "Nothing yet. Say “remember this link” in a chat.";
     fill(list, [...earlier, ...rows, older, earlier.length + rows.length === 0 && h("li.muted", {}, empty)]);
@@ -63,15 +69,16 @@ export async function showMemory() {
   dialog("Memory", [h("div.filters", {}, search, type, topic), list, exchange]).addEventListener("close", () => entries.close());
 }
 
-/** @param {any} entry */
+/** @param {Api.Entry} entry */
 const byline = ({ agent, source, time }) =>
   `${agent ?? (source === "user" ? "you" : "the assistant")}, ${new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}`;
 
-/** @param {number} first @param {(uri: string) => string} titleOf @param {() => any} changed */
+/** @param {number} first @param {(uri: string) => string} titleOf @param {() => unknown} changed */
 async function showEntry(first, titleOf, changed) {
   const body = h("div");
   const draw = async (/** @type {number} */ id) => {
     const { entry, sources, derived, jobs } = await api("GET", `memory/entries/${id}`);
+    /** @param {[string, unknown]} pair */
     const field = ([name, value]) => h("section", {}, h("h3", {}, name), h("pre", { tabIndex: 0 }, typeof value === "string" ? value : JSON.stringify(value)));
     const retry = () => api("POST", `memory/entries/${id}/retry`).then(() => Promise.all([draw(id), changed()]));
     const more = derived.length ? `It will be gone for good, with the ${derived.length} inferred from it.` : "It will be gone for good.";

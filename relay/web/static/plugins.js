@@ -8,7 +8,7 @@ import { destinations, openAddition, openWorkbench } from "./workbench.js";
 
 /**
  * @typedef {object} Host What the dialog needs of the page.
- * @property {() => Promise<any>} reload
+ * @property {() => Promise<Api.Plugins>} reload
  * @property {(name: string) => boolean} isOn
  * @property {(name: string, on: boolean) => Promise<void>} setOn
  */
@@ -18,7 +18,7 @@ export async function showPlugins(host, first) {
   const body = h("div");
   const draw = async (/** @type {string} */ opened) => {
     const { plugins, available, problems, may_add } = await host.reload();
-    const offer = ([name, description]) =>
+    const offer = (/** @type {[string, string]} */ [name, description]) =>
       h(
         "li.line",
         {},
@@ -33,13 +33,13 @@ export async function showPlugins(host, first) {
       Object.keys(available).length > 0 && h("h3", {}, "Ready to add"),
       h("ul.list", {}, Object.entries(available).map(offer)),
     ]);
-    body.querySelector("details[open] summary")?.focus();
+    body.querySelector("details[open]")?.querySelector("summary")?.focus();
   };
   await draw(first);
   dialog("Plugins", [body]);
 }
 
-/** @param {any} plugin @param {boolean} open @param {Host} host @param {(name: string) => Promise<void>} draw */
+/** @param {Api.Plugin} plugin @param {boolean} open @param {Host} host @param {(name: string) => Promise<void>} draw */
 function row(plugin, open, host, draw) {
   const { name } = plugin;
   const toggle = h("input.switch", { type: "checkbox", role: "switch", checked: host.isOn(name), ariaLabel: `Use ${name} in this chat` });
@@ -81,8 +81,9 @@ function row(plugin, open, host, draw) {
   return h("li.line.top", {}, h("details.grow", { open }, summary, details), plugin.callable && toggle);
 }
 
-/** @param {any} plugin @param {(name: string) => Promise<void>} draw */
+/** @param {Api.Plugin} plugin @param {(name: string) => Promise<void>} draw */
 function valuesForm(plugin, draw) {
+  /** @param {Record<string, string>} settings @param {Record<string, string>} secrets */
   const save = async (settings, secrets) => {
     await api("PATCH", `plugins/${plugin.name}/values`, { settings, secrets });
     toast("Saved");
@@ -95,7 +96,7 @@ function valuesForm(plugin, draw) {
     return { ...value, input: h("input", { type, placeholder, value: value.value, disabled: value.fixed, autocomplete: "off" }) };
   });
   // An empty secret field is left out, so that the saved secret is kept.
-  const entered = (secret) =>
+  const entered = (/** @type {boolean} */ secret) =>
     Object.fromEntries(
       fields.filter((f) => f.secret === secret && !f.fixed && (!secret || f.input.value)).map((f) => [f.name, f.input.value.trim()]),
     );

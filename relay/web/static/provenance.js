@@ -5,17 +5,17 @@ import { guarded, h } from "./dom.js";
 const [WIDTH, HEIGHT, ACROSS, DOWN] = [150, 48, 200, 60];
 
 /**
- * @param {any[]} entries Oldest first, so that each comes after its sources.
+ * @param {Api.Entry[]} entries Oldest first, so that each comes after its sources.
  * @param {number} current
  * @param {(uri: string) => string} titleOf
- * @param {(id: number) => any} open
+ * @param {(id: number) => unknown} open
  */
 export function provenance(entries, current, titleOf, open) {
-  const places = new Map();
-  const heights = [];
-  const arrows = [];
+  /** @type {Map<number, {column: number, x: number, y: number}>} */ const places = new Map();
+  /** @type {number[]} */ const heights = [];
+  /** @type {string[]} */ const arrows = [];
   const boxes = entries.map((entry) => {
-    const parents = entry.inferred_from.map((id) => places.get(id)).filter(Boolean);
+    const parents = entry.inferred_from.map((id) => places.get(id)).filter((place) => place !== undefined);
     const column = Math.max(-1, ...parents.map((parent) => parent.column)) + 1;
     heights[column] = (heights[column] ?? 0) + 1;
     const [x, y] = [column * ACROSS, (heights[column] - 1) * DOWN];

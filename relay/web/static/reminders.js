@@ -4,14 +4,14 @@ import { api } from "./api.js";
 import { $, button, fill, h, iconButton } from "./dom.js";
 
 const SHOWN = 3;
-const dismissed = new Set();
+/** @type {Set<number>} */ const dismissed = new Set();
 
 export async function showReminders() {
   if ($("app").hidden) return;
   const zone = encodeURIComponent(Intl.DateTimeFormat().resolvedOptions().timeZone);
   const due = await api("GET", `reminders?zone=${zone}`).catch(() => null);
   if (!due) return;
-  const row = ({ id, name, due }) => {
+  const row = (/** @type {Api.Reminder} */ { id, name, due }) => {
     const when = due.length === 10 ? new Date(`${due}T00:00`).toLocaleDateString() : new Date(due).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
     const dismiss = () => {
       dismissed.add(id);

@@ -13,7 +13,7 @@ export async function showChats(currentId) {
   const request = ++latest;
   const chats = await api("GET", `conversations?limit=${shown}&q=${encodeURIComponent(words)}`);
   if (request !== latest) return;
-  const focused = document.activeElement.closest("#chats a")?.hash;
+  const focused = document.activeElement?.closest("#chats a")?.getAttribute("href");
   const items = chats.flatMap((chat, index) => {
     const group = period(chat.updated);
     const link = h("a.row", { href: `#${chat.id}`, title: chat.title }, chat.title || "Untitled");
@@ -29,7 +29,7 @@ export async function showChats(currentId) {
     chats.length === 0 && h("li.group", {}, words ? "No chat has those words" : "No chats yet"),
     chats.length === shown && shown < 1000 && h("li", {}, button("Show older", more, ".row")),
   ]);
-  if (focused) $("chats").querySelector(`[href="${focused}"]`)?.focus();
+  if (focused) [...$("chats").querySelectorAll("a")].find((link) => link.hash === focused)?.focus();
 }
 
 /** @param {number} seconds */
@@ -40,7 +40,7 @@ function period(seconds) {
   return days <= 7 ? "Past week" : "Earlier";
 }
 
-/** @param {{id: string, title: string}} chat @param {() => any} then */
+/** @param {Chat} chat @param {() => unknown} then */
 export function rename(chat, then) {
   const input = h("input", { value: chat.title, required: true, maxLength: 200 });
   const onsubmit = guarded(async () => {
@@ -55,14 +55,15 @@ export function rename(chat, then) {
   input.select();
 }
 
-/** @param {{id: string}} chat */
+/** @param {Chat} chat */
 export function offerExport(chat) {
+  /** @param {"md" | "json"} format @param {string} label */
   const link = (format, label) => h("a.button", { href: `api/conversations/${chat.id}/export?format=${format}`, download: "" }, label);
   const about = h("p", {}, "Markdown is for reading. JSON has every request, result and approval.");
   dialog("Export chat", [about, h("div.buttons", {}, link("md", "Markdown"), link("json", "JSON"))], ".small");
 }
 
-/** @param {{id: string}} chat @param {() => any} then */
+/** @param {Chat} chat @param {() => unknown} then */
 export function remove(chat, then) {
   confirmThen("Delete this chat?", "Its messages and files will be gone for good.", "Delete", async () => {
     await api("DELETE", `conversations/${chat.id}`);

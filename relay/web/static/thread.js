@@ -5,15 +5,18 @@ import { Calls, files } from "./cards.js";
 import { $, button, copyButton, fill, h, iconButton } from "./dom.js";
 import { showMarkdown } from "./markdown.js";
 
-const innermost = (/** @type {any} */ message) => (message.kind === "nested" ? innermost(message.message) : message);
+/** @typedef {{element: HTMLElement, texts: string[], ran: boolean, answer: HTMLElement | null}} Turn */
+
+/** @param {Api.Message} message @returns {Api.Message} */
+const innermost = (message) => (message.kind === "nested" ? innermost(message.message) : message);
 
 export class Thread {
   running = false;
   #calls = new Calls();
   /** @type {{element: HTMLElement, text: string} | null} */ #draft = null;
-  /** @type {{element: HTMLElement, texts: string[], ran: boolean, answer: HTMLElement | null} | null} */ #turn = null;
+  /** @type {Turn | null} */ #turn = null;
   #foot = h("div.turn-foot");
-  #last = { kind: "" };
+  /** @type {Api.Message | null} */ #last = null;
   #direct = false;
   #follows = true;
   #frame = 0;
@@ -22,6 +25,7 @@ export class Thread {
   constructor(id, onState) {
     this.id = id;
     this.source = new EventSource(`api/conversations/${id}/events`);
+    /** @template {keyof Api.Events} Name @param {Name} name @param {(data: Api.Events[Name]) => void} handle */
     const on = (name, handle) =>
       this.source.addEventListener(name, (event) => {
         handle(JSON.parse(event.data));
@@ -52,19 +56,17 @@ export class Thread {
     fill($("status"), []);
   }
 
-  /** @param {any} message */
+  /** @param {Api.Message} message */
   #add(message) {
     const draft = this.#draft;
     if (message.kind !== "model") draft?.element.remove();
     this.#draft = null;
+    if (message.kind === "user") this.#begin(message);
     // An OpenAI client's history may begin with an assistant's message, which belongs to no turn.
-    if (!this.#turn && message.kind !== "user") return;
+    if (!this.#turn) return;
     switch (message.kind) {
-      case "user":
-        this.#begin(message);
-        break;
       case "model":
-        this.#reply(message, draft?.element);
+        this.#reply(this.#turn, message, draft?.element);
         break;
       case "approval":
       case "decision":
@@ -82,7 +84,7 @@ export class Thread {
         this.#turn.element.append(h(message.reason === "interrupted" ? "p.notice" : "p.notice.bad", {}, message.text));
         break;
       case "resume":
-        if (this.#last.kind === "stop") this.#turn.element.querySelector(":scope > .notice:last-of-type")?.remove();
+        if (this.#last?.kind === "stop") this.#turn.element.querySelector(":scope > .notice:last-of-type")?.remove();
         if (message.retry && this.#turn.answer) {
           this.#turn.answer.remove();
           this.#turn.texts.pop();
@@ -92,9 +94,9 @@ export class Thread {
     this.#last = message;
   }
 
-  /** @param {any} message */
+  /** @param {Api.UserMessage} message */
   #begin(message) {
-    if (this.#turn) this.#finishTurn(false);
+    if (this.#turn) this.#finishTurn(this.#turn, false);
     const said = h("div.said", { title: message.time ? new Date(message.time).toLocaleString() : "" }, message.text);
     const element = h("article.answer");
     const attached = message.attachments.length > 0 && files(message.attachments);
@@ -105,22 +107,23 @@ export class Thread {
     this.#follows = true;
   }
 
-  /** @param {any} message @param {HTMLElement} [element] */
-  #reply(message, element = h("div.prose")) {
+  /** @param {Turn} turn @param {Api.ModelMessage} message @param {HTMLElement} [element] */
+  #reply(turn, message, element = h("div.prose")) {
     showMarkdown(element, message.text);
-    if (message.text) this.#turn.texts.push(message.text);
-    this.#turn.answer = message.text && message.calls.length === 0 ? element : null;
+    if (message.text) turn.texts.push(message.text);
+    turn.answer = message.text && message.calls.length === 0 ? element : null;
     this.#direct = message.direct;
-    this.#turn.element.append(element, ...this.#calls.begin(message.calls));
+    turn.element.append(element, ...this.#calls.begin(message.calls));
   }
 
-  /** @param {{offset: number, text: string}} prose */
+  /** @param {Api.Events["prose"]} prose */
   #write({ offset, text }) {
+    if (!this.#turn) return;
     this.#draft ??= { element: this.#turn.element.appendChild(h("div.prose")), text: "" };
     this.#draft.text = (offset ? this.#draft.text : "") + text;
   }
 
-  /** @param {[string, number | null] | null} progress */
+  /** @param {Api.Events["state"]["progress"]} progress */
   #showState(progress) {
     const [text, done] = progress ?? [];
     const label = done == null ? text : `${text} the model: ${Math.floor(done * 100)}%`;
@@ -131,15 +134,14 @@ export class Thread {
       this.#draft?.element.remove();
       this.#draft = null;
     }
-    if (this.running || innermost(this.#last).kind === "approval") this.#foot.remove();
-    else if (this.#turn) this.#finishTurn(true);
+    if (this.running || (this.#last && innermost(this.#last).kind === "approval")) this.#foot.remove();
+    else if (this.#turn) this.#finishTurn(this.#turn, true);
   }
 
-  /** @param {boolean} isLast */
-  #finishTurn(isLast) {
-    const { element, texts, ran } = this.#turn;
-    const goOn = (retry) => api("POST", `conversations/${this.id}/continue`, { retry, wait: false });
-    const ended = this.#last.kind === "model" ? this.#last.calls.length === 0 : this.#direct && this.#last.kind === "outcome";
+  /** @param {Turn} turn @param {boolean} isLast */
+  #finishTurn({ element, texts, ran }, isLast) {
+    const goOn = (/** @type {boolean} */ retry) => api("POST", `conversations/${this.id}/continue`, { retry, wait: false });
+    const ended = this.#last?.kind === "model" ? this.#last.calls.length === 0 : this.#direct && this.#last?.kind === "outcome";
     element.append(
       fill(this.#foot, [
         isLast && !ended && button("Continue", () => goOn(false)),

@@ -4,7 +4,7 @@ import { api } from "./api.js";
 import { section } from "./cards.js";
 import { button, debounced, dialog, fill, guarded, h } from "./dom.js";
 
-/** @param {{address: string, gets_secret: boolean, refused: boolean}[]} places */
+/** @param {Api.Destination[]} places */
 export const destinations = (places) =>
   h(
     "div",
@@ -21,9 +21,9 @@ export const destinations = (places) =>
     ),
   );
 
-/** @param {any} review */
+/** @param {Api.Review} review */
 function reach(review) {
-  const change = ({ command, description, effect, request }) =>
+  const change = (/** @type {Api.Change} */ { command, description, effect, request }) =>
     h("li", { title: request }, h("code", {}, command), effect === "destructive" && h("span.badge.bad", {}, "destructive"), ` ${description}`);
   return [
     h("h3", {}, review.name),
@@ -36,7 +36,7 @@ function reach(review) {
   ];
 }
 
-/** @param {any} review @param {(line: number) => void} goTo */
+/** @param {Api.Review} review @param {(line: number) => void} goTo */
 const faults = (review, goTo) =>
   h("ul.faults", {}, review.faults.map(({ line, message }) => h("li", {}, button(`Line ${line}`, () => goTo(line), ".link"), ` ${message}`)));
 
@@ -49,7 +49,7 @@ function selectLine(editor, line) {
   editor.scrollTop = (editor.scrollHeight * start) / editor.value.length - editor.clientHeight / 2;
 }
 
-/** @param {any} review @param {(name: string) => any} then */
+/** @param {Api.Review} review @param {(name: string) => unknown} then */
 function confirmAddition(review, then) {
   const add = async () => {
     const plugin = await api("POST", "plugins", { manifest: review.manifest });
@@ -73,7 +73,7 @@ async function textOf(file) {
   }
 }
 
-/** @param {(name: string) => any} then */
+/** @param {(name: string) => unknown} then */
 export function openAddition(then) {
   const source = h("textarea.code", { rows: 9, spellcheck: false });
   const file = h("input", { type: "file", accept: ".json,.yaml,.yml" });
@@ -109,7 +109,7 @@ export function openAddition(then) {
   source.focus();
 }
 
-/** @param {any} plugin Null starts a new plugin. @param {(name: string) => any} then */
+/** @param {Api.Plugin | null} plugin Null starts a new plugin. @param {(name: string) => unknown} then */
 export async function openWorkbench(plugin, then) {
   const draftKey = `workbench ${plugin?.name ?? ""}`;
   const { manifest } = await api("GET", plugin ? `plugins/${plugin.name}/manifest` : "drafts/starter");
@@ -134,7 +134,7 @@ export async function openWorkbench(plugin, then) {
     const tried = await api("POST", "drafts/call", { manifest: editor.value, call: line.value, approve });
     fill(outcome, [
       tried.request && section("Request", tried.request),
-      tried.status === "pending" ? button("Send this request", () => attempt(tried.ticket), ".primary") : section(`Result: ${tried.status}`, tried.text),
+      tried.status === "pending" ? button("Send this request", () => attempt(tried.ticket ?? ""), ".primary") : section(`Result: ${tried.status}`, tried.text),
     ]);
   };
   const save = async () => {

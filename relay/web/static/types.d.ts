@@ -1,0 +1,143 @@
+// Types for scripts/check-page. The browser never loads this file.
+
+/** What the server sends. Fields that the page does not read are left out. */
+declare namespace Api {
+  /** The reply to each request whose reply the page reads. */
+  interface Replies {
+    "GET session": { model: string; model_is_small: boolean; user: string; has_keys: boolean };
+    "GET permissions": Permission[];
+    "GET keys": Key[];
+    "POST keys": { key: string };
+    "POST conversations": Conversation;
+    [route: `GET conversations/${string}`]: Conversation;
+    [route: `GET conversations?${string}`]: { id: string; title: string; updated: number }[];
+    [route: `POST assets?${string}`]: Asset;
+    "GET plugins": Plugins;
+    "POST plugins": Plugin;
+    [route: `GET plugins/${string}/manifest`]: { manifest: string };
+    [route: `POST plugins/${string}/connection`]: { url: string };
+    "GET drafts/starter": { manifest: string };
+    "POST drafts/review": Review;
+    "POST drafts/call": { status: Status | "pending"; text: string; request: string | null; ticket: string | null };
+    [route: `GET gallery?${string}`]: { items: GalleryItem[]; problems: string[] };
+    "POST gallery": { steps: InstallStep[]; digest: string };
+    "GET memory/types": { $id: string; title?: unknown }[];
+    "GET memory/topics": string[];
+    "GET memory/jobs": Job[];
+    [route: `GET memory/search?${string}`]: Hit[];
+    [route: `GET memory/entries?${string}`]: Entry[];
+    [route: `GET memory/entries/${number}`]: { entry: Entry & { content: Json }; sources: Entry[]; derived: Entry[]; jobs: Job[] };
+    "POST memory/import": { added: number; skipped: number };
+    [route: `GET reminders?${string}`]: Reminder[];
+  }
+  type Reply<Route> = Route extends keyof Replies ? Replies[Route] : unknown;
+
+  /** The data of each event in a conversation's stream. */
+  interface Events {
+    message: Message;
+    prose: { offset: number; text: string };
+    state: { running: boolean; progress: [text: string, done: number | null] | null };
+  }
+
+  type Json = Record<string, unknown>;
+  type Effect = "read" | "write" | "destructive";
+  type Status = "ok" | "invalid" | "failed" | "denied" | "unknown";
+  type Permission = { id: string; text: string; destination: string };
+  type Key = { id: string; label: string; made: number };
+  type Asset = { id: string; name: string; content_type: string; size: number };
+  type Conversation = { id: string; title: string; plugins_off: string[]; assistant: string | null };
+
+  type Call = { plugin: string; command: string; arguments: Json; text: string };
+  type Grant = { plugin: string; command: string; source: string };
+  type UserMessage = { kind: "user"; text: string; time: string | null; attachments: Asset[] };
+  type ModelMessage = { kind: "model"; text: string; calls: Call[]; direct: boolean };
+  type Approval = { kind: "approval"; id: string; index: number; effect: Effect; request: string; concern: string | null; grants: Grant[] };
+  type Outcome = { kind: "outcome"; index: number; call: Call; status: Status; text: string; request: string | null; seconds: number; assets: Asset[] };
+  type Message =
+    | UserMessage
+    | ModelMessage
+    | Approval
+    | Outcome
+    | { kind: "decision"; approval: string }
+    | { kind: "nested"; index: number; message: Message }
+    | { kind: "stop"; reason: "step_limit" | "repeating" | "cut_off" | "context_full" | "model_error" | "interrupted"; text: string }
+    | { kind: "resume"; retry: boolean }
+    | { kind: "compaction" | "started" | "returned" };
+
+  type Argument = { name: string; hint: string; required: boolean; choices: string[] };
+  type Command = { name: string; description: string; effect: Effect; args: Argument[] };
+  type Destination = { address: string; gets_secret: boolean; refused: boolean };
+  type Value = { name: string; description: string; secret: boolean; is_set: boolean; fixed: boolean; value: string; default: string };
+  type Plugins = { plugins: Plugin[]; available: Record<string, string>; problems: string[]; may_add: boolean };
+  interface Plugin {
+    name: string;
+    description: string;
+    kind: "configured" | "bundled" | "added";
+    coordinates: string | null;
+    members: string[] | null;
+    callable: boolean;
+    destinations: Destination[];
+    needs: string | null;
+    connection: "none" | "connected" | null;
+    problem: string | null;
+    values: Value[];
+    commands: Command[];
+    examples: string[];
+  }
+
+  type Change = { command: string; description: string; effect: Effect; request: string };
+  interface Review {
+    manifest: string;
+    faults: { line: number; message: string }[];
+    name: string;
+    description: string;
+    destinations: Destination[];
+    reads: number;
+    changes: Change[];
+    notes: string[];
+    warnings: string[];
+    prompt: string;
+  }
+
+  type GalleryItem = { repository: string; coordinates: string; kind: "plugin" | "assistant"; description: string; installed_as: string | null; is_upgrade: boolean };
+  type InstallStep = { name: string; coordinates: string | null; replaces: string | null; summary: string[]; widens: string[] };
+
+  interface Entry {
+    id: number;
+    type: string;
+    time: string;
+    source: "user" | "assistant" | "agent";
+    agent: string | null;
+    inferred_from: number[];
+    line: string;
+    done: boolean | null;
+  }
+  type Hit = { entry: Entry; passages: string[] };
+  type Job = { entry: number; agent: string; error: string | null };
+  type Reminder = { id: number; name: string; due: string };
+}
+
+/** The open chat. It has no id until its first message. */
+type Chat = { id?: string; title: string; plugins_off: string[]; assistant?: string | null };
+
+/** The elements of index.html that the page needs as more than an HTMLElement. */
+interface ElementsById {
+  assistant: HTMLSelectElement;
+  composer: HTMLFormElement;
+  files: HTMLInputElement;
+  key: HTMLInputElement;
+  search: HTMLInputElement;
+  text: HTMLTextAreaElement;
+}
+type ElementWithId<Id> = Id extends keyof ElementsById ? ElementsById[Id] : HTMLElement;
+
+/** The element that `h` makes for a selector such as "button.primary". */
+type ElementFor<Selector> = Selector extends `${infer Tag}.${string}`
+  ? ElementFor<Tag>
+  : Selector extends keyof HTMLElementTagNameMap
+    ? HTMLElementTagNameMap[Selector]
+    : HTMLElement;
+
+interface WindowEventMap {
+  "signed-out": CustomEvent<string | null>;
+}
