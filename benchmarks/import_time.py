@@ -1,4 +1,4 @@
-"""The time to import the package, and to import its client: Relay beside utcp."""
+"""The time to import the package, to import its client, and to be ready: Relay beside utcp."""
 
 import os
 import statistics
@@ -10,6 +10,9 @@ STATEMENTS = (
     "import utcp",
     "from relay import Relay",
     "from utcp.utcp_client import UtcpClient",
+    # Both put off some imports until they are used, so both are also timed up to that point.
+    "from relay import Relay; Relay.load('weather').prompt(); import relay.net.transport",
+    "import asyncio, utcp.utcp_client as u; asyncio.run(u.UtcpClient.create())",
 )
 TIMED = "import time; t = time.perf_counter(); {}; print((time.perf_counter() - t) * 1000)"
 

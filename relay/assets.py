@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -123,3 +124,7 @@ def as_text(data: bytes) -> str | None:
         return None if b"\0" in data else data.decode()
     except UnicodeDecodeError:
         return None
+
+
+def id_of(reference: str) -> str:
+    return re.split(r"[#\s]", reference.strip().removeprefix(SCHEME), maxsplit=1)[0].lower()

@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Any, Protocol
 from relay.address import AddressError, AllowedHosts
 from relay.approval.consent import Approve, Consent, verdict_of
 from relay.approval.rules import question_for
-from relay.assets import AssetStore, MemoryAssets, Provenance
+from relay.assets import Asset, AssetStore, MemoryAssets, Provenance, file_name
 from relay.backends.backend import App, Backend, Plan, Resources
 from relay.backends.table import backend_class
 from relay.calls.asset_references import TooManyAssetsError, named_assets
 from relay.calls.call import Call, Caller
 from relay.calls.parser.command_name import unknown_command
-from relay.calls.parser.scanner import parse_one
+from relay.calls.parser.scanner import Scanner, parse, parse_one
 from relay.calls.result import DECLINED, PENDING, Result
 from relay.calls.usage import usage
 from relay.calls.values import final_values
-from relay.limits import Limits
+from relay.errors import RelayError
+from relay.limits import Limits, size_text
 from relay.loader.loading import helper_manifests
 from relay.manifest.assistant import AssistantManifest
 from relay.manifest.catalog import Catalog
@@ -33,6 +34,7 @@ from relay.net.oauth_client import Grants, MemoryGrants, OAuthClient
 from relay.prompt.prompts import Prompts
 from relay.prompt.templates import Templates
 from relay.prompt.tools import Tool, ToolSet
+from relay.replies.content import file_asset
 from relay.replies.truncation import truncate
 from relay.telemetry import Observed
 from relay.text import encodable
@@ -166,6 +168,21 @@ class Engine:
         return Result(
             plan.call, output.status, text, plan.request, tuple(kept), tuple(sorted(sources))
         )
+
+    def parse(self, output: str) -> list[Call]:
+        return parse(output, self.catalog, self.limits)
+
+    def scanner(self, *, opens_think: bool) -> Scanner:
+        return Scanner(self.catalog, self.limits, thinking=opens_think)
+
+    async def attach(self, data: bytes, name: str, content_type: str | None, user: str) -> Asset:
+        most = min(self.limits.reply_bytes, self.limits.asset_bytes)
+        if len(data) > most:
+            raise RelayError(f"{name} is larger than {size_text(most)} (limit `reply_bytes`).")
+        like = Asset(name="", content_type="", data=b"", description="Attached by the user")
+        asset = file_asset(data, file_name(name), content_type, like)
+        await self.options.assets.put(user, asset, self.limits.asset_bytes)
+        return asset
 
     def tools(self, budget: int) -> list[Tool]:
         return self.tool_set.tools(self.prompts.listing(budget))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from rapidfuzz.distance import OSA
+from jellyfish import damerau_levenshtein_distance
 
 from relay.text import listed
 
@@ -17,7 +17,9 @@ def fold(name: str) -> str:
 
 def typos(word: str, name: str) -> int:
     """The number of slips between the two, counted no further than `TYPOS + 1`."""
-    return OSA.distance(fold(word), fold(name), score_cutoff=TYPOS)
+    if abs(len(word) - len(name)) > TYPOS:
+        return TYPOS + 1
+    return min(damerau_levenshtein_distance(fold(word), fold(name)), TYPOS + 1)
 
 
 def closest(word: str, names: Iterable[str]) -> str | None:

@@ -8,57 +8,58 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from relay.approval.consent import Approve
-from relay.assets import Asset, AssetStore, MemoryAssets, file_name
-from relay.backends.backend import App
-from relay.calls.asset_references import id_of
+from relay.assets import Asset, AssetStore, MemoryAssets, id_of
 from relay.calls.call import Call, Caller
-from relay.calls.parser.scanner import Scanner, parse
 from relay.calls.result import PENDING, Result
-from relay.engine import Engine, EngineOptions
 from relay.errors import RelayError
 from relay.files import home_folder
-from relay.limits import Limits, size_text
-from relay.loader.loading import ManifestSource, distinct, load_manifests
-from relay.loader.settings import ByPlugin, configured
-from relay.manifest.catalog import CatalogEntry
+from relay.limits import Limits
 from relay.models.chunks import CutOff, Prose
 from relay.models.model import ChatMessage
 from relay.names import OWNER
-from relay.net.client import DefaultTransport, adapted
-from relay.plugins.apps import app_factories
-from relay.prompt.tools import Tool
-from relay.replies.content import file_asset
 
 if TYPE_CHECKING:
     import httpx
 
+    from relay.backends.backend import App
+    from relay.engine import Engine
+    from relay.loader.loading import ManifestSource
+    from relay.loader.settings import ByPlugin
+    from relay.manifest.catalog import CatalogEntry
     from relay.store.db.database import Database
 
 
 class Relay:
     """Make one with `Relay.load`. Its `engine` is for this package alone."""
 
-    def __init__(self, engine: Engine, closing: AsyncExitStack | None = None) -> None:
+    def __init__(self, engine: "Engine", closing: AsyncExitStack | None = None) -> None:
         self.engine, self.limits = engine, engine.limits
         self._closing = closing or AsyncExitStack()
 
     @classmethod
     def load(
         cls,
-        *sources: ManifestSource,
+        *sources: "ManifestSource",
         budget: int | None = None,
         limits: Limits | None = None,
         allow_hosts: Iterable[str] = (),
-        settings: ByPlugin | None = None,
-        secrets: ByPlugin | None = None,
+        settings: "ByPlugin | None" = None,
+        secrets: "ByPlugin | None" = None,
         environ: Mapping[str, str] | None = None,
         prompts: str | os.PathLike[str] | None = None,
         transport: "httpx.AsyncBaseTransport | None" = None,
         assets: AssetStore | None = None,
-        apps: Mapping[str, App] | None = None,
+        apps: Mapping[str, "App"] | None = None,
         database: str | None = None,
     ) -> Self:
         """Each source is a file, a folder, a bundled plugin's name, or a manifest as a dict."""
+        # Imported late, so that a program pays for the engine only once it loads a plugin.
+        from relay.engine import Engine, EngineOptions
+        from relay.loader.loading import distinct, load_manifests
+        from relay.loader.settings import configured
+        from relay.net.client import DefaultTransport, adapted
+        from relay.plugins.apps import app_factories
+
         # Not the default itself, which `help()` would print with its secrets.
         environ = os.environ if environ is None else environ
         limits = limits or Limits()
@@ -103,7 +104,7 @@ class Relay:
         """The prompt as chat messages, with the examples as turns."""
         return self.engine.prompts.opening(self.limits.prompt_budget)
 
-    def find(self, query: str, limit: int = 5) -> list[CatalogEntry]:
+    def find(self, query: str, limit: int = 5) -> list["CatalogEntry"]:
         """The commands that best suit the query, each with a `plugin` and a `name`."""
         return self.engine.prompts.search.find(query, limit)
 
@@ -113,13 +114,13 @@ class Relay:
 
     def parse(self, output: str) -> list[Call]:
         """The calls in a model's finished reply. Never pass it any other text."""
-        return parse(output, self.engine.catalog, self.limits)
+        return self.engine.parse(output)
 
     async def filter(
         self, chunks: AsyncIterable[str | CutOff | None], *, opens_think: bool = False
     ) -> AsyncIterator[Prose | Call]:
         """Prose as it arrives, then the calls. It stops reading at an invented result."""
-        scanner = Scanner(self.engine.catalog, self.limits, thinking=opens_think)
+        scanner = self.engine.scanner(opens_think=opens_think)
         cut_off = False
         async for chunk in chunks:
             if isinstance(chunk, CutOff):
@@ -135,10 +136,12 @@ class Relay:
 
     def tools(self, provider: Literal["openai", "anthropic"] = "openai") -> list[dict[str, Any]]:
         """The commands as definitions for a provider's own tool calling."""
-        shapes = {"openai": Tool.for_openai, "anthropic": Tool.for_anthropic}
-        if not (shape := shapes.get(provider)):
+        if provider not in ("openai", "anthropic"):
             raise RelayError(f"There is no provider {provider!r}; use `openai` or `anthropic`.")
-        return [shape(tool) for tool in self.engine.tools(self.limits.prompt_budget)]
+        tools = self.engine.tools(self.limits.prompt_budget)
+        return [
+            tool.for_openai() if provider == "openai" else tool.for_anthropic() for tool in tools
+        ]
 
     def tool_call(self, name: str, arguments: str | Mapping[str, Any] | None) -> Call:
         """A provider's call to one of `tools`, for `execute`. A malformed one is still a `Call`."""
@@ -152,13 +155,7 @@ class Relay:
         self, data: bytes, name: str, content_type: str | None = None, *, user: str = OWNER
     ) -> Asset:
         """Keep a user's file. A call can then name it by its `handle`."""
-        most = min(self.limits.reply_bytes, self.limits.asset_bytes)
-        if len(data) > most:
-            raise RelayError(f"{name} is larger than {size_text(most)} (limit `reply_bytes`).")
-        like = Asset(name="", content_type="", data=b"", description="Attached by the user")
-        asset = file_asset(data, file_name(name), content_type, like)
-        await self.engine.options.assets.put(user, asset, self.limits.asset_bytes)
-        return asset
+        return await self.engine.attach(data, name, content_type, user)
 
     async def asset(self, handle: str, *, user: str = OWNER) -> Asset | None:
         return await self.engine.options.assets.get(user, id_of(handle))

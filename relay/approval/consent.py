@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from enum import Enum
 
 from relay.calls.request import Request
-from relay.manifest.model import Effect
+from relay.manifest.effects import Effect
 
 
 class Consent(Enum):

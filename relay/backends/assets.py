@@ -4,9 +4,8 @@ import asyncio
 import re
 from dataclasses import replace
 
-from relay.assets import Asset
+from relay.assets import Asset, id_of
 from relay.backends.backend import Backend, Plan
-from relay.calls.asset_references import id_of
 from relay.replies.compact import render
 from relay.replies.output import Output
 from relay.replies.selection import SelectionError, select

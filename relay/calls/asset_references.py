@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from relay.assets import SCHEME, Asset, AssetStore
+from relay.assets import SCHEME, Asset, AssetStore, id_of
 from relay.calls.call import Call
 from relay.calls.coercion import coerce
 from relay.limits import Limits, size_text
@@ -29,10 +29,6 @@ class TooManyAssetsError(Exception):
 
 def is_reference(value: Any) -> bool:
     return isinstance(value, str) and value.startswith(SCHEME) and "\n" not in value
-
-
-def id_of(reference: str) -> str:
-    return re.split(r"[#\s]", reference.strip().removeprefix(SCHEME), maxsplit=1)[0].lower()
 
 
 def references_in(value: Any) -> Iterator[str]:

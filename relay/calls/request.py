@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from relay.assets import as_text
 from relay.limits import size_text
-from relay.manifest.model import Effect
+from relay.manifest.effects import Effect
 from relay.names import OWNER
 from relay.text import compact_json
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from relay.calls.asset_references import id_of
+from relay.assets import id_of
 from relay.cli import terminal
 from relay.cli.options import with_installation
 from relay.errors import RelayError

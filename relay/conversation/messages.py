@@ -8,7 +8,7 @@ from relay.assets import Label, Provenance
 from relay.calls.call import Call, ToolCall
 from relay.calls.request import Permission
 from relay.calls.result import Result, Status
-from relay.manifest.model import Effect
+from relay.manifest.effects import Effect
 
 StopReason = Literal[
     "step_limit", "repeating", "cut_off", "context_full", "model_error", "interrupted"

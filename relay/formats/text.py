@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 
-from relay.calls.parser.scanner import Scanner
 from relay.calls.times import EXAMPLE_TIME
 from relay.conversation.messages import ModelMessage, Outcome
 from relay.formats.call_format import CallFormat
@@ -17,7 +16,7 @@ class TextFormat(CallFormat):
         return prompts.opening(self.budget, lambda ask: prompts.user(ask, EXAMPLE_TIME, "UTC"))
 
     def reader(self, client_tools: Collection[str], *, opens_think: bool) -> ReplyBuilder:
-        scanner = Scanner(self.engine.catalog, self.engine.limits, thinking=opens_think)
+        scanner = self.engine.scanner(opens_think=opens_think)
         return ReplyBuilder(scanner, self.engine.tool_set, self.engine.limits, client_tools)
 
     def reply(self, message: ModelMessage, position: int) -> ChatMessage:

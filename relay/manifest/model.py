@@ -10,7 +10,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-Effect = Literal["read", "write", "destructive"]
+from relay.manifest.effects import Effect
+
 Place = Literal["path", "query", "header", "cookie", "body"]
 Type = Literal["string", "numeric", "number", "integer", "boolean", "array", "object", "file"]
 Style = Literal[

@@ -12,7 +12,8 @@ from relay.calls.call import Call
 from relay.calls.coercion import coerce
 from relay.limits import Limits
 from relay.manifest.catalog import Catalog, CatalogEntry, Parameter
-from relay.manifest.model import Effect, Manifest
+from relay.manifest.effects import Effect
+from relay.manifest.model import Manifest
 from relay.manifest.schemas import reachable
 from relay.manifest.source import deeper_than
 from relay.names import fold, suggestion

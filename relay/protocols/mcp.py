@@ -14,9 +14,9 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from starlette.types import Receive, Scope, Send
 
 from relay.approval.consent import caution
-from relay.assets import SCHEME, Label, as_text
+from relay.assets import SCHEME, Label, as_text, id_of
 from relay.backends.table import backend_class
-from relay.calls.asset_references import id_of, references_in
+from relay.calls.asset_references import references_in
 from relay.calls.request import Request
 from relay.calls.result import DECLINED, Result
 from relay.extras import distribution

@@ -9,7 +9,7 @@ from relay.errors import Fault, ManifestError
 from relay.importers.importer import Importer
 from relay.importers.openapi.document import is_description
 from relay.loader.warnings import warnings
-from relay.manifest.model import Effect
+from relay.manifest.effects import Effect
 from relay.manifest.plugin import Plugin, UnconfiguredError
 from relay.manifest.source import decode
 from relay.names import OWNER, fold

@@ -11,8 +11,9 @@ from relay.errors import RelayError
 from relay.loader.loading import bundled_descriptions
 from relay.manifest.assistant import AssistantManifest
 from relay.manifest.catalog import CatalogEntry
+from relay.manifest.effects import Effect
 from relay.manifest.members import is_callable, member
-from relay.manifest.model import Effect, Manifest
+from relay.manifest.model import Manifest
 from relay.service.plugins.plugin_set import PluginKind, PluginSet, UserPlugin
 from relay.service.review import Destination, destinations
 from relay.service.workspace import Workspace
