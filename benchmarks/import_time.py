@@ -21,7 +21,9 @@ def milliseconds(statement: str) -> float:
     # An installed package is compiled, so a checkout must be allowed to be.
     environ = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
     return float(
-        subprocess.check_output([sys.executable, "-c", TIMED.format(statement)], env=environ)
+        subprocess.check_output(
+            [sys.executable, "-c", TIMED.format(statement)], env=environ, stderr=subprocess.DEVNULL
+        )
     )
 
 
