@@ -1,7 +1,8 @@
-import asyncio
+import gc
 import os
 import sys
 import uuid
+from contextlib import AsyncExitStack
 
 import httpx
 import psycopg
@@ -12,22 +13,46 @@ from hypothesis import settings
 from playwright.async_api import async_playwright, expect
 
 from relay import Relay
-from tests.real import services
-from tests.support import FIXTURES, KEY, ROOT, free_port
+from relay.service.config import Config
+from relay.service.installation import Installation
+from relay.testing import ScriptedModel
+from relay.web import create_app
+from relay.web.app import build_app
+from tests.support import FIXTURES, KEY, OWNER, ROOT, free_port, manifest, services
+from tests.support.commands import succeed
+from tests.support.processes import Process
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 expect.set_options(timeout=20_000)
+
+BROWSER_FEATURES_OFF = [
+    # Each context would draw an address bar, at more cost than the page under test.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "SpareRendererForSitePerProcess"),
+    # This list replaces Playwright's, so these repeat what it needs and what would call out.
+    *("DestroyProfileOnBrowserClose", "HttpsUpgrades", "PaintHolding", "AimEnabled"),
+    *("MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "PreconnectToSearch"),
+]
 
 
 def pytest_addoption(parser):
     parser.addoption("--real", action="store_true", help="also use a real model and real services")
 
 
+@pytest.hookimpl(optionalhook=True, wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, as the tests of servers spend much of their time waiting."""
+    return (yield) + 1
+
+
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--real"):
         for item in (item for item in items if "real" in item.keywords):
             item.add_marker(pytest.mark.skip(reason="needs a real model or service; pass --real"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What was imported stays, and need not be searched for garbage again and again.
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +63,8 @@ def home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("RELAY_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
-    # Many tests start a process, which would otherwise compile the package each time.
+    # A process that a test starts gets this checkout, and compiles it only once.
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"
@@ -88,6 +114,17 @@ def relay(load):
 
 
 @pytest.fixture
+def exchange(load, api):
+    """Runs one call of `manifest(**command)`, which the API answers with these replies."""
+
+    async def exchange(*replies, line="!api go", budget=None, **command):
+        api["all"].mock(side_effect=replies[0] if callable(replies[0]) else list(replies))
+        return await load(manifest(**command), budget=budget).execute(line, approve=True)
+
+    return exchange
+
+
+@pytest.fixture
 async def serve():
     """Starts a loopback server for an aiohttp handler, and returns its address."""
     runners = []
@@ -107,41 +144,124 @@ async def serve():
 
 
 @pytest.fixture
-async def launch():
-    """Starts `relay serve` as a process, on the same port each time unless it is given one."""
-    processes, usual = [], free_port()
+async def connect():
+    """A client of an app in this process, with a scripted model."""
+    opened = []
 
-    async def launch(*arguments, module="relay", port=usual, stderr=None, **environ):
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", module, "serve", "--port", str(port), *map(str, arguments)),
-            stdout=asyncio.subprocess.PIPE,
-            stderr=stderr,
-            env={**os.environ, "RELAY_API_KEY": KEY, "PYTHONPATH": str(ROOT), **environ},
+    async def connect(*replies, plugins=(), model=None, **options):
+        app = create_app(*plugins, model=model or ScriptedModel(*replies), api_key=KEY, **options)
+        lifespan = app.router.lifespan_context(app)
+        await lifespan.__aenter__()
+        opened.append(lifespan)
+        return httpx.AsyncClient(
+            transport=httpx.ASGITransport(app), base_url="http://localhost/api", headers=OWNER
         )
-        processes.append(process)
-        process.link = (await process.stdout.readline()).decode().removeprefix("Open ").strip()
+
+    yield connect
+    for lifespan in opened:
+        await lifespan.__aexit__(None, None, None)
+
+
+@pytest.fixture
+async def team():
+    """An app with these options. `team(...)` returns a function that adds and signs in a user."""
+    async with AsyncExitStack() as stack:
+
+        async def team(*replies, **options):
+            app = build_app(Config(**options), KEY, ScriptedModel(*replies))
+            await stack.enter_async_context(app.router.lifespan_context(app))
+            store = ("--database", options["database"]) if "database" in options else ()
+
+            async def client_of(name):
+                key = KEY
+                if name != "owner":
+                    key = (await succeed("user", "add", name, *store)).out.strip()
+                return httpx.AsyncClient(
+                    transport=httpx.ASGITransport(app),
+                    base_url="http://localhost/api",
+                    headers={"Authorization": f"Bearer {key}"},
+                )
+
+            return client_of
+
+        yield team
+
+
+@pytest.fixture
+async def installation():
+    """Opens an installation, for the facts that no command or route shows."""
+    async with AsyncExitStack() as stack:
+
+        async def installation(database=None, model=None):
+            opened = Installation(Config(database=database), model=model)
+            return await stack.enter_async_context(opened)
+
+        yield installation
+
+
+@pytest.fixture
+def workspace(installation):
+    async def workspace(database=None, user="owner", model=None):
+        return (await installation(database, model)).workspace(user)
+
+    return workspace
+
+
+@pytest.fixture
+async def spawn(tmp_path_factory):
+    """Starts a command as a process, which ends with the test."""
+    processes = []
+
+    def spawn(*arguments, module="relay", fresh=False, **environ):
+        folder = tmp_path_factory.mktemp("process")
+        processes.append(Process(folder, arguments, environ, module=module, fresh=fresh))
+        return processes[-1]
+
+    yield spawn
+    for process in processes:
+        process.kill()
+    for process in processes:
+        await process.wait()
+        sys.stderr.write(process.err)  # For the report of a failure.
+
+
+@pytest.fixture
+def launch(spawn):
+    """Starts `relay serve` as a process, on the same port each time unless it is given one."""
+    usual = free_port()
+
+    async def launch(*arguments, port=usual, **options):
+        process = spawn("serve", "--port", port, *arguments, **{"RELAY_API_KEY": KEY, **options})
+        process.link = (await process.first_line()).removeprefix("Open ")
         process.port, process.url = port, f"http://127.0.0.1:{port}"
         assert process.link.startswith(process.url)
         return process
 
-    yield launch
-    for process in processes:
-        if process.returncode is None:
-            process.kill()
-        await process.wait()
+    return launch
 
 
-@pytest.fixture
-async def page():
-    """Fails if a script throws, or if anything is asked of another host."""
+@pytest.fixture(scope="session")
+async def browser():
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(
             executable_path=services.program(os.environ.get("CHROMIUM", "chromium")),
-            args=["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+            args=[
+                "--disable-gpu",
+                "--disable-quic",
+                f"--disable-features={','.join(BROWSER_FEATURES_OFF)}",
+                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            ],
         )
-        page, problems = await browser.new_page(), []
+        yield browser
+        await browser.close()
+
+
+@pytest.fixture
+async def page(browser):
+    """In a new context. Fails if a script throws, or if anything is asked of another host."""
+    async with await browser.new_context(reduced_motion="reduce") as context:
+        page, problems = await context.new_page(), []
         page.on("pageerror", lambda error: problems.append(error))
         page.on("request", lambda r: r.url.startswith("http://127.0.0.1") or problems.append(r.url))
         yield page
-        await browser.close()
     assert problems == []

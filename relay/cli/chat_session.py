@@ -2,7 +2,9 @@
 
 import asyncio
 import signal
-from contextlib import aclosing
+import threading
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager
 from pathlib import Path
 
 import tzlocal
@@ -30,6 +32,20 @@ from relay.text import clipped
 
 _HELP = "Ctrl-C stops a reply. /attach FILE, /continue, /new, /exit. Ctrl-D leaves."
 _NOBODY_TO_ASK = "Not sent: there is nobody to ask. Pass --yes to approve writes."
+
+
+@contextmanager
+def _cancelled_by_ctrl_c(task: asyncio.Task[Turn]) -> Iterator[None]:
+    # Only the main thread gets signals, and only it may set a handler.
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    loop = asyncio.get_running_loop()
+    before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(task.cancel))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 class ChatSession:
@@ -102,16 +118,14 @@ class ChatSession:
         return not self._direct or all(result.status == "ok" for result in turn.results)
 
     async def _stoppable(self, message: str | Decision | None) -> Turn | None:
-        loop, task = asyncio.get_running_loop(), asyncio.create_task(self._show_turn(message))
-        before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(task.cancel))
+        task = asyncio.create_task(self._show_turn(message))
         try:
-            return await task
+            with _cancelled_by_ctrl_c(task):
+                return await task
         except asyncio.CancelledError:
             self._note("Stopped.", "yellow")
         except ConflictError as error:
             self._note(str(error), "red")
-        finally:
-            signal.signal(signal.SIGINT, before)
         return None
 
     async def _show_turn(self, message: str | Decision | None) -> Turn:

@@ -26,12 +26,13 @@ _LOOK_SECONDS = 0.5
 class Memory:
     """Make one with `Memory.open`. A `type` is a schema's URI, or the last part of it."""
 
-    store: MemoryStore
-    """For this package alone."""
+    _database: Database
+    user: str = OWNER
 
     @property
-    def user(self) -> str:
-        return self.store.user
+    def store(self) -> MemoryStore:
+        """For this package alone."""
+        return MemoryStore(self._database, self.user)
 
     @classmethod
     @asynccontextmanager
@@ -40,7 +41,7 @@ class Memory:
     ) -> AsyncIterator["Memory"]:
         home = home_folder(os.environ)
         with closing(Database(database or home / "relay.db", home)) as opened:
-            yield cls(MemoryStore(opened, user))
+            yield cls(opened, user)
 
     async def add(
         self,

@@ -15,7 +15,6 @@ from starlette.routing import Route
 from relay.errors import NotFoundError, RelayError, UnavailableError
 from relay.memory import Memory
 from relay.memory.entry import Source
-from relay.memory.store import MemoryStore
 from relay.names import OWNER
 from relay.store.db.database import Database
 
@@ -30,7 +29,7 @@ def service(routes: Sequence[Route], database: Database, clock: Clock) -> Starle
 
 def memory_of(request: Request) -> Memory:
     user = unquote(request.headers.get("relay-user", OWNER))
-    return Memory(MemoryStore(request.app.state.database, user))
+    return Memory(request.app.state.database, user)
 
 
 def source_of(request: Request) -> Source:

@@ -9,7 +9,6 @@ from relay.engine import Engine, EngineOptions
 from relay.manifest.assistant import DEFAULT_NAME
 from relay.manifest.plugin import Plugin
 from relay.memory import Memory
-from relay.memory.store import MemoryStore
 from relay.names import OWNER, fold
 from relay.relay import Relay
 from relay.service.config import Config
@@ -51,7 +50,7 @@ class Workspace:
         self.assets = StoredAssets(database)
         self.conversations = Conversations(database, user)
         self.exchanges = Exchanges(database, user)
-        self.memory = Memory(MemoryStore(database, user))
+        self.memory = Memory(database, user)
         self.permissions = Permissions(database, user)
         self.tickets = Tickets(database, user)
         self.grants = StoredGrants(database, vault, config.public_url)

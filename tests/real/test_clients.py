@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from tests.support import KEY, ROOT, chat_server, cli
+from tests.support import KEY, ROOT, chat_server
+from tests.support.commands import cli
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.xdist_group("clients")]
 GUIDE = (ROOT / "docs/embedding.md").read_text("utf-8")
 EXAMPLES = dict(re.findall(r'```python title="(.*?)"\n(.*?)```', GUIDE, re.DOTALL))
 NODE = """

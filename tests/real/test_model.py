@@ -3,8 +3,9 @@
 import pytest
 
 from relay import Assistant, LocalModel, Profile, Relay
+from relay.testing import ScriptedModel
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.xdist_group("model")]
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 SMALL = Profile(window=2048, prompt_budget=4000)
 
@@ -28,8 +29,11 @@ async def test_a_sentence_becomes_a_task_after_approval():
 async def test_the_grammar_allows_only_real_commands_and_names():
     system = "Reply with exactly this line: !tasks fly-away colour=red"
     async with Relay.load("tasks") as relay, LocalModel(MODEL, profile=SMALL) as model:
+        listener = ScriptedModel("Hi.", profile=Profile(dialect="llama.cpp", grammar=True))
+        await Assistant(listener, relay).ask("Hi")
+        grammar = listener.options[0]["grammar"]
         # Pushed to call, so that there is a call to look at.
-        options = {"grammar": relay._grammar, "logit_bias": [["!", 20]], "max_tokens": 8}
+        options = {"grammar": grammar, "logit_bias": [["!", 20]], "max_tokens": 8}
         pieces = model.stream([{"role": "user", "content": system}], **options)
         text = "".join([piece async for piece in pieces if isinstance(piece, str)])
     assert text.startswith(("!tasks list", "!tasks add", "!tasks comp", "!tasks del", "!a", "!c"))

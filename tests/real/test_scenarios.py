@@ -14,9 +14,9 @@ import pytest
 
 from relay import Call, Limits, Relay
 from relay.importers.importer import Importer
-from tests.real import services
+from tests.support import services
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.xdist_group("scenarios")]
 KEY = "a-key-for-the-tests-0123"
 OPS = {"owner": "ada", "repo": "ops"}
 
@@ -90,14 +90,16 @@ async def test_file_a_bug(run, world):
         "gitea create-issue", **repo, title="Crash", body=body, labels=labels, due="2027-01-15"
     )
     issue = world.gitea.get("/repos/ada/shop/issues/1").json()
-    assert (issue["body"], len(issue["labels"])) == (body, 2)
+    assert issue["body"] == body
+    assert len(issue["labels"]) == 2
     assert issue["due_date"].startswith("2027-01-15")
     assert body in await run("gitea get-issue", **repo, number=1)
 
 
 async def test_count_find_close(run, world):
     everything = await run("gitea list-issues", **OPS)
-    assert (everything.count("Problem number"), len(everything) < 4000) == (70, True)
+    assert everything.count("Problem number") == 70
+    assert len(everything) < 4000
     assert "all 70 items" in everything
     assert "all 7 items" in await run("gitea list-issues", **OPS, labels=["bug"])
     await run("gitea edit-issue", "invalid", **OPS, number=10, status="closed")
@@ -151,7 +153,8 @@ async def test_a_job_that_fails_later(run, relay, world):
         "meilisearch load-csv", index="books", file="id,title\n1,Dune\n"
     )
     found = await relay.execute("!meilisearch search index=books query=dune")
-    assert (found.status, "title: Dune" in found.text) == ("ok", True)
+    assert found.status == "ok"
+    assert "title: Dune" in found.text
     assert "index: books" in await run("meilisearch list-indexes")
 
 
@@ -180,4 +183,5 @@ async def test_a_services_own_description_imports(world, name, path, line, word)
     assert imported.skipped == []
     async with Relay.load(imported.manifest, secrets={name: {"token": token}}) as relay:
         result = await relay.execute(line)
-    assert (result.status, word in result.text) == ("ok", True), result.text
+    assert result.status == "ok", result.text
+    assert word in result.text, result.text

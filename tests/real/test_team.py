@@ -7,11 +7,10 @@ import httpx
 import pytest
 from playwright.async_api import expect
 
-from tests.real import services
-from tests.support import chat_server, free_port
-from tests.web.test_browser import press, say
+from tests.support import chat_server, free_port, services
+from tests.support.pages import press, say
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.xdist_group("team")]
 
 
 async def test_two_users_one_deletion(page, launch, serve, postgres, tmp_path):

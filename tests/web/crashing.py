@@ -12,7 +12,7 @@ from relay.cli.main import main
 from relay.memory import jobs
 from relay.store.conversations import StoredConversation
 
-commit, finish, alone = StoredConversation._commit, jobs.finish, asyncio.Lock()
+commit, finish, alone = StoredConversation._commit, jobs.finish, asyncio.Lock()  # noqa: SLF001, RUF100
 
 
 def reach(*points):
@@ -32,5 +32,5 @@ async def finish_and_die(*arguments):
         reach("finish")
 
 
-StoredConversation._commit, jobs.finish = commit_and_die, finish_and_die
+StoredConversation._commit, jobs.finish = commit_and_die, finish_and_die  # noqa: SLF001, RUF100
 main()

@@ -8,7 +8,9 @@ import pytest
 from aiohttp import web
 
 from relay.web.oidc import is_admitted
-from tests.support import cli, manifest, say
+from tests.support import manifest
+from tests.support.commands import cli
+from tests.support.routes import say
 
 SETTING = {"settings": [{"name": "url"}], "auth": {"type": "bearer"}}
 
@@ -50,7 +52,8 @@ async def test_an_account_from_start_to_end(team, home):
     assert (await client.get("/conversations")).json() == []
     assert "Tea" not in (await say(client, "!tasks list-tasks"))["text"]
     record = json.loads((await cli("approvals")).out)
-    assert (record["user"][:12], record["consent"]) == ("ada (removed", "person")
+    assert record["user"][:12] == "ada (removed"
+    assert record["consent"] == "person"
     assert (await client.get("/approvals")).json() == []
 
 
@@ -108,14 +111,11 @@ async def test_no_route_answers_to_another_users_ids(team, database):
             url = re.sub(r"(\w+)/\{\w+\}", lambda m: f"{m[1]}/{ids[m[1]]}", path)
             body = bodies.get(operation["operationId"], {}) if "requestBody" in operation else None
             reply = await bo.request(method, f"http://localhost{url}", json=body)
-            assert reply.status_code == 404 if "{" in path else reply.status_code < 500, (
-                method,
-                path,
-            )
-            assert not any(secret in reply.text for secret in ids.values() if secret != "1"), (
-                method,
-                path,
-            )
+            if "{" in path:
+                assert reply.status_code == 404, (method, path)
+            assert reply.status_code < 500, (method, path)
+            leaked = [secret for secret in ids.values() if secret != "1" and secret in reply.text]
+            assert leaked == [], (method, path)
             walked += 1
     assert walked > 30
     mine = await say(bo, f"!assets read id={ids['assets']}\n!tasks list-tasks due=any")
@@ -197,8 +197,8 @@ async def test_what_a_user_wrote_never_reaches_a_private_address(team, service, 
     assert (await say(ada, "!split far"))["text"] == "reached"
 
 
-async def test_a_name_from_the_provider_never_opens_another_account(team):
-    accounts = (await team()).accounts
+async def test_a_name_from_the_provider_never_opens_another_account(installation):
+    accounts = (await installation()).accounts
     await accounts.add("ada")
     asked = [("1", "Ada"), ("2", "owner"), ("1", "renamed"), ("3", "../<b>")]
     assert [await accounts.known_as(*one) for one in asked] == ["Ada-2", "owner-2", "Ada-2", "b-"]
@@ -224,5 +224,5 @@ async def test_an_open_stream_ends_with_its_key(team):
     ada = await client_of("ada")
     stream = asyncio.create_task(ada.get("/memory/events"))
     await asyncio.sleep(0.5)
-    await client_of.accounts.remove("ada")
+    await cli("user", "remove", "ada")
     assert (await asyncio.wait_for(stream, 20)).status_code == 200

@@ -7,8 +7,11 @@ import pytest
 from aiohttp import web
 from playwright.async_api import expect
 
-from tests.support import KEY, chat_server, cli, manifest
+from tests.support import KEY, chat_server, manifest
+from tests.support.commands import cli
+from tests.support.pages import press, say
 
+pytestmark = pytest.mark.xdist_group("browser")
 PIXEL = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
 
 
@@ -21,16 +24,6 @@ def visit(page, launch, serve):
         await expect(page.get_by_label("Message", exact=True)).to_be_focused()
 
     return visit
-
-
-async def say(page, text):
-    await expect(page.get_by_role("button", name="Send", exact=True)).to_be_visible()
-    await page.get_by_label("Message", exact=True).fill(text)
-    await page.keyboard.press("Enter")
-
-
-def press(page, name):
-    return page.get_by_role("button", name=name, exact=True).last.click()
 
 
 async def test_signing_in_and_out(page, launch):

@@ -20,7 +20,6 @@ from relay.memory.definitions import Agent
 from relay.memory.entry import text_of
 from relay.memory.inference import content_in, inferred
 from relay.memory.jobs import Job
-from relay.memory.store import MemoryStore
 from relay.models.model import Profile
 from relay.store.db.database import Database
 
@@ -158,7 +157,7 @@ def run_agent(*fields: Any) -> None:
 
 def _infer(job: Job, workflows: Workflows) -> None:
     database = workflows.worker.database
-    memory = Memory(MemoryStore(database, job.user))
+    memory = Memory(database, job.user)
 
     def is_wanted() -> bool:
         return job in workflows.wait(jobs.of_user(memory, job.entry))

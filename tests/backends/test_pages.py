@@ -1,0 +1,78 @@
+"""Replies that come in pages."""
+
+import re
+
+import httpx
+import pytest
+
+from tests.support import reply, sent
+
+
+def paged(request):
+    """95 items, ten at a time, in each way of paging."""
+    query = request.url.params
+    start = int(query.get("at", 0)) or (int(query.get("page", 1)) - 1) * 10
+    more = start + 10 < 95
+    items = [{"name": f"item-{n}", "n": n} for n in range(start, min(start + 10, 95))]
+    link = (
+        {"Link": f'<https://inner.example/go?page={start // 10 + 2}>; rel="next"'} if more else {}
+    )
+    return reply({"items": items, "next": start + 10 if more else None, "total": 95}, **link)
+
+
+PAGED = {
+    "args": [
+        {"name": "page", "type": "integer"},
+        {"name": "at", "type": "integer"},
+        {"name": "size"},
+    ]
+}
+WAYS = [
+    {"type": "link"},
+    {"type": "page", "argument": "page"},
+    {"type": "offset", "argument": "at"},
+    {"type": "cursor", "argument": "at", "next": "next"},
+]
+
+
+@pytest.mark.parametrize("way", WAYS, ids=lambda way: way["type"])
+async def test_pages_are_followed_to_the_budget_and_lead_on(exchange, api, way):
+    command = {**PAGED, "pagination": {**way, "items": "items", "total": "total"}}
+    assert "all 95 items" in (await exchange(paged, **command)).text
+
+    line, seen = "!api go", []
+    while line:
+        text = (await exchange(paged, line=line, budget=600, **command)).text
+        assert len(text) <= 600
+        assert "of 95 in all" in text
+        seen += re.findall(r"item-(\d+)", text)
+        line = text.partition("For more: ")[2]
+    assert seen == [str(n) for n in range(95)]
+    assert {request.url.host for request in sent(api)} == {"api.example"}
+
+
+async def test_a_missing_page_is_never_silent(exchange):
+    pagination = {"type": "page", "argument": "page", "size": "size", "items": "items"}
+    one = await exchange(paged, line="!api go size=10", pagination=pagination, **PAGED)
+    assert one.text.endswith('For more: !api go size="10" page=2')
+    assert (await exchange(paged, **PAGED)).text.endswith("For more: !api go page=2")
+    first = {"items": [1, 2]}
+    broken = await exchange(reply(first), httpx.Response(500), pagination=pagination, **PAGED)
+    assert broken.status == "ok"
+    assert "HTTP 500" in broken.text
+    assert "page=2" in broken.text
+    stuck = await exchange(lambda _: reply(first), pagination=pagination, **PAGED)
+    assert "same page again" in stuck.text
+
+
+async def test_pages_keep_fields_hidden_and_trust_the_apis_own_word(exchange):
+    pages = [
+        {"data": [{"id": n, "pin": 7}] * size, "more": n < 2} for n, size in enumerate((3, 2, 3))
+    ]
+    pagination = {"type": "page", "argument": "page", "items": "data", "next": "more"}
+    hide = {"hide": ["data[].pin"]}
+    text = (await exchange(*map(reply, pages), pagination=pagination, response=hide, **PAGED)).text
+    assert "8 items" in text
+    assert "pin" not in text
+    opaque = await exchange(reply([1], Link='</go?after=2&size=2>; rel="next"'), **PAGED)
+    assert "narrower request" in opaque.text

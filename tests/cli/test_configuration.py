@@ -1,0 +1,35 @@
+"""`relay.toml`."""
+
+import json
+
+import pytest
+
+from tests.support import manifest
+from tests.support.commands import cli
+
+
+async def test_the_configuration_file(tmp_path):
+    (tmp_path / "conf").mkdir()
+    (tmp_path / "conf/api.json").write_text(
+        json.dumps(manifest("{url}", plugin={"settings": [{"name": "url"}]}))
+    )
+    text = 'plugin = "api.json"\r\n[settings.api]\r\nurl = "https://a.example"'
+    (tmp_path / "conf/relay.toml").write_text(text, "utf-8-sig")
+    done = await cli("call", "--config", "conf/relay.toml", "--dry-run", "!api go")
+    assert done.out == "GET https://a.example/go\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('modle = "x"', "did you mean `model`"),
+        ("[limits]\nstep = 3", "did you mean `steps`"),
+        ("[limits]\nsteps = 0", "greater than 0"),
+        ("model = x", "line 1"),
+    ],
+)
+async def test_a_faulty_configuration_file(tmp_path, text, words):
+    (tmp_path / "relay.toml").write_text(text)
+    done = await cli("prompt")
+    assert done.code == 1
+    assert words in done.err
