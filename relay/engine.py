@@ -11,7 +11,7 @@ from relay.approval.consent import Approve, Consent, verdict_of
 from relay.approval.rules import question_for
 from relay.assets import Asset, AssetStore, MemoryAssets, Provenance, file_name
 from relay.backends.backend import App, Backend, Plan, Resources
-from relay.backends.table import backend_class
+from relay.backends.routing import backend_class
 from relay.calls.asset_references import TooManyAssetsError, named_assets
 from relay.calls.call import Call, Caller
 from relay.calls.parser.command_name import unknown_command
@@ -98,8 +98,16 @@ class Engine:
                 result = plan
             else:
                 seen.facts |= {"plugin": plan.entry.plugin, "command": plan.entry.name}
-                result = await self._approve(plan, approve) or await self.run(plan)
+                result = await self._approve(plan, approve) or await self._run(plan)
             seen.facts["status"] = result.status
+            return result
+
+    async def resume(self, plan: Plan) -> Result:
+        """Goes on with a plan whose approved run ended as `pending`."""
+        caller, names = plan.caller, {"plugin": plan.entry.plugin, "command": plan.entry.name}
+        with Observed("call", user=caller.user, conversation=caller.conversation) as seen:
+            result = await self._run(plan)
+            seen.facts |= {**names, "status": result.status}
             return result
 
     async def plan(
@@ -155,7 +163,7 @@ class Engine:
             return Result(plan.call, "failed", reason)
         return None
 
-    async def run(self, plan: Plan) -> Result:
+    async def _run(self, plan: Plan) -> Result:
         """Runs a plan that has been approved, and cuts its output to the budget."""
         output = await plan.backend.run(plan)
         source, most_bytes = plan.plugin.source, self.limits.asset_bytes

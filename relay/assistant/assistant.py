@@ -60,7 +60,7 @@ class Assistant:
         self._given_options = options
         self._profile = profile_of(model)
         self._model_step = ModelStep(
-            relay.engine, self._profile, calls, instructions, options or {}
+            relay.engine, self._profile, calls or "text", instructions, options or {}
         )
 
     def named(self, name: str) -> "Assistant":

@@ -98,7 +98,7 @@ class CallStep:
         call, asker = self.action.reply.calls[index], self._asker(index, tell)
         plan = await self.engine.plan(call, caller, asker)
         if isinstance(plan, Plan) and isinstance(plan.backend, AssistantBackend):
-            return self._outcome(index, await self.engine.run(plan), 0)
+            return self._outcome(index, await self.engine.resume(plan), 0)
         reason = plan.text if isinstance(plan, Result) else f"{call.plugin} is no assistant now."
         output = await asker.break_off(RelayError(reason))
         return Outcome(index, call, output.status, output.text)

@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from relay.memory import Entry, Hit, Memory, jobs
 from relay.memory.entry import SUMMARY, TO_DO, TOPICS, WEB_LINK, short, text_of
-from relay.plugins.common import memory_of, now_of, service, source_of
+from relay.plugins.service_app import memory_of, now_of, service, source_of
 from relay.plugins.tasks.due import due_text, parse_due
 from relay.plugins.tasks.store import Tasks
 from relay.store.db.database import Database

@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from relay.approval.consent import caution
 from relay.assets import SCHEME, Label, as_text, id_of
-from relay.backends.table import backend_class
+from relay.backends.routing import backend_class
 from relay.calls.asset_references import references_in
 from relay.calls.request import Request
 from relay.calls.result import DECLINED, Result

@@ -17,7 +17,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from relay.plugins.common import Clock, memory_of, now_of, service, source_of
+from relay.plugins.service_app import Clock, memory_of, now_of, service, source_of
 from relay.plugins.tasks.due import due_text, parse_due
 from relay.plugins.tasks.store import Task, Tasks
 from relay.store.db.database import Database

@@ -17,9 +17,9 @@ from relay.manifest.source import decode
 from relay.names import OWNER, fold, suggestion
 from relay.service.config import Config
 from relay.service.host import Host
-from relay.service.plugins.credentials import with_values
 from relay.service.plugins.files import WatchedFiles
 from relay.service.plugins.plugin_set import PluginSet, Rights, UserPlugin
+from relay.service.plugins.user_values import with_values
 from relay.store.accounts import Accounts
 from relay.store.plugins import StoredPlugin, StoredPlugins, StoredValues
 

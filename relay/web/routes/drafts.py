@@ -7,7 +7,7 @@ from relay.authoring.files import starter
 from relay.authoring.formatting import dumps
 from relay.calls.result import Status
 from relay.errors import ConflictError
-from relay.service.review import Review, review
+from relay.service.plugin_review import Review, review
 from relay.web.dependencies import WorkspaceDep
 from relay.web.routes.bodies import Body, LongText, ShortText
 from relay.web.routes.plugins import ManifestText

@@ -14,8 +14,8 @@ from relay.manifest.catalog import CatalogEntry
 from relay.manifest.effects import Effect
 from relay.manifest.members import is_callable, member
 from relay.manifest.model import Manifest
+from relay.service.plugin_review import Destination, destinations
 from relay.service.plugins.plugin_set import PluginKind, PluginSet, UserPlugin
-from relay.service.review import Destination, destinations
 from relay.service.workspace import Workspace
 from relay.web.dependencies import WorkspaceDep
 from relay.web.routes.bodies import Body, LongText, ShortText

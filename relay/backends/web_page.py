@@ -12,7 +12,7 @@ from relay.manifest.catalog import CatalogEntry
 from relay.manifest.plugin import Plugin
 
 
-class WebBackend(HttpBackend):
+class WebPageBackend(HttpBackend):
     def plan(self, plugin: Plugin, entry: CatalogEntry, values: Mapping[str, Any]) -> Request:
         address = values["url"].strip()
         address = address if "://" in address else f"https://{address}"
