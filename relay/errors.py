@@ -29,6 +29,9 @@ class ManifestError(RelayError):
 class ModelError(RelayError):
     """The model could not be reached, or refused the request."""
 
+    status: int | None = None
+    """The HTTP status with which its server refused."""
+
 
 class WindowExceededError(ModelError):
     """The model's server says that the conversation is too long for it."""

@@ -21,6 +21,8 @@ class Limits:
     pages: int = 20
     steps: int = 12
     nesting: int = 3
+    model_idle: float = 180
+    model_chars: int = 2 * MB
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -30,7 +30,7 @@ from relay.formats.call_format import FormatName
 from relay.manifest.assistant import DEFAULT_NAME
 from relay.manifest.plugin import Plugin
 from relay.models.chunks import Prose, Usage
-from relay.models.model import Model, profile_of
+from relay.models.model import Model, Profile, discovered_profile, profile_of
 from relay.relay import Relay
 from relay.telemetry import Observed
 from relay.text import encodable
@@ -48,20 +48,20 @@ class Assistant:
         relay: Relay,
         *,
         instructions: str = "",
-        calls: FormatName = "text",
+        calls: FormatName | None = None,
         options: Mapping[str, Any] | None = None,
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
         model_for: Callable[[Plugin], Model | None] = lambda _: None,
     ) -> None:
-        """`options` go to the model. A call to one of their `tools` ends the turn, unrun."""
+        """`options` go to the model. A call to one of their `tools` ends the turn, unrun.
+
+        Without `calls`, the call format is the one in the model's profile.
+        """
         self.model, self.relay = model, relay
         self._clock, self._model_for, self._name = clock, model_for, DEFAULT_NAME
         self._usual_model, self._calls, self._instructions = model, calls, instructions
         self._given_options = options
-        self._profile = profile_of(model)
-        self._model_step = ModelStep(
-            relay.engine, self._profile, calls or "text", instructions, options or {}
-        )
+        self._model_step = self._step_for(profile_of(model))
 
     def named(self, name: str) -> "Assistant":
         """The assistant that one of the relay's files declares."""
@@ -119,8 +119,8 @@ class Assistant:
                                         yield usage
                         case turn.AskModel(in_words):
                             append = partial(self._append, conversation)
-                            reply = self._model_step.run(
-                                self.model, messages, append, seen, in_words=in_words
+                            reply = (await self._discovered_step()).run(
+                                self.model, conversation, append, seen, in_words=in_words
                             )
                             async with aclosing(reply) as pieces:
                                 async for piece in pieces:
@@ -133,6 +133,16 @@ class Assistant:
             seen.facts["status"] = ended.status
         yield ended
 
+    def _step_for(self, profile: Profile) -> ModelStep:
+        calls, options = self._calls or profile.calls, self._given_options or {}
+        return ModelStep(self.relay.engine, profile, calls, self._instructions, options)
+
+    async def _discovered_step(self) -> ModelStep:
+        """A server may tell of another window than the one that was assumed."""
+        if (profile := await discovered_profile(self.model)) != self._model_step.profile:
+            self._model_step = self._step_for(profile)
+        return self._model_step
+
     def _next_action(self, conversation: Conversation) -> turn.Action:
         steps = delegation.allowance_of(conversation.messages, self._name, self.relay.limits).steps
         return self._model_step.guidance.next_action(conversation.messages, steps)
@@ -144,7 +154,8 @@ class Assistant:
             return self._other(name).stream(None, inner, approve=approve)
 
         # One result may take about a sixth of the window.
-        budget = self._profile.result_budget or self._profile.window // 2
+        profile = self._model_step.profile
+        budget = profile.result_budget or profile.window // 2
         engine, append = self.relay.engine, self._append
         return CallStep(engine, self._name, conversation, action, budget, approve, append, run_turn)
 
@@ -195,7 +206,7 @@ class Assistant:
     async def _take(
         self, said: UserMessage, conversation: Conversation, calls: Sequence[Call] = ()
     ) -> None:
-        offered = "" if calls else await self._model_step.offer(said.text)
+        offered = "" if calls else await (await self._discovered_step()).offer(said.text)
         await self._append(
             conversation,
             *turn.abandoned(conversation.messages),

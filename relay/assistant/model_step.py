@@ -3,16 +3,20 @@
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any
 
 from relay.assistant import window
+from relay.assistant.images import images_in
 from relay.assistant.transcript import Transcriber
-from relay.conversation.messages import Compaction, Message, Stop
+from relay.conversation.conversation import Conversation
+from relay.conversation.messages import Compaction, Message, ModelMessage, Stop
 from relay.engine import Engine
 from relay.errors import ModelError, WindowExceededError
 from relay.formats.call_format import FormatName, format_class
+from relay.models.bounded import bounded_reply
 from relay.models.chunks import Prose, Usage
-from relay.models.model import Model, Profile, name_of
+from relay.models.model import ChatMessage, Model, Profile, gives_details, name_of
 from relay.prompt.tokens import tokens_in
 from relay.small_models.guidance import Guidance
 from relay.telemetry import Observed
@@ -31,14 +35,15 @@ class ModelStep:
         instructions: str,
         options: Mapping[str, Any],
     ) -> None:
-        self._engine, self._profile, self._options = engine, profile, dict(options)
+        self._engine, self.profile = engine, profile
+        self._given_options, self._options = options, dict(options)
         # At some three characters a token, the prompt may fill a third of the window.
         budget = min(engine.limits.prompt_budget, profile.prompt_budget or profile.window)
         self._format = format_class(calls)(engine, budget)
         theirs = options.get("tools", [])
-        self._client_tools = {tool["function"]["name"] for tool in theirs}
+        their_names = {tool["function"]["name"] for tool in theirs}
         if own := self._format.tools():
-            unlike = (tool for tool in own if tool["function"]["name"] not in self._client_tools)
+            unlike = (tool for tool in own if tool["function"]["name"] not in their_names)
             self._options["tools"] = [*unlike, *theirs]
         tools = self._options.get("tools")
         self._room = profile.room - (tokens_in(compact_json(tools)) if tools else 0)
@@ -46,36 +51,42 @@ class ModelStep:
         is_free = not {"tools", "response_format"} & self._options.keys()
         self.guidance = Guidance(self._format, profile, may_constrain=is_free)
         self._transcriber = Transcriber(self._format, self.guidance)
-        self._opening = self.guidance.opening
+        self._opening = self.guidance.opening()
         if instructions:
             self._opening[0]["content"] += f"\n\n{instructions}"
 
     async def offer(self, request: str) -> str:
         """The commands that go along with a user's message."""
         prompts, budget = self._engine.prompts, self._format.budget
-        if prompts.listing(budget).is_partial:
-            return await asyncio.to_thread(prompts.offer, request, budget)
-        return await self.guidance.reminder(request)
+        if not prompts.listing(budget).is_partial:
+            return ""
+        return await asyncio.to_thread(prompts.offer, request, budget)
 
     async def run(
         self,
         model: Model,
-        messages: Sequence[Message],
+        conversation: Conversation,
         append: Append,
         turn: Observed,
         *,
         in_words: bool,
     ) -> AsyncGenerator[Prose | Usage]:
-        chat = self._transcriber.chat(self._opening, messages)
+        messages, chat = conversation.messages, await self._chat(model, conversation)
         if not window.fits(chat, self._room):
             await append(self._room_made(messages, self._room))
             return
-        asked, chat, steering = self.guidance.request(model, chat, messages, in_words=in_words)
-        reader = self._format.reader(self._client_tools, opens_think=self._profile.opens_think)
+        chat, steering = self.guidance.request(chat, messages, in_words=in_words)
+        chunks = bounded_reply(model, chat, steering | self._options, self._engine.limits)
+        reader = self._format.reader(self._given_options, opens_think=self.profile.opens_think)
+
+        async def break_off(stop: Stop) -> None:
+            shown = reader.shown()
+            await append(*([replace(shown, model=name_of(model))] if shown else []), stop)
+
         try:
             with Observed("model", turn, model=name_of(model)) as seen:
-                async with aclosing(asked.stream(chat, **steering | self._options)) as chunks:
-                    async for chunk in chunks:
+                async with aclosing(self.guidance.watched(chunks)) as watched:
+                    async for chunk in watched:
                         if text := reader.feed(chunk):
                             yield Prose(text)
                         if reader.scanner.stopped:
@@ -86,25 +97,52 @@ class ModelStep:
         except WindowExceededError:
             await append(self._room_made(messages, window.tokens(chat)))
         except ModelError as error:
-            await append(*reader.shown(), Stop("model_error", str(error)))
+            await break_off(Stop("model_error", str(error), error.status))
         except (asyncio.CancelledError, GeneratorExit):
-            await append(*reader.shown(), INTERRUPTED)
+            await break_off(INTERRUPTED)
             raise
         else:
             rest, reply = reader.finish()
-            reply = self.guidance.amended(reply, messages)
-            await append(reply)
+            usage = self._usage(model, reader.usage, chat, reply)
+            reply = replace(reply, model=name_of(model), usage=usage)
+            await append(reply, *_stop_if_empty(reply))
             if rest:
                 yield Prose(rest)
-            if reader.usage or "stream_options" in self._options:
-                # A server's own count comes last, so it is lost when a reply is stopped early.
-                written = reply.text + "".join(call.text for call in reply.calls)
-                yield reader.usage or Usage(window.tokens(chat), tokens_in(written))
+            if usage:
+                yield usage
+
+    async def _chat(self, model: Model, conversation: Conversation) -> list[ChatMessage]:
+        store = self._engine.options.assets
+        images = await images_in(conversation, store) if self.profile.sees_images else {}
+        chat = self._transcriber.chat(self._opening, conversation.messages, images)
+        if not gives_details(model):
+            for message in chat:
+                message.pop("provider_state", None)
+        return chat
+
+    def _usage(
+        self, model: Model, counted: Usage | None, chat: list[ChatMessage], reply: ModelMessage
+    ) -> Usage | None:
+        """A server's own count comes last, so it is estimated when a reply is stopped early."""
+        if not counted and (gives_details(model) or "stream_options" in self._options):
+            written = reply.reasoning + reply.text + "".join(call.text for call in reply.calls)
+            counted = Usage(window.tokens(chat), tokens_in(written))
+        if counted and counted.cost is None and self.profile.price:
+            return replace(counted, cost=self.profile.price.of(counted))
+        return counted
 
     def _room_made(self, messages: Sequence[Message], room: int) -> Compaction | Stop:
         room -= window.tokens(self._opening)
         text = (
-            f"This does not fit the model's context window (taken to be {self._profile.window:,} "
+            f"This does not fit the model's context window (taken to be {self.profile.window:,} "
             "tokens). Send less, load fewer plugins, or set `window` if the model's is larger."
         )
         return window.compaction(messages, self._transcriber, room) or Stop("context_full", text)
+
+
+def _stop_if_empty(reply: ModelMessage) -> list[Stop]:
+    if reply.text.strip() or reply.calls or reply.handed or reply.cut_off:
+        return []
+    if reply.reasoning:
+        return [Stop("empty_reply", "The model reasoned, but gave no answer. Try again.")]
+    return [Stop("empty_reply", "The model's reply was empty. Try again.")]

@@ -30,7 +30,7 @@ def compaction(
     """
     current = last_compaction(messages)
     kept, first = 0, None
-    for position, message in reversed(list(transcriber.rendered(messages))):
+    for position, message in reversed(list(transcriber.rendered(messages, {}))):
         kept += tokens([message])
         if first is not None and kept > room // 2:
             break

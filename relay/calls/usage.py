@@ -5,6 +5,7 @@ from typing import Any
 
 from relay.calls.call import Call
 from relay.manifest.catalog import CatalogEntry, Parameter
+from relay.manifest.model import Argument
 from relay.manifest.schemas import Shape
 from relay.text import clipped, compact_json, one_line
 
@@ -47,10 +48,15 @@ def placeholder(parameter: Parameter) -> str:
     kind = _kind(parameter.shape, _DEPTH)
     if argument.has_default:
         kind += f", default {_literal(argument.default)}"
-    description = one_line(argument.description).rstrip(".")
+    description = description_of(argument)
     if kind == "text" and description:
         return f"<{description}>"
     return f"<{kind}: {description}>" if description else f"<{kind}>"
+
+
+def description_of(argument: Argument) -> str:
+    source = f"from {argument.lookup.split()[0]}" if argument.lookup else ""
+    return ", ".join(filter(None, (one_line(argument.description).rstrip("."), source)))
 
 
 def made_up_example(entry: CatalogEntry) -> tuple[str, str] | None:

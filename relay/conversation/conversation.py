@@ -17,9 +17,11 @@ from relay.conversation.messages import (
     Stop,
     StopReason,
     UserMessage,
+    innermost,
 )
 from relay.conversation.turn import retried, since, waiting
 from relay.errors import RelayError
+from relay.models.chunks import Usage
 from relay.names import OWNER
 
 
@@ -58,6 +60,10 @@ class Turn:
     """The open question, while the turn is paused."""
     reason: str | None = None
     """Why it stopped, in words."""
+    usage: Usage | None = None
+    """The tokens of all its replies, with those of the assistants that were asked."""
+    model: str | None = None
+    """The name of the model that wrote its last reply."""
 
     @classmethod
     def last_of(cls, conversation: Conversation) -> "Turn":
@@ -72,7 +78,12 @@ class Turn:
         typed = bool(replies) and replies[-1].direct
         parts = [result.text for result in results] if typed else [r.text for r in replies]
         text = "\n\n".join(filter(None, parts))
+        written = (one for one in map(innermost, messages) if isinstance(one, ModelMessage))
+        usages = [reply.usage for reply in written if reply.usage]
+        usage = sum(usages, Usage(0, 0)) if usages else None
+        model = replies[-1].model if replies else None
         if messages and isinstance(stop := messages[-1], Stop):
-            return cls(conversation, stop.reason, text, results, reason=stop.text)
+            return cls(conversation, stop.reason, text, results, None, stop.text, usage, model)
         approval = waiting(messages)
-        return cls(conversation, "paused" if approval else "done", text, results, approval)
+        status: Literal["done", "paused"] = "paused" if approval else "done"
+        return cls(conversation, status, text, results, approval, None, usage, model)

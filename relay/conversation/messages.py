@@ -9,9 +9,16 @@ from relay.calls.call import Call, ToolCall
 from relay.calls.request import Permission
 from relay.calls.result import Result, Status
 from relay.manifest.effects import Effect
+from relay.models.chunks import Usage
 
 StopReason = Literal[
-    "step_limit", "repeating", "cut_off", "context_full", "model_error", "interrupted"
+    "step_limit",
+    "repeating",
+    "cut_off",
+    "context_full",
+    "model_error",
+    "interrupted",
+    "empty_reply",
 ]
 
 
@@ -60,6 +67,11 @@ class ModelMessage(Message):
     """Calls to a client's own tools. The turn ends with them, once `calls` have run."""
     sources: tuple[Provenance, ...] = ()
     """Plugins whose results lay behind it, where those results are no longer at hand."""
+    model: str | None = None
+    """The name of the model that wrote it."""
+    usage: Usage | None = None
+    reasoning: str = ""
+    provider_state: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -135,6 +147,8 @@ class Compaction(Message):
 class Stop(Message):
     reason: StopReason
     text: str
+    status: int | None = None
+    """The HTTP status with which the model's server refused."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import time
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,8 +13,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from relay.calls.call import ToolCall
 from relay.errors import RelayError
-from relay.models.chunks import Chunk, CutOff, Usage
-from relay.models.model import ChatMessage, Model, profile_of
+from relay.models.chunks import Chunk, CutOff, ProviderState, Usage
+from relay.models.model import ChatMessage, Model, discovered_profile, gives_details, profile_of
 from relay.text import encodable
 
 
@@ -27,6 +27,17 @@ class RecordedReply:
     tool_calls: list[ToolCall] = field(default_factory=list)
     cut_off: bool = False
     usage: Usage | None = None
+    provider_state: dict[str, Any] | None = None
+
+    def chunks(self) -> Iterator[Chunk]:
+        yield self.text
+        yield from self.tool_calls
+        if self.provider_state:
+            yield ProviderState(self.provider_state)
+        if self.cut_off:
+            yield CutOff()
+        if self.usage:
+            yield self.usage
 
 
 _REPLY = TypeAdapter(RecordedReply)
@@ -34,10 +45,13 @@ _REPLY = TypeAdapter(RecordedReply)
 
 class Recording:
     def __init__(self, model: Model, name: str, path: Path) -> None:
-        self.profile = profile_of(model)
+        self.profile, self.gives_details = profile_of(model), gives_details(model)
         self.given: list[RecordedReply] = []
         self._model, self._name, self._path = model, name, path
         self._kept: dict[str, RecordedReply] | None = None
+
+    async def discover(self) -> None:
+        self.profile = await discovered_profile(self._model)
 
     async def stream(
         self, messages: Sequence[ChatMessage], **options: Any
@@ -46,9 +60,8 @@ class Recording:
         reply = self._replies().get(key)
         if reply:
             self.given.append(reply)
-            whole = reply.text, *reply.tool_calls, reply.cut_off and CutOff(), reply.usage
-            for chunk in filter(None, whole):
-                yield chunk  # type: ignore[misc]
+            for chunk in reply.chunks():
+                yield chunk
             return
         reply, began = RecordedReply(key), time.monotonic()
         # A reader that stops at an invented result has had the whole reply.
@@ -93,5 +106,7 @@ def _note(reply: RecordedReply, chunk: Chunk) -> None:
             reply.tool_calls.append(chunk)
         case Usage():
             reply.usage = chunk
+        case ProviderState():
+            reply.provider_state = chunk.data
         case CutOff():
             reply.cut_off = True

@@ -1,7 +1,7 @@
 """`CallFormat`: how commands are offered, how calls are read, and how results go back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -39,8 +39,8 @@ class CallFormat(ABC):
         return []
 
     @abstractmethod
-    def reader(self, client_tools: Collection[str], *, opens_think: bool) -> ReplyBuilder:
-        """Reads the calls in one reply."""
+    def reader(self, options: Mapping[str, Any], *, opens_think: bool) -> ReplyBuilder:
+        """Reads the calls in one reply. `options` are those that the caller gave the model."""
 
     @abstractmethod
     def reply(self, message: ModelMessage, position: int) -> ChatMessage:

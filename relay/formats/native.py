@@ -1,6 +1,6 @@
 """Calls through a provider's own tool calling."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,14 +23,14 @@ class NativeFormat(CallFormat):
     def tools(self) -> list[dict[str, Any]]:
         return [tool.for_openai() for tool in self.engine.tools(self.budget)]
 
-    def reader(self, client_tools: Collection[str], *, opens_think: bool) -> ReplyBuilder:
+    def reader(self, options: Mapping[str, Any], *, opens_think: bool) -> ReplyBuilder:
         # With no commands to look for, the scanner takes a `!` line for prose.
         scanner = Scanner(Catalog([]), self.engine.limits, thinking=opens_think)
-        return ReplyBuilder(scanner, self.engine.tool_set, self.engine.limits, client_tools)
+        return ReplyBuilder(scanner, self.engine.tool_set, options)
 
     def reply(self, message: ModelMessage, position: int) -> ChatMessage:
         calls = (_tool_call(call, position, index) for index, call in enumerate(message.calls))
-        return with_tool_calls(message.text, calls)
+        return with_tool_calls(message, calls)
 
     def results(
         self, reply: ChatMessage, outcomes: Sequence[Outcome], cue: Cue
@@ -42,9 +42,12 @@ class NativeFormat(CallFormat):
         ]
 
 
-def with_tool_calls(text: str, calls: Iterable[ToolCall]) -> ChatMessage:
+def with_tool_calls(message: ModelMessage, calls: Iterable[ToolCall]) -> ChatMessage:
     wire = [call.for_openai() for call in calls]
-    return ChatMessage(role="assistant", content=text or None, tool_calls=wire)
+    reply = ChatMessage(role="assistant", content=message.text or None, tool_calls=wire)
+    if message.provider_state:
+        reply["provider_state"] = message.provider_state
+    return reply
 
 
 def _tool_call(call: Call, position: int, index: int) -> ToolCall:

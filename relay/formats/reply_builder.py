@@ -1,64 +1,85 @@
 """Adds up a model's chunks to a reply with its calls."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
-from relay.calls.call import ToolCall
+from relay.calls.call import Call, ToolCall
 from relay.calls.parser.scanner import Scanner
 from relay.conversation.messages import ModelMessage
-from relay.limits import Limits
-from relay.models.chunks import Chunk, CutOff, Usage
+from relay.formats.trained_forms import TrainedForms
+from relay.models.chunks import Chunk, CutOff, ProviderState, Reasoning, RefusedCall, Usage
 from relay.prompt.tools import ToolSet
 from relay.text import encodable
+
+_UNFINISHED = "The reply reached its token limit inside this call."
 
 
 @dataclass
 class ReplyBuilder:
     scanner: Scanner
     tool_set: ToolSet
-    limits: Limits
-    client_tools: Collection[str]
-    """Calls to these are not the relay's to run."""
-    prose: list[str] = field(default_factory=list)
+    options: Mapping[str, Any]
+    """Those that the caller gave. A call to one of their `tools` is not the relay's to run."""
     usage: Usage | None = None
-    _tool_calls: list[ToolCall] = field(default_factory=list)
-    _cut_off: bool = False
+
+    def __post_init__(self) -> None:
+        self._forms = TrainedForms(self.tool_set, json_is_answer="response_format" in self.options)
+        self._prose: list[str] = []
+        self._tool_calls: list[ToolCall] = []
+        self._refused: list[Call] = []
+        self._state: dict[str, Any] | None = None
+        self._cut_off = False
 
     def feed(self, chunk: Chunk) -> str:
         """Returns the prose that can now be shown."""
         match chunk:
             case str():
-                self.prose.append(self.scanner.feed(encodable(chunk)))
-                return self.prose[-1]
+                self._prose.append(self._forms.feed(self.scanner.feed(encodable(chunk))))
+                return self._prose[-1]
             case ToolCall():
                 self._tool_calls.append(chunk)
             case Usage():
                 self.usage = chunk
             case CutOff():
                 self._cut_off = True
+            case Reasoning(text):
+                self.scanner.reasoning.append(encodable(text))
+            case ProviderState(data):
+                self._state = data
+            case RefusedCall(reason, text):
+                self._refused.append(Call("", "", error=reason, text=text))
         return ""
 
-    def shown(self) -> list[ModelMessage]:
+    def shown(self) -> ModelMessage | None:
         """What is kept of a reply that broke off: its prose. None of its calls runs."""
-        return [ModelMessage("".join(self.prose), cut_off=True)] if any(self.prose) else []
+        return ModelMessage("".join(self._prose), cut_off=True) if any(self._prose) else None
 
     def finish(self) -> tuple[str, ModelMessage]:
         """The rest of the prose, and the whole reply."""
-        rest, calls = self.scanner.finish(cut_off=self._cut_off), list(self.scanner.calls)
+        rest = self._forms.feed(self.scanner.finish(cut_off=self._cut_off))
+        held, trained = self._forms.finish()
+        # Around a `!` line, a mark is only a wrapper.
+        calls = list(self.scanner.calls)
+        further = [call for call in trained if call.command or not calls] + self._refused
+        theirs = {tool["function"]["name"] for tool in self.options.get("tools", ())}
         # The last tool call of a cut-off reply may parse, and still lack its end.
         unfinished = self._tool_calls[-1] if self._cut_off and self._tool_calls else None
-        handed = [
-            t for t in self._tool_calls if t.name in self.client_tools and t is not unfinished
-        ]
-        for native in (t for t in self._tool_calls if t.name not in self.client_tools):
-            call = replace(self.tool_set.call(native.name, native.arguments), native=native)
-            if native is unfinished:
-                call = replace(call, error="The reply reached its token limit inside this call.")
-            elif len(calls) >= self.limits.calls:
-                call = replace(
-                    call, error=f"A reply may hold {self.limits.calls} calls (limit `calls`)."
-                )
+        handed = [t for t in self._tool_calls if t.name in theirs and t is not unfinished]
+        for native in (t for t in self._tool_calls if t.name not in theirs):
+            call = self.tool_set.call_in_any_spelling(native.name, native.arguments)
+            error = _UNFINISHED if native is unfinished else call.error
+            further.append(replace(call, native=native, error=error))
+        most = self.tool_set.limits.calls
+        for call in further:
+            if len(calls) >= most:
+                call = replace(call, error=f"A reply may hold {most} calls (limit `calls`).")
             calls.append(call)
-        return rest, ModelMessage(
-            "".join(self.prose) + rest, tuple(calls), self._cut_off, handed=tuple(handed)
+        return rest + held, ModelMessage(
+            "".join([*self._prose, rest, held]),
+            tuple(calls),
+            self._cut_off,
+            handed=tuple(handed),
+            reasoning="".join(self.scanner.reasoning).strip(),
+            provider_state=self._state if self._tool_calls else None,
         )

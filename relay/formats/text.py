@@ -1,8 +1,8 @@
 """Calls as `!plugin command name=value` lines, which any model can write."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from relay.calls.times import EXAMPLE_TIME
 from relay.conversation.messages import ModelMessage, Outcome
 from relay.formats.call_format import CallFormat
 from relay.formats.reply_builder import ReplyBuilder
@@ -12,12 +12,15 @@ from relay.prompt.prompts import Cue
 
 class TextFormat(CallFormat):
     def opening(self) -> list[ChatMessage]:
-        prompts = self.engine.prompts
-        return prompts.opening(self.budget, lambda ask: prompts.user(ask, EXAMPLE_TIME, "UTC"))
+        return [
+            ChatMessage(
+                role="system", content=self.engine.prompts.system(self.budget, sampled=True)
+            )
+        ]
 
-    def reader(self, client_tools: Collection[str], *, opens_think: bool) -> ReplyBuilder:
+    def reader(self, options: Mapping[str, Any], *, opens_think: bool) -> ReplyBuilder:
         scanner = self.engine.scanner(opens_think=opens_think)
-        return ReplyBuilder(scanner, self.engine.tool_set, self.engine.limits, client_tools)
+        return ReplyBuilder(scanner, self.engine.tool_set, options)
 
     def reply(self, message: ModelMessage, position: int) -> ChatMessage:
         lines = [message.text, *(call.text or str(call) for call in message.calls)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from relay.calls.parser.scanner import parse
+from relay.calls.parser.scanner import parse, parse_one
 from relay.calls.times import EXAMPLE_TIME, with_times
 from relay.calls.validation import value_problems
 from relay.calls.values import problems_in_example
@@ -57,6 +57,7 @@ def findings(manifest: Manifest) -> Iterator[Finding]:
             unusable = unusable or bool(faults)
         if not unusable and manifest.name and command.name:
             yield from _examples(at, entry, catalog)
+            yield from _lookups(at, entry, catalog)
 
 
 def _repeats(at: Location, named: Sequence[Setting | Command | Argument]) -> Iterator[Finding]:
@@ -174,6 +175,24 @@ def _own_values(at: Location, argument: Argument, entry: CatalogEntry) -> Iterat
         for index, choice in enumerate(argument.enum):
             for error in kind.errors(choice) if choice is not None else ():
                 yield (*at, "enum", index), f"Each value in `enum` {broken_rule(error)}."
+
+
+def _lookups(at: Location, entry: CatalogEntry, catalog: Catalog) -> Iterator[Finding]:
+    for index, argument in enumerate(entry.command.args):
+        if not argument.lookup:
+            continue
+        here = (*at, "args", index, "from")
+        call = parse_one(f"!{entry.plugin} {argument.lookup}", catalog, Limits())
+        source = catalog.get(call.plugin, call.command)
+        if call.error or not source:
+            yield here, f"`from` must name a command of this plugin. {call.error}"
+        elif source.command.effect != "read" or source.command is entry.command:
+            yield here, f"`from` must name another command that only reads, not `{source.name}`."
+        else:
+            # The model fills in the required arguments that are not fixed here.
+            for problem in problems_in_example(source, call.arguments):
+                if not problem.startswith("Missing"):
+                    yield here, f"In `from`: {problem}"
 
 
 def _examples(at: Location, entry: CatalogEntry, catalog: Catalog) -> Iterator[Finding]:

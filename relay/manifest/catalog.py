@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from relay.manifest.model import Argument, Command, Manifest
 from relay.manifest.schemas import Shape
@@ -37,12 +36,6 @@ class CatalogEntry:
     @property
     def name(self) -> str:
         return self.command.name
-
-    @property
-    def widest(self) -> dict[str, Any]:
-        """The optional arguments with which it leaves nothing out."""
-        optional = (one for one in self.parameters.values() if not one.required)
-        return {one.name: c for one in optional for c in one.shape.choices if c in ("all", "any")}
 
     def parameter(self, name: str) -> Parameter:
         return self.parameters[fold(name)]

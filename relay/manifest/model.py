@@ -97,6 +97,8 @@ class Argument(Value):
     style: Style | None = None
     explode: bool | None = None
     slashes: bool = False
+    lookup: str | None = Field(default=None, alias="from")
+    """The read that supplies its values: a command of the same plugin, and any fixed arguments."""
 
     @property
     def wire_name(self) -> str:

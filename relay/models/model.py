@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
-from relay.models.chunks import Chunk
+from relay.models.chunks import Chunk, Usage
 
 Progress = Callable[[str, float | None], None]
 """Told what is happening, and how much of it is done if that is known."""
@@ -17,9 +17,25 @@ class ChatMessage(TypedDict):
     content: Any
     tool_calls: NotRequired[list[dict[str, Any]]]
     tool_call_id: NotRequired[str]
+    provider_state: NotRequired[dict[str, Any]]
+    """Only for a model with `gives_details`. It may be another model's."""
 
 
 Dialect = Literal["llama.cpp", "vllm", "sglang"]
+
+
+@dataclass(frozen=True)
+class Price:
+    """US dollars for a million tokens. Without a price of their own, cached tokens are `input`."""
+
+    input: float
+    output: float
+    cached: float | None = None
+
+    def of(self, usage: Usage) -> float:
+        cached = usage.cached * (self.input if self.cached is None else self.cached)
+        fresh = (usage.prompt - usage.cached) * self.input
+        return (fresh + cached + usage.completion * self.output) / 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,9 +54,15 @@ class Profile:
     grammar: bool = False
     """Hold every reply to real commands. Without it, a grammar only stops a repeated call."""
     small: bool = False
-    """It gets lessons where the plugins bring no examples, and its guesses are held back."""
+    """It gets worked examples, and an id or link that it made up is held back."""
     call_bias: float = 0
-    """Added to the logit of `!`, on llama.cpp, where no command seems to be asked for."""
+    """Added to the logit of `!`, on llama.cpp. Below 0, the model calls less readily."""
+    calls: str = "text"
+    """The call format that works best for it."""
+    sees_images: bool = False
+    price: Price | None = None
+    times_out: bool = True
+    """False if it may rightly be silent for long, as a model that is being downloaded is."""
 
     @property
     def reply_tokens(self) -> int:
@@ -65,3 +87,14 @@ def profile_of(model: Model) -> Profile:
 
 def name_of(model: Model) -> str | None:
     return getattr(model, "name", None)
+
+
+def gives_details(model: Model) -> bool:
+    return getattr(model, "gives_details", False)
+
+
+async def discovered_profile(model: Model) -> Profile:
+    """A model with a `discover` method first gets to ask its server about itself."""
+    if discover := getattr(model, "discover", None):
+        await discover()
+    return profile_of(model)

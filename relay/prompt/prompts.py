@@ -1,7 +1,7 @@
 """Everything that a model is told, rendered from templates."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice, zip_longest
@@ -11,7 +11,7 @@ from relay.calls.call import Call
 from relay.calls.result import Result
 from relay.calls.usage import described, made_up_example, usage
 from relay.limits import Limits
-from relay.manifest.catalog import Catalog, CatalogEntry
+from relay.manifest.catalog import Catalog
 from relay.manifest.model import Example
 from relay.models.model import ChatMessage
 from relay.prompt.listing import Listing, listing
@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 _ROOM_FOR_INSTRUCTIONS = 500
 _OFFERED = 5
-LONGEST_QUESTION = 300
+_LONGEST_QUESTION = 300
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
@@ -32,54 +32,44 @@ class Cue:
     """What follows the results of a reply, to tell the model what to do next."""
 
     question: str = ""
-    """The part of the request that these results are for."""
-    rest: str = ""
-    """The part that comes next."""
-    held: str = ""
-    """The command for which they were looked up."""
-    repeated: bool = False
+    """The request that these results are for."""
     guessed: Collection[int] = ()
     """The positions of the calls that were held back as guesses."""
+    repeated: bool = False
 
 
 _NO_CUE = Cue()
 
 
 class Prompts:
+    """`dated`, `first`, `advice`, `held` and `rest` are constant, for users' templates."""
+
     def __init__(self, catalog: Catalog, templates: Templates, limits: Limits) -> None:
         self.templates, self.search = templates, Search(catalog)
         self._catalog, self._limits = catalog, limits
         self._listings: dict[int, Listing] = {}
 
-    def system(self, budget: int) -> str:
+    def system(self, budget: int, *, sampled: bool = False) -> str:
+        """With `sampled`, plugins that bring no examples get two that are made from their types."""
         shown = self.listing(budget)
-        return self.system_for(shown, self.examples(shown, budget))
+        return self.system_for(shown, self._examples(shown, budget, sampled=sampled))
 
     def listing(self, budget: int) -> Listing:
         if budget not in self._listings:
             self._listings[budget] = listing(self._catalog, budget - _ROOM_FOR_INSTRUCTIONS)
         return self._listings[budget]
 
-    def opening(
-        self, budget: int, dated: Callable[[str], str] | None = None, *, small: bool = False
-    ) -> list[ChatMessage]:
-        """The system prompt, then the examples as turns.
+    def opening(self, budget: int) -> list[ChatMessage]:
+        """The system prompt, then the examples as turns."""
+        turns = self.example_turns(budget, small=False)
+        system = self.system_for(self.listing(budget), [], turns=len(turns))
+        return [ChatMessage(role="system", content=system), *as_messages(turns)]
 
-        Where real turns are dated, `dated` makes the examples look the same. Otherwise a small
-        model copies the date into its calls.
-        """
+    def example_turns(self, budget: int, *, small: bool) -> list[tuple[str, str]]:
         shown = self.listing(budget)
-        messages = [ChatMessage(role="system", content=self.system_for(shown, []))]
-        calling = [(example.ask, example.call) for example in self.examples(shown, budget)]
-        if dated and not calling:
-            entries = (entry for m in shown.in_full for entry in self._catalog.commands(m.name))
-            calling = list(islice(filter(None, map(made_up_example, entries)), 2))
+        calling = [(one.ask, one.call) for one in self._examples(shown, budget, sampled=False)]
         # Shown only calls, a small model calls on small talk too.
-        for ask, reply in _spread(self._no_call(shown, small, len(calling)), calling):
-            text = dated(ask) if dated else ask
-            messages.append(ChatMessage(role="user", content=text))
-            messages.append(ChatMessage(role="assistant", content=reply))
-        return messages
+        return _spread(self._no_call(shown, small, len(calling)), calling)
 
     def native(self) -> str:
         """The system prompt for native tool calls, whose definitions travel beside it."""
@@ -96,30 +86,19 @@ class Prompts:
             return ""
         in_prompt = {manifest.name for manifest in shown.in_full}
         found = self.search.find(message, _OFFERED)
-        return self.offer_of([entry for entry in found if entry.plugin not in in_prompt], budget)
-
-    def offer_of(self, entries: Iterable[CatalogEntry], budget: int) -> str:
+        entries = (entry for entry in found if entry.plugin not in in_prompt)
         return described(entries, min(budget // 4, self._limits.budget // 2))
 
-    def user(
-        self,
-        text: str,
-        now: datetime,
-        zone: str,
-        offered: str = "",
-        *,
-        dated: bool = True,
-        first: str = "",
-    ) -> str:
+    def user(self, text: str, now: datetime, zone: str, offered: str = "") -> str:
         return self.templates.render(
             "user",
             text=text,
-            dated=dated,
+            dated=True,
             now=now,
             zone=zone,
             weekday=_WEEKDAYS[now.weekday()],
             offered=offered,
-            first=first,
+            first="",
         )
 
     def results(self, results: Iterable[Result], cue: Cue = _NO_CUE) -> str:
@@ -131,36 +110,31 @@ class Prompts:
                 "fence": fence_for(r.text),
                 "wrote": self._writes(r.call),
                 "guessed": position in cue.guessed,
-                "advice": self.advice(r.call),
+                "advice": "",
             }
             for position, r in enumerate(results)
         ]
         return self.templates.render(
             "results",
             results=framed,
-            question=clipped(one_line(cue.question), LONGEST_QUESTION),
+            question=clipped(one_line(cue.question), _LONGEST_QUESTION),
             repeated=cue.repeated,
-            held=cue.held,
-            rest=one_line(cue.rest),
+            held="",
+            rest="",
         )
-
-    def advice(self, call: Call) -> str:
-        """What its plugin's instructions say should come after this command."""
-        manifest = self._catalog.plugin(call.plugin)
-        sequel = rf"\b{re.escape(call.command)}\b,? then (call [\w-]+)"
-        return match[1] if manifest and (match := re.search(sequel, manifest.instructions)) else ""
 
     def _writes(self, call: Call) -> bool:
         entry = self._catalog.get(call.plugin, call.command)
         return entry is not None and entry.command.effect != "read"
 
-    def system_for(self, shown: Listing, examples: Sequence[Example]) -> str:
+    def system_for(self, shown: Listing, examples: Sequence[Example], turns: int = 0) -> str:
         return self.templates.render(
             "system",
             plugins=self.plugins(shown),
             others=shown.by_name,
             unnamed=shown.unnamed,
             examples=examples,
+            turns=turns,
         )
 
     def plugins(self, shown: Listing) -> list[dict[str, Any]]:
@@ -181,7 +155,7 @@ class Prompts:
             for manifest in shown.in_full
         ]
 
-    def examples(self, shown: Listing, budget: int) -> list[Example]:
+    def _examples(self, shown: Listing, budget: int, *, sampled: bool) -> list[Example]:
         """As many as fit the budget, taken from each plugin and each command in turn."""
         by_plugin = (
             _in_turn([command.examples for command in manifest.commands])
@@ -193,6 +167,10 @@ class Prompts:
             if left < 0:
                 break
             chosen.append(example)
+        if sampled and not chosen:
+            entries = (entry for m in shown.in_full for entry in self._catalog.commands(m.name))
+            samples = islice(filter(None, map(made_up_example, entries)), 2)
+            return [Example(ask=ask, call=call) for ask, call in samples]
         return chosen
 
     def _no_call(self, shown: Listing, small: bool, calls: int) -> list[tuple[str, str]]:
@@ -209,6 +187,12 @@ class Prompts:
         )
         lines = filter(str.strip, text.split("\n"))
         return list(zip(lines, lines, strict=False))
+
+
+def as_messages(turns: Iterable[tuple[str, str]]) -> Iterator[ChatMessage]:
+    for ask, reply in turns:
+        yield ChatMessage(role="user", content=ask)
+        yield ChatMessage(role="assistant", content=reply)
 
 
 def _in_turn(groups: Sequence[Sequence[T]]) -> list[T]:

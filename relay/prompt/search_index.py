@@ -12,7 +12,7 @@ from relay.manifest.catalog import CatalogEntry
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _STOPWORDS = frozenset(STOPWORDS_EN_PLUS)
-LONGEST_QUERY = 2000
+_LONGEST_QUERY = 2000
 
 
 class SearchIndex:
@@ -21,12 +21,12 @@ class SearchIndex:
     def __init__(self, entries: Sequence[CatalogEntry]) -> None:
         self._entries = entries
         self._stemmer = Stemmer.Stemmer("english")
-        documents = [words_in(_text_of(entry)) or ["-"] for entry in entries]
+        documents = [_words(_text_of(entry)) or ["-"] for entry in entries]
         self._by_stem = _indexed([self._stemmer.stemWords(words) for words in documents])
         self._by_piece = _indexed([_pieces(words) for words in documents])
 
     def find(self, query: str, limit: int) -> list[CatalogEntry]:
-        if not (words := words_in(query[:LONGEST_QUERY])):
+        if not (words := _words(query[:_LONGEST_QUERY])):
             return []
         scores = self._by_stem.get_scores(self._stemmer.stemWords(words))
         scores = scores + self._by_piece.get_scores(_pieces(words)) / 4
@@ -41,7 +41,7 @@ def _text_of(entry: CatalogEntry) -> str:
     return " ".join((entry.plugin, entry.manifest.description, *own))
 
 
-def words_in(text: str) -> list[str]:
+def _words(text: str) -> list[str]:
     return [word for word in map(str.lower, _WORD.findall(text)) if word not in _STOPWORDS]
 
 

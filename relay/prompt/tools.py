@@ -10,6 +10,7 @@ from typing import Any
 
 from relay.calls.call import Call
 from relay.calls.coercion import coerce
+from relay.calls.usage import description_of
 from relay.limits import Limits
 from relay.manifest.catalog import Catalog, CatalogEntry, Parameter
 from relay.manifest.effects import Effect
@@ -101,6 +102,19 @@ class ToolSet:
                 values[key] = coerce(value, parameter.shape) if parameter else value
         return _written(Call(entry.plugin, entry.name, values))
 
+    def named(self, name: str) -> CatalogEntry | None:
+        """By a tool's name, by `plugin command` with any joint, or by a command that is unique."""
+        name = name.strip().removeprefix("functions.").lstrip("!")
+        for joint in re.finditer(r"__|[ ./:_-]", name[:300]):
+            if entry := self.catalog.get(name[: joint.start()], name[joint.end() :]):
+                return entry
+        owners = self.catalog.by_command.get(fold(name), [])
+        return self._by_name.get(name) or (owners[0] if len(owners) == 1 else None)
+
+    def call_in_any_spelling(self, name: str, arguments: str | Mapping[str, Any] | None) -> Call:
+        entry = None if name in self._by_name else self.named(name)
+        return self.call(tool_name(entry.plugin, entry.name) if entry else name, arguments)
+
     def _object(self, arguments: Any) -> dict[str, Any] | str:
         """The arguments, or what is wrong with them."""
         try:
@@ -158,8 +172,7 @@ def _property(parameter: Parameter) -> dict[str, Any]:
     if schema.get("type") == "array":
         # OpenAI refuses an array without `items`.
         schema["items"] = _FILE if argument.takes_files else schema.get("items", {})
-    if argument.description:
-        schema["description"] = "; ".join(
-            filter(None, (argument.description, _FILE["description"] * (argument.type == "file")))
-        )
+    if description := description_of(argument) if argument.lookup else argument.description:
+        is_file = argument.type == "file"
+        schema["description"] = f"{description}; {_FILE['description']}" if is_file else description
     return schema | ({"default": argument.default} if argument.has_default else {})

@@ -85,9 +85,7 @@ class Completion:
                     gap = ""
                     yield pieces[-1]
                 elif isinstance(event, Usage):
-                    self.usage = Usage(
-                        self.usage.prompt + event.prompt, self.usage.completion + event.completion
-                    )
+                    self.usage += event
                 elif isinstance(event, Turn):
                     self.turn = event
                 elif not isinstance(event, UserMessage):

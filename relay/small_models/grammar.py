@@ -1,53 +1,55 @@
-"""A GBNF grammar of a reply: prose, or calls with real commands and argument names.
+"""A GBNF grammar of a reply: prose, or calls with real commands, argument names and types.
 
-It is loose about values and their order on purpose. Forced into a form that it did not mean to
-write, a small model writes junk.
+It is loose about text and about the order of arguments on purpose. Forced into a form that it did
+not mean to write, a small model writes junk.
 """
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from relay.calls.call import Call
-from relay.manifest.catalog import CatalogEntry, Parameter
+from relay.manifest.catalog import Catalog, CatalogEntry, Parameter
+from relay.manifest.schemas import Shape
 from relay.models.model import Dialect
+from relay.text import compact_json
 
 PROSE = r"""root ::= prose ("\n" prose?)*
 prose ::= [ \t]* [^! \t\n] [^\n]*
 """
+# No value begins with `<`, which would be a placeholder copied from the usage line.
 _COMMON = r"""line ::= call | prose
 prose ::= [ \t]* ([^! \t\n] | "![") [^\n]*
 gap ::= ","? " "
-value ::= single | word (" " word)+
-single ::= quoted | nested | word
+value ::= quoted | nested | word (" " word)*
 quoted ::= "\"" ([^"\\] | "\\" [^\n])* "\"" | "'" [^'\n]* "'"
 nested ::= "[" inside* "]" | "{" inside* "}"
 inside ::= quoted | nested | [^"'\[\]{}\n]
-word ::= [^ \n="'\[{] [^ \n=]* | "http" [^ \n]+
+word ::= [^ \n="'\[{<] [^ \n=]* | "http" [^ \n]+
+digits ::= "-"? [0-9]{1,20}
+decimal ::= digits ("." [0-9]{1,20})? ([eE] [-+]? [0-9]{1,3})?
+asset ::= "asset://" [^ \n"]+
+integer ::= digits | "\"" digits "\"" | asset
+number ::= decimal | "\"" decimal "\"" | asset
+boolean ::= "true" | "false" | "\"true\"" | "\"false\""
 """
+_MOST_CHOICES = 100
 
 
 def grammar_of(entries: Iterable[CatalogEntry]) -> str:
-    calls = _calls(entries)
+    calls = [_call(Call(e.plugin, e.name), e.parameters.values()) for e in entries]
     return _grammar('line ("\\n" line?)*', calls) if calls else PROSE
 
 
-def more_grammar(entries: Iterable[CatalogEntry], most: int) -> str:
-    """Further calls, after those that are written."""
-    return _grammar(f'("\\n" call){{1,{most}}}', _calls(entries))
-
-
-def lookup_grammar(entries: Iterable[CatalogEntry]) -> str:
-    """One call, without the optional arguments that would narrow what it finds."""
-    calls = [
-        _call(Call(e.plugin, e.name, e.widest), (p for p in e.parameters.values() if p.required))
-        for e in entries
-    ]
+def lookup_grammar(lookups: Iterable[Call], catalog: Catalog) -> str:
+    """One of these calls, with any of the arguments that it does not fix."""
+    calls = []
+    for lookup in lookups:
+        if entry := catalog.get(lookup.plugin, lookup.command):
+            free = (one for one in entry.parameters.values() if one.name not in lookup.arguments)
+            calls.append(_call(lookup, free))
     return _grammar("call", calls)
-
-
-def choice_grammar(calls: Iterable[Call]) -> str:
-    return _grammar("call", [json.dumps(str(call), ensure_ascii=False) for call in calls])
 
 
 def as_options(grammar: str, dialect: Dialect) -> dict[str, Any]:
@@ -62,18 +64,26 @@ def _grammar(root: str, calls: list[str]) -> str:
     return "\n".join([f"root ::= {root}", f"{_COMMON}call ::= {' | '.join(names)}", *rules, ""])
 
 
-def _calls(entries: Iterable[CatalogEntry]) -> list[str]:
-    return [_call(Call(e.plugin, e.name, {}), e.parameters.values()) for e in entries]
-
-
 def _call(start: Call, parameters: Iterable[Parameter]) -> str:
-    head = json.dumps(str(start))
-    arguments = [
-        f"{json.dumps(f'{one.name}=')} {'single' if one.shape.is_numeric else 'value'}"
-        for one in parameters
-    ]
+    head = _literal(str(start))
+    arguments = [f"{_literal(f'{one.name}=')} {_value(one.shape)}" for one in parameters]
     if not arguments:
         return f'{head} " "?'
     # A model that gives the first argument again means another call, which needs another line.
-    others = f"(gap ({' | '.join(arguments[1:])}))*" if arguments[1:] else ""
+    most = len(arguments) - 1
+    others = f"(gap ({' | '.join(arguments[1:])})){{0,{min(most, 20)}}}" if most else ""
     return f'{head} {others} (gap {arguments[0]} {others})? " "?'
+
+
+def _value(shape: Shape) -> str:
+    if shape.schema.get("enum") and len(shape.choices) <= _MOST_CHOICES:
+        words = (c for c in shape.choices if isinstance(c, str) and re.fullmatch(r"[\w.-]+", c))
+        return f"({' | '.join(map(_literal, [*words, *map(compact_json, shape.choices)]))})"
+    # A time may be written in words, such as `today`, even where a number is sent.
+    if len(shape.types) == 1 and shape.get("format") != "unix-time":
+        return next(iter(shape.types & {"integer", "number", "boolean"}), "value")
+    return "value"
+
+
+def _literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

@@ -1,91 +1,73 @@
-"""Notices where a small model has guessed: a number, a link, or what a link says."""
+"""Notices an id or a link that appears nowhere in the conversation."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
+from relay.calls.asset_references import is_reference
 from relay.calls.call import Call
+from relay.calls.parser.scanner import parse_one
 from relay.calls.usage import described
-from relay.conversation.messages import Message, ModelMessage, Outcome, UserMessage, innermost
+from relay.conversation.messages import (
+    Message,
+    ModelMessage,
+    Outcome,
+    Returned,
+    UserMessage,
+    innermost,
+)
+from relay.limits import Limits
 from relay.manifest.catalog import Catalog, CatalogEntry, Parameter
-from relay.small_models.phrases import is_question, links_in, numbers_in
+from relay.names import fold
+from relay.text import value_text
 
-_NO_NUMBER = "Not run: nobody gave"
-_UNREAD = "Not run: nobody has read the link."
-_NO_LINK = "Not run: there is no such link."
+_HELD = "Not run: nobody gave"
 _LINK_HOST = re.compile(r"https?://([\w-]+(?:\.[\w-]+)*)")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
-def guess_in(call: Call, messages: Sequence[Message], catalog: Catalog) -> str | None:
-    """What to tell the model. Only where some command could find what it guessed."""
-    if call.error or not (entry := catalog.get(call.plugin, call.command)):
+@dataclass(frozen=True)
+class Guess:
+    text: str
+    """What the model is told."""
+    lookups: Sequence[Call] = ()
+    """The reads that could supply the value, each with the arguments that its manifest fixes."""
+
+
+def guess_in(call: Call, given: Sequence[str], catalog: Catalog, limits: Limits) -> Guess | None:
+    """`given` is all that the user and the results have said."""
+    if not (entry := catalog.get(call.plugin, call.command)):
         return None
-    writes = entry.command.effect != "read"
-    is_blind = writes or entry.manifest.service == "memory"
-    if _ignores_link(messages, is_blind) and (readers := _readers(catalog)):
-        return f"{_UNREAD} Read it first:\n{described(readers[:1], 600)}"
-    hosts = _LINK_HOST.findall(str(call)) if writes else []
-    if any(not any(host.lower() in text.lower() for text in given(messages)) for host in hosts):
-        return f"{_NO_LINK} Use a command that needs none."
-    if not (numbers := _numbers_of(entry)) or not (lookups := _lookups(call.plugin, catalog)):
-        return None
-    known = {number for text in given(messages) for number in numbers_in(text)}
-    for parameter in numbers:
-        value = call.arguments.get(parameter.name)
-        # A quantity may have been worked out from others, but an id never is.
-        is_id = entry.command.place_of(parameter.argument) == "path"
-        if isinstance(value, int | float):
-            is_guess = abs(value) not in known and (is_id or not known)
-        else:
-            is_guess = is_id
-        if is_guess:
-            advice = f"Look it up first:\n{described(lookups[:1], 600)}"
-            return f"{_NO_NUMBER} `{parameter.name}`. {advice}"
+    arguments = {fold(name): value for name, value in call.arguments.items()}
+    for key, parameter in entry.parameters.items():
+        if not _is_id(entry, parameter) or (key not in arguments and not parameter.required):
+            continue
+        value = arguments.get(key)
+        is_given = value == parameter.argument.default or _was_given(value, given)
+        if (value is None or not is_given) and (
+            lookups := _lookups(entry, parameter, catalog, limits)
+        ):
+            first = catalog.get(lookups[0].plugin, lookups[0].command)
+            advice = f"Take it from the result of:\n{described(filter(None, [first]), 600)}"
+            return Guess(f"{_HELD} that `{parameter.name}`. {advice}", lookups)
+    if entry.command.effect != "read":
+        for host in _LINK_HOST.findall(str(call).lower()):
+            if not any(host in text for text in given):
+                return Guess(f"{_HELD} a link to {host}. Leave it out, or ask for it.")
     return None
 
 
 def is_held(outcome: Outcome) -> bool:
-    return outcome.status == "invalid" and outcome.text.startswith((_NO_NUMBER, _NO_LINK, _UNREAD))
+    return outcome.status == "invalid" and outcome.text.startswith(_HELD)
 
 
-def lacks_number(outcome: Outcome) -> bool:
-    """Its command was the right one, so it is called again after the lookup."""
-    return is_held(outcome) and outcome.text.startswith(_NO_NUMBER)
-
-
-def is_held_again(call: Call, messages: Sequence[Message]) -> bool:
-    outcomes = [one for one in last_turns(messages, 1) if isinstance(one, Outcome)]
-    return any(is_held(one) and one.call == call for one in outcomes[-1:])
-
-
-def others_due(messages: Sequence[Message], catalog: Catalog) -> list[CatalogEntry]:
-    """The commands to choose from, if one has just been held back for a made-up link."""
-    last = messages[-1]
-    if not (isinstance(last, Outcome) and last.text.startswith(_NO_LINK) and is_held(last)):
-        return []
-    held = catalog.get(last.call.plugin, last.call.command)
-    return [one for one in catalog if one is not held]
-
-
-def lookups_due(messages: Sequence[Message], catalog: Catalog) -> list[CatalogEntry]:
-    """The commands to choose from, if a call has just been held back for a made-up number."""
-    last = messages[-1]
-    if isinstance(last, Outcome) and lacks_number(last):
-        return _lookups(last.call.plugin, catalog)
-    return []
-
-
-def readings_due(messages: Sequence[Message], catalog: Catalog) -> list[Call]:
-    """The calls to choose from, if one has just been held back for an unread link."""
-    asked, last = last_turns(messages, 1)[0], messages[-1]
-    if not (isinstance(last, Outcome) and last.text.startswith(_UNREAD) and is_held(last)):
-        return []
-    return [
-        Call(reader.plugin, reader.name, {parameter.name: link})
-        for reader in _readers(catalog)
-        for parameter in reader.parameters.values()
-        if parameter.required
-        for link in links_in(asked.text if isinstance(asked, UserMessage) else "")
+def given_in(messages: Sequence[Message]) -> list[str]:
+    said = [m.text for m in messages if isinstance(m, UserMessage | Returned)]
+    results = [
+        m.text for m in map(innermost, messages) if isinstance(m, Outcome) and m.status == "ok"
     ]
+    return [text.lower() for text in (*said, *results)]
 
 
 def outgrown(messages: Sequence[Message]) -> set[int]:
@@ -100,37 +82,31 @@ def outgrown(messages: Sequence[Message]) -> set[int]:
     return positions
 
 
-def given(messages: Sequence[Message]) -> list[str]:
-    said = [m.text for m in messages if isinstance(m, UserMessage)]
-    results = (m for m in map(innermost, messages) if isinstance(m, Outcome))
-    return [*said, *(result.text for result in results if result.status == "ok")]
+def _is_id(entry: CatalogEntry, parameter: Parameter) -> bool:
+    """Where the manifest does not say, a whole number in the path is one."""
+    in_path = entry.command.place_of(parameter.argument) == "path"
+    is_number = parameter.shape.types == {"integer"} and not parameter.shape.choices
+    return bool(parameter.argument.lookup) or (in_path and is_number)
 
 
-def last_turns(messages: Sequence[Message], count: int) -> Sequence[Message]:
-    starts = [at for at, message in enumerate(messages) if isinstance(message, UserMessage)]
-    return messages[min(starts[-count:], default=0) :]
+def _was_given(value: Any, given: Sequence[str]) -> bool:
+    if isinstance(value, list):
+        return all(_was_given(item, given) for item in value)
+    if isinstance(value, int | float):
+        return any(abs(value) in map(float, _NUMBER.findall(text)) for text in given)
+    # Only Latin letters and digits continue an id, since some scripts have no spaces.
+    whole = re.compile(rf"(?<![a-z0-9]){re.escape(value_text(value).lower())}(?![a-z0-9])")
+    return is_reference(value) or any(map(whole.search, given))
 
 
-def _ignores_link(messages: Sequence[Message], is_blind: bool) -> bool:
-    """A blind call cannot tell what a page says. After its first reply, the model can insist."""
-    asked, *after = last_turns(messages, 1)
-    replies = [message for message in after if isinstance(message, ModelMessage)]
-    if not isinstance(asked, UserMessage) or len(replies) != 1:
-        return False
-    written = " ".join(map(str, replies[0].calls))
-    hosts = _LINK_HOST.findall(asked.text)
-    is_unused = not any(host in written for host in hosts)
-    return bool(hosts) and (is_unused or (is_blind and is_question(asked.text)))
-
-
-def _readers(catalog: Catalog) -> list[CatalogEntry]:
-    return [entry for entry in catalog if entry.manifest.service == "web"]
-
-
-def _lookups(plugin: str, catalog: Catalog) -> list[CatalogEntry]:
-    reads = (one for one in catalog.commands(plugin) if one.command.effect == "read")
-    return [one for one in reads if not _numbers_of(one)]
-
-
-def _numbers_of(entry: CatalogEntry) -> list[Parameter]:
-    return [one for one in entry.parameters.values() if one.required and one.shape.is_numeric]
+def _lookups(
+    entry: CatalogEntry, parameter: Parameter, catalog: Catalog, limits: Limits
+) -> list[Call]:
+    if lookup := parameter.argument.lookup:
+        return [parse_one(f"!{entry.plugin} {lookup}", catalog, limits)]
+    return [
+        Call(read.plugin, read.name)
+        for read in catalog.commands(entry.plugin)
+        if read.command.effect == "read"
+        and not any(one.required and _is_id(read, one) for one in read.parameters.values())
+    ]

@@ -98,7 +98,7 @@ def mirrored(message: Message, tag: str, site: str) -> Message:
         case Outcome():
             return replace(message, assets=(), sources=())
         case ModelMessage():
-            return replace(message, sources=(), direct=False, handed=())
+            return replace(message, sources=(), direct=False, handed=(), provider_state=None)
         case UserMessage():
             return replace(message, attachments=(), parts=(), relayed=None)
     return message

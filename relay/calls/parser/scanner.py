@@ -17,6 +17,7 @@ THINK, END_THINK = "<think>", "</think>"
 # Short pieces keep the slicing below linear in time.
 _PIECE = re.compile(r"[^\n]{1,4096}\n?|\n")
 _LONGEST_LEAD = 200
+_LONGEST_TAG = 16
 _UNDECIDED = re.compile(rf"(?:[^\S\n]|[\ufeff\d.)*+•`~-]){{0,{_LONGEST_LEAD}}}")
 _ONE_WORD = re.compile(r'[ \t]*+(?:\{ ?"?)?[\w.-]*+"?')
 _LABEL = re.compile(r'[ \t]*+(?:([\w.-]++)=|\{ ?"([\w.-]++)":)')
@@ -29,6 +30,7 @@ class Scanner:
 
     def __init__(self, catalog: Catalog, limits: Limits, *, thinking: bool = False) -> None:
         self.calls: list[Call] = []
+        self.reasoning: list[str] = []
         self.stopped = False
         """Other text came after the calls: the model is inventing their results."""
         self._catalog, self._limits = catalog, limits
@@ -107,16 +109,17 @@ class Scanner:
         if text.endswith("\n"):
             self._state = self._at_line_start
         else:
-            text, self._carry = _split_partial(text, "`" + THINK, THINK)
+            text, self._carry = split_partial(text, "`" + THINK, THINK)
         self._say(text)
         return ""
 
     def _in_reasoning(self, text: str) -> str:
-        _, tag, rest = text.partition(END_THINK)
+        thought, tag, rest = text.partition(END_THINK)
         if tag:
             self._state = self._at_line_start
         else:
-            self._carry = _split_partial(text, END_THINK)[1]
+            thought, self._carry = split_partial(text, END_THINK)
+        self.reasoning.append(thought)
         return rest
 
     def _in_held_line(self, text: str) -> str:
@@ -274,12 +277,12 @@ def _after_unopened_reasoning(text: str, catalog: Catalog, limits: Limits) -> in
     return 0
 
 
-def _split_partial(text: str, *tags: str) -> tuple[str, str]:
+def split_partial(text: str, *tags: str) -> tuple[str, str]:
     """Split off the longest end of `text` that one of the tags begins with."""
-    end = text[-len(END_THINK) :]
-    if "<" not in end and "`" not in end:
+    end = text[-_LONGEST_TAG:]
+    if "<" not in end and "`" not in end and "[" not in end:
         return text, ""
-    for start in range(max(0, len(text) - len(END_THINK)), len(text)):
+    for start in range(len(text) - len(end), len(text)):
         if any(tag.startswith(text[start:]) for tag in tags):
             return text[:start], text[start:]
     return text, ""

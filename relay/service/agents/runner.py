@@ -15,7 +15,8 @@ from relay.manifest.plugin import Plugin
 from relay.memory import jobs
 from relay.memory.definitions import Agent
 from relay.memory.entry import MOST_CHARS
-from relay.models.model import Profile, name_of, profile_of
+from relay.models.bounded import bounded_reply
+from relay.models.model import ChatMessage, discovered_profile, name_of
 from relay.names import OWNER
 from relay.replies.selection import SelectionError, select
 from relay.service.models import Models
@@ -38,9 +39,8 @@ class AgentRunner:
         self._workflows: Workflows | None = None
         self._is_first_look = True
 
-    @property
-    def profile(self) -> Profile:
-        return profile_of(self._models.usual)
+    async def room(self) -> int:
+        return (await discovered_profile(self._models.usual)).room
 
     async def look(self) -> bool:
         """Sees that every waiting job is under way somewhere. Returns whether there is any."""
@@ -66,7 +66,9 @@ class AgentRunner:
         """The model has no plugins here, so a page's text can do no more than colour its answer."""
         model = self._models.usual
         with Observed("model", model=name_of(model)) as seen:
-            async with aclosing(model.stream([{"role": "user", "content": prompt}])) as chunks:
+            asked = [ChatMessage(role="user", content=prompt)]
+            limits = self._workspace_of(OWNER).config.limits
+            async with aclosing(bounded_reply(model, asked, {}, limits)) as chunks:
                 text = "".join([chunk async for chunk in chunks if isinstance(chunk, str)])
             seen.facts["status"] = "ok"
         return encodable(text)

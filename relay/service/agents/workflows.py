@@ -20,7 +20,6 @@ from relay.memory.definitions import Agent
 from relay.memory.entry import text_of
 from relay.memory.inference import content_in, inferred
 from relay.memory.jobs import Job
-from relay.models.model import Profile
 from relay.store.db.database import Database
 
 T = TypeVar("T")
@@ -33,8 +32,7 @@ _running: list["Workflows"] = []
 class Worker(Protocol):
     database: Database
 
-    @property
-    def profile(self) -> Profile: ...
+    async def room(self) -> int: ...
 
     async def ask(self, prompt: str) -> str: ...
 
@@ -176,7 +174,8 @@ def _infer(job: Job, workflows: Workflows) -> None:
     if agent.call:
         made = content_in(_call(job.user, agent, content), agent.produces, definitions)
     else:
-        made = inferred(agent, definitions, text_of(content), workflows.worker.profile.room, ask)
+        room = workflows.wait(workflows.worker.room())
+        made = inferred(agent, definitions, text_of(content), room, ask)
     workflows.wait(jobs.finish(database, job, agent, made))
 
 

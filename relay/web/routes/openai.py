@@ -11,6 +11,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
+from relay.conversation.messages import Stop
 from relay.errors import RelayError
 from relay.manifest.assistant import DEFAULT_NAME
 from relay.protocols.completions import Completion
@@ -145,9 +146,11 @@ def _model(name: str) -> dict[str, Any]:
 def _failure(completion: Completion) -> tuple[int, dict[str, Any]] | None:
     if not (stop := completion.failure):
         return None
-    status, code = (
-        (400, "context_length_exceeded") if stop.status == "context_full" else (502, None)
-    )
+    last = stop.conversation.messages[-1]
+    # A client's SDK sends a request again after a 502, which is in vain if the request is at fault.
+    is_refused = isinstance(last, Stop) and last.status in (400, 413, 422)
+    status = 400 if is_refused or stop.status == "context_full" else 502
+    code = "context_length_exceeded" if stop.status == "context_full" else None
     return status, openai_error(status, stop.reason or "", code)
 
 
