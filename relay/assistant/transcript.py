@@ -33,15 +33,18 @@ class Transcriber:
 
     def chat(
         self,
-        opening: Sequence[ChatMessage],
+        opening: list[ChatMessage],
         messages: Sequence[Message],
         images: Mapping[str, dict[str, Any]],
     ) -> list[ChatMessage]:
         """`images` are content parts, by the id of their asset."""
-        chat = list(opening)
+        chat: list[ChatMessage] = opening[:1]
+        for message in opening[1:]:
+            _append(chat, message)
+        start = len(chat)
         for _, message in self.rendered(messages, images):
             roles = chat[-1]["role"], message["role"]
-            if len(chat) == len(opening) and roles[1] == "assistant" and roles[0] != "user":
+            if len(chat) == start and roles[1] == "assistant" and roles[0] != "user":
                 # A client's greeting must not come first, or be joined to the last example's call.
                 chat.append(ChatMessage(role="user", content="Hello"))
             elif roles == ("tool", "user"):

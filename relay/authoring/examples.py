@@ -15,9 +15,9 @@ from relay.calls.result import Result
 from relay.calls.times import EXAMPLE_TIME
 from relay.engine import Engine, EngineOptions
 from relay.limits import Limits
+from relay.loader.settings import with_stand_ins
 from relay.manifest.members import is_callable
 from relay.manifest.model import Command, Example, Manifest
-from relay.manifest.plugin import Plugin
 from relay.net.client import adapted
 from relay.relay import Relay
 from relay.text import clipped, compact_json
@@ -41,7 +41,7 @@ class _SampleAssets(MemoryAssets):
 
 async def offline(manifest: Manifest, limits: Limits) -> AsyncIterator[ExampleReport]:
     """Nothing is sent: the request is compared, and the sample reply is shaped."""
-    plugin = _with_stand_ins(manifest)
+    plugin = with_stand_ins(manifest)
     for command in manifest.commands if is_callable(manifest) else ():
         for example in command.examples:
             # The transport connects to nothing, so any host may be named.
@@ -76,21 +76,6 @@ async def live(manifest: Manifest, relay: Relay) -> AsyncIterator[ExampleReport]
             result = await relay.execute(example.call, approve=True)
             outcome: Literal["passed", "failed"] = "passed" if result.status == "ok" else "failed"
             yield ExampleReport(example.call, outcome, clipped(result.text, 300))
-
-
-def _with_stand_ins(manifest: Manifest) -> Plugin:
-    urls = [*manifest.addresses, manifest.sign_in_url or ""]
-    settings = {
-        setting.name: "https://api.example"
-        if any(url.startswith(f"{{{setting.name}}}") for url in urls)
-        else "1"
-        for setting in manifest.settings
-        if setting.default is None
-    }
-    secrets = (
-        {name: f"stand-in-{name}" for name in manifest.auth.secret_names} if manifest.auth else {}
-    )
-    return Plugin(manifest, settings, secrets)
 
 
 def _has_sample(example: Example) -> bool:

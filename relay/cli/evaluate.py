@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -12,15 +12,16 @@ from relay.cli import options, terminal
 from relay.cli.options import with_installation
 from relay.errors import RelayError
 from relay.evaluation import report
-from relay.evaluation.cases import Case, Expected, expectations, read_cases
+from relay.evaluation.cases import read_cases
 from relay.evaluation.recording import Recording
 from relay.evaluation.trials import Trial, trial
 from relay.files import read_file
-from relay.models.model import name_of
-from relay.relay import Relay
+from relay.formats.call_format import FORMATS
+from relay.models.model import discovered_profile, name_of
 from relay.text import clipped
 
 if TYPE_CHECKING:
+    from relay.evaluation.preparation import ReadyCase
     from relay.service.installation import Installation
 
 app = typer.Typer()
@@ -35,32 +36,62 @@ async def eval_(
         Path | None, Option("--replies", help="Where replies are kept. Default: beside CASES.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print every case and figure as JSON.")] = False,
+    compare: Annotated[
+        list[str] | None, Option("--compare", metavar="MODEL", help="Measure it too. Repeats.")
+    ] = None,
+    all_formats: Annotated[bool, Option("--all-formats", help="Try each call format.")] = False,
 ) -> None:
-    """Measure how often a model writes the calls that you expect. None of them is sent."""
-    trials = await _run(installation, path, replies or Path(f"{path}.replies"))
-    whole = {"summary": report.summary(trials), "cases": list(map(asdict, trials))}
-    terminal.out(json.dumps(whole, indent=1) if as_json else report.table(trials))
+    """Measure how often a model does what you expect. No call is sent."""
+    config, runs = installation.config, dict[str, list[Trial]]()
+    cases = await _ready_cases(installation, path)
+    for model in (
+        installation.models.usual,
+        *(installation.models.named(n) for n in compare or ()),
+    ):
+        name = f"{name_of(model)} {config.base_url or ''}".strip()
+        recording = Recording(model, name, replies or Path(f"{path}.replies"))
+        usual = config.calls or (await discovered_profile(model)).calls
+        for calls in FORMATS if all_formats else [usual]:
+            runs[f"{name_of(model)}, {calls}"] = await _run(
+                recording, cases, calls, config.instructions
+            )
+    trials = next(iter(runs.values()))
+    if as_json:
+        others = {label: _figures(run) for label, run in runs.items() if len(runs) > 1}
+        terminal.out(json.dumps(_figures(trials) | ({"runs": others} if others else {}), indent=1))
+    elif len(runs) > 1 or any(one.tags for one in trials):
+        terminal.out(report.comparison(runs))
+    else:
+        terminal.out(report.table(trials))
 
 
-async def _run(installation: "Installation", path: Path, replies: Path) -> list[Trial]:
-    config, trials = installation.config, list[Trial]()
-    ready: list[tuple[Case, Relay, list[Expected]]] = []
-    # Every case is checked before the first slow reply.
+async def _ready_cases(installation: "Installation", path: Path) -> list["ReadyCase"]:
+    """Every case is checked before the first slow reply."""
+    from relay.evaluation.preparation import ready_case
+
+    config, ready = installation.config, []
+    usual = (await installation.owner.plugins.current()).manifests
     for line, case in read_cases(read_file(path, config.limits), str(path)).items():
         try:
-            own = case.plugins and Relay.load(
-                *case.plugins, limits=config.limits, prompts=config.prompts, environ={}
-            )
-            relay = own or await installation.owner.relay()
-            ready.append((case, relay, expectations(case, relay.engine.catalog, config.limits)))
+            ready.append(ready_case(case, path.parent, usual, config.limits, config.prompts))
         except RelayError as error:
             raise RelayError(f"{path}:{line}: {error}") from None
-    chosen = installation.models.usual
-    model = Recording(chosen, f"{name_of(chosen)} {config.base_url or ''}".strip(), replies)
-    for case, relay, expected in ready:
-        one = await trial(model, relay, case.ask, expected, config.calls, config.instructions)
-        trials.append(one)
-        terminal.note(f"{len(trials)}/{len(ready)} {one.verdict}: {clipped(case.ask)}", "dim")
+    return ready
+
+
+async def _run(
+    model: Recording, cases: list["ReadyCase"], calls: str, instructions: str
+) -> list[Trial]:
+    trials: list[Trial] = []
+    for ready in cases:
+        trials.append(one := await trial(model, ready, calls, instructions))
+        terminal.note(
+            f"{len(trials)}/{len(cases)} {one.verdict}: {clipped(ready.case.asks[0])}", "dim"
+        )
         if one.verdict != "right":
-            terminal.note(f"    {clipped(one.said, 300)}", "red")
+            terminal.note(f"    {clipped(one.said, 300)} {one.reason}".rstrip(), "red")
     return trials
+
+
+def _figures(trials: list[Trial]) -> dict[str, Any]:
+    return {"summary": report.summary(trials), "cases": list(map(asdict, trials))}

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -16,6 +16,7 @@ from relay.manifest.source import decode
 from relay.names import fold
 
 Verdict = Literal["right", "wrong", "missed"]
+_Ask = Annotated[str, Field(pattern=r"\S")]
 
 
 class Expected(BaseModel, extra="forbid"):
@@ -26,11 +27,30 @@ class Expected(BaseModel, extra="forbid"):
     optional: list[str] = []
 
 
+class ExpectedAnswer(BaseModel, extra="forbid"):
+    has: list[re.Pattern[str]] = []
+    lacks: list[re.Pattern[str]] = []
+    numbers: list[float] = []
+    """Those that it may hold although no message or result does, such as a count."""
+
+
 class Case(BaseModel, extra="forbid"):
-    ask: str = Field(pattern=r"\S")
+    ask: _Ask | Annotated[list[_Ask], Field(min_length=1)]
     calls: list[str | Expected]
-    plugins: list[dict[str, Any]] | None = None
-    """Manifests for this case alone."""
+    plugins: list[dict[str, Any] | str] | None = None
+    """Manifests for this case alone, or their files."""
+    api: dict[str, Any] | str | None = None
+    """Scripted replies, or their file."""
+    answer: ExpectedAnswer | None = None
+    tags: list[str] = []
+
+    @property
+    def asks(self) -> list[str]:
+        return [self.ask] if isinstance(self.ask, str) else self.ask
+
+    @property
+    def is_whole_turn(self) -> bool:
+        return self.api is not None or self.answer is not None or isinstance(self.ask, list)
 
 
 def read_cases(data: bytes, source: str) -> dict[int, Case]:
@@ -81,11 +101,11 @@ def expectations(case: Case, catalog: Catalog, limits: Limits) -> list[Expected]
     return found
 
 
-def judge(calls: Sequence[Call], expected: Sequence[Expected]) -> Verdict:
-    """The order of the calls does not count."""
+def judge(calls: Sequence[Call], expected: Sequence[Expected], *, stars: bool = False) -> Verdict:
+    """The order of the calls does not count. With `stars`, a `*` in a text matches anything."""
     if expected and not calls:
         return "missed"
-    fits = [[n for n, one in enumerate(expected) if _fits(call, one)] for call in calls]
+    fits = [[n for n, one in enumerate(expected) if _fits(call, one, stars)] for call in calls]
     taken: dict[int, int] = {}
 
     def place(call: int, tried: set[int]) -> bool:
@@ -100,14 +120,22 @@ def judge(calls: Sequence[Call], expected: Sequence[Expected]) -> Verdict:
     return "right" if is_right else "wrong"
 
 
-def _fits(call: Call, expected: Expected) -> bool:
+def _fits(call: Call, expected: Expected, stars: bool) -> bool:
     given, accepted = {fold(k): v for k, v in call.arguments.items()}, expected.arguments
     return (
         not call.error
         and f"{call.plugin} {call.command}" == expected.command
         and accepted.keys() - set(expected.optional) <= given.keys() <= accepted.keys()
-        and all(not accepted[k] or _plain(v) in map(_plain, accepted[k]) for k, v in given.items())
+        and all(_is_among(value, accepted[name], stars) for name, value in given.items())
     )
+
+
+def _is_among(value: Any, accepted: list[Any], stars: bool) -> bool:
+    if not accepted or _plain(value) in map(_plain, accepted):
+        return True
+    texts = (one for one in accepted if stars and isinstance(one, str) and isinstance(value, str))
+    patterns = (".*".join(re.escape(_plain(part)) for part in one.split("*")) for one in texts)
+    return any(re.fullmatch(pattern, _plain(value)) for pattern in patterns)
 
 
 def _plain(value: Any) -> Any:

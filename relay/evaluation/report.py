@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from relay.evaluation.trials import Trial
 
@@ -44,3 +44,22 @@ def table(trials: Sequence[Trial]) -> str:
             f"{name.replace('_', ' '):14}{value:8{form}}  ({max(low, 0):{form}} to {high:{form}})"
         )
     return "\n".join(lines)
+
+
+def comparison(runs: Mapping[str, Sequence[Trial]]) -> str:
+    """A column for each run of the same cases."""
+    first = next(iter(runs.values()))
+    rows = [["", *runs], ["right", *map(_share, runs.values())]]
+    for tag in dict.fromkeys(tag for one in first for tag in one.tags):
+        tagged = ([one for one in run if tag in one.tags] for run in runs.values())
+        rows.append([f"  {tag}", *map(_share, tagged)])
+    for name in ("prompt_tokens", "reply_tokens", "seconds"):
+        means = (summary(run)[name][0] for run in runs.values())
+        rows.append([name.replace("_", " "), *(f"{value:.1f}" for value in means)])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _share(trials: Sequence[Trial]) -> str:
+    right = sum(one.verdict == "right" for one in trials)
+    return "{}/{} {:.0%} ({:.0%} to {:.0%})".format(right, len(trials), *rate(right, len(trials)))

@@ -31,3 +31,19 @@ def configured(
             raise RelayError(f"{where} holds a line break or control character; remove it.")
     setting_names = [setting.name for setting in manifest.settings]
     return Plugin(manifest, values("setting", setting_names, settings), own_secrets)
+
+
+def with_stand_ins(manifest: Manifest) -> Plugin:
+    """With made-up settings and secrets, for a run that sends nothing."""
+    urls = [*manifest.addresses, manifest.sign_in_url or ""]
+    settings = {
+        setting.name: "https://api.example"
+        if any(url.startswith(f"{{{setting.name}}}") for url in urls)
+        else "1"
+        for setting in manifest.settings
+        if setting.default is None
+    }
+    secrets = (
+        {name: f"stand-in-{name}" for name in manifest.auth.secret_names} if manifest.auth else {}
+    )
+    return Plugin(manifest, settings, secrets)

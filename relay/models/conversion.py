@@ -1,4 +1,4 @@
-"""Converts SmolLM2's published safetensors to a 4-bit GGUF file, without torch."""
+"""Converts the published safetensors of SmolLM2 and SmolLM3 to a 4-bit GGUF file, without torch."""
 
 import json
 from collections.abc import Callable
@@ -11,25 +11,34 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 Quantization = gguf.GGMLQuantizationType
+# By `model_type`: llama.cpp's architecture, and its preset for splitting text into words.
+_KINDS = {
+    "llama": (gguf.MODEL_ARCH.LLAMA, "smollm"),
+    "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"),
+}
 
 
 def convert(folder: Path, target: Path, progress: Callable[[float], None]) -> None:
     config, tokenizer, chat = (json.loads((folder / name).read_bytes()) for name in FILES[:3])
-    writer = gguf.GGUFWriter(target, "llama")
+    template = chat.get("chat_template") or (folder / FILES[3]).read_text("utf-8")
+    architecture, preset = _KINDS[config["model_type"]]
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     _describe_network(writer, config)
-    _describe_tokenizer(writer, config, tokenizer, chat["chat_template"])
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    with safe_open(folder / FILES[3], "numpy") as weights:
-        keys = weights.keys()
-        for done, key in enumerate(keys):
-            progress(done / len(keys))
-            tensor = _rotary_order(key, weights.get_tensor(key).astype(np.float32), config)
-            kind = _quantization(key, tensor)
-            name = names.get_name(key, try_suffixes=(".weight",))
-            assert name, key
-            writer.add_tensor(name, gguf.quants.quantize(tensor, kind), raw_dtype=kind)
+    _describe_tokenizer(writer, config, tokenizer)
+    writer.add_tokenizer_pre(preset)
+    writer.add_chat_template(template)
+    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
+    shards: list[Any] = [safe_open(path, "numpy") for path in sorted(folder.glob("*.safetensors"))]
+    tensors = [(shard, key) for shard in shards for key in shard.keys()]  # noqa: SIM118 (no dict)
+    for done, (shard, key) in enumerate(tensors):
+        progress(done / len(tensors))
+        tensor = _rotary_order(key, shard.get_tensor(key).astype(np.float32), config)
+        kind = _quantization(key, tensor)
+        name = names.get_name(key, try_suffixes=(".weight",))
+        assert name, key
+        writer.add_tensor(name, gguf.quants.quantize(tensor, kind), raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -50,22 +59,21 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 
 
 def _describe_tokenizer(
-    writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any], template: str
+    writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any]
 ) -> None:
-    vocabulary, merges = tokenizer["model"]["vocab"], tokenizer["model"]["merges"]
+    added, merges = tokenizer["added_tokens"], tokenizer["model"]["merges"]
+    vocabulary = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
     tokens = sorted(vocabulary, key=vocabulary.get)
-    special = {token["content"] for token in tokenizer["added_tokens"]}
+    # A control token is never shown, and tags such as `<tool_call>` have to be.
+    types = gguf.TokenType
+    special = {t["content"]: types.CONTROL if t["special"] else types.USER_DEFINED for t in added}
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens]
-    )
+    writer.add_token_types([special.get(token, types.NORMAL) for token in tokens])
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(template)
 
 
 def _rotary_order(key: str, tensor: NDArray[Any], config: dict[str, Any]) -> NDArray[Any]:

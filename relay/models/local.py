@@ -5,7 +5,7 @@ import secrets
 import sys
 import threading
 from asyncio.subprocess import PIPE
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from typing import Any, Self
 
@@ -14,11 +14,10 @@ from relay.errors import ModelError
 from relay.models.chunks import Chunk
 from relay.models.model import ChatMessage, Profile, Progress
 from relay.models.remote import RemoteModel
+from relay.models.smollm3 import adapted_messages, mended_template
 
-DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-# On two cores it reads some 35 tokens a second, so every character of input is felt.
-# Every call begins with one token and prose with many, so the likeliest token favours calling.
-# With this bias a call must be up to three times as likely as the likeliest word.
+DEFAULT = "HuggingFaceTB/SmolLM3-3B"
+# On two cores it reads a few dozen tokens a second, so every character of input is felt.
 PROFILE = Profile(
     window=8192,
     prompt_budget=4000,
@@ -26,7 +25,7 @@ PROFILE = Profile(
     dialect="llama.cpp",
     grammar=True,
     small=True,
-    call_bias=-1.2,
+    times_out=False,
 )
 
 
@@ -38,11 +37,19 @@ def _announce(text: str, done: float | None) -> None:
 class LocalModel:
     """`name` is a GGUF file or a Hugging Face repository. It loads on first use."""
 
+    gives_details = True
+
     def __init__(
-        self, name: str = DEFAULT, *, progress: Progress = _announce, profile: Profile = PROFILE
+        self,
+        name: str = DEFAULT,
+        *,
+        progress: Progress = _announce,
+        profile: Profile = PROFILE,
+        options: Mapping[str, Any] | None = None,
     ) -> None:
         self.name, self.profile = name, profile
-        self._progress = progress
+        self._progress, self._options = progress, options or {}
+        self._template: str | None = None
         self._lock = asyncio.Lock()
         self._runtime: asyncio.subprocess.Process | None = None
         self._remote: RemoteModel | None = None
@@ -65,6 +72,8 @@ class LocalModel:
             if not self._remote or not self._runtime or self._runtime.returncode is not None:
                 await self.__aexit__()
                 self._remote = await self._start()
+        if self._template:
+            messages = adapted_messages(messages, has_tools="tools" in options)
         async with aclosing(self._remote.stream(messages, **options)) as pieces:
             async for piece in pieces:
                 yield piece
@@ -87,9 +96,10 @@ class LocalModel:
             path = await asyncio.to_thread(gguf_file, self.name, progress)
         finally:
             abandoned.set()
+        self._template = mended_template(path)
         command = sys.executable, "-P", "-m", "relay.models.runtime", path, str(self.profile.window)
         runtime = self._runtime = await asyncio.create_subprocess_exec(
-            *command, stdin=PIPE, stdout=PIPE
+            *command, self._template or "", stdin=PIPE, stdout=PIPE
         )
         assert runtime.stdin and runtime.stdout
         runtime.stdin.write(f"{key}\n".encode())
@@ -100,5 +110,5 @@ class LocalModel:
             self.name,
             base_url=f"{address}/v1",
             api_key=key,
-            options={"temperature": 0, "max_tokens": self.profile.reply_tokens},
+            options={"temperature": 0, "max_tokens": self.profile.reply_tokens, **self._options},
         )

@@ -11,12 +11,12 @@ import sys
 import xllamacpp
 
 
-def main(path: str, window: str) -> None:
+def main(path: str, window: str, template: str = "") -> None:
     # Ctrl-C reaches the whole process group, and only means to stop a reply.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     params = xllamacpp.CommonParams()
-    params.model.path = path
+    params.model.path, params.chat_template = path, template
     params.n_ctx, params.n_parallel = int(window), 1
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = min(cores or 1, 8)
     # The runtime always opens a port, so it is a loopback one behind a random key.

@@ -4,6 +4,7 @@ import io
 import os
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ from relay.models.model import Progress
 from relay.text import listed
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")
+# llama.cpp's makers publish these ready to run, at a third of the size.
+_READY = {"HuggingFaceTB/SmolLM3-3B": "ggml-org/SmolLM3-3B-GGUF"}
 _PREFERRED = ("q4_k_m", "q4_0", "q8_0")
 
 
@@ -64,12 +67,19 @@ def _locked(target: Path, progress: Progress) -> Any:
 def _fetch(repository: str, variant: str | None, target: Path, progress: Progress) -> None:
     """The target appears by one rename, so an interruption never leaves half a model."""
     work = target.with_suffix(".partial")
-    files = _wanted(repository, variant)
-    size = hub.get_hf_file_metadata(hub.hf_hub_url(repository, files[-1])).size
+    files = None
+    if not variant and repository in _READY:
+        # A mirror of the hub may lack it.
+        with suppress(HfHubHTTPError):
+            files, repository = _wanted(_READY[repository], None), _READY[repository]
+    files = files or _wanted(repository, variant)
+    large = [name for name in files if name.endswith((".gguf", ".safetensors"))]
+    size = sum(hub.get_hf_file_metadata(hub.hf_hub_url(repository, n)).size or 0 for n in large)
     amount = size_text(size) if size else "size unknown"
     progress(f"Downloading {repository} ({amount}), once, to {target.parent}", None)
     for name in files:
-        bar = _bar(progress if name == files[-1] else lambda *_: None)
+        part = f" {large.index(name) + 1}/{len(large)}" if name in large and large[1:] else ""
+        bar = _bar(f"Downloading{part}", progress if name in large else lambda *_: None)
         hub.hf_hub_download(repository, name, local_dir=work, tqdm_class=bar)
     ready = work / files[-1]
     if ready.suffix != ".gguf":
@@ -90,12 +100,13 @@ def _wanted(repository: str, variant: str | None) -> list[str]:
         raise ModelError(
             f"{repository} has no `{variant}`; after the colon, name one of: {listed(whole)}."
         )
-    if "smollm2" in repository.lower() and set(conversion.FILES) <= set(names):
-        return list(conversion.FILES)
+    shards = sorted(name for name in names if re.fullmatch(r"model[\w-]*\.safetensors", name))
+    if re.search("smollm[23]", repository.lower()) and shards:
+        return [*(name for name in conversion.FILES if name in names), *shards]
     raise ModelError(f"{repository} has no single-file GGUF; name a repository that has one.")
 
 
-def _bar(progress: Progress) -> Any:
+def _bar(text: str, progress: Progress) -> Any:
     class Bar(tqdm):  # type: ignore[misc]
         """Reports to `progress` and draws nothing."""
 
@@ -106,6 +117,6 @@ def _bar(progress: Progress) -> Any:
 
         def update(self, n: float = 1) -> None:
             self.n += n
-            progress("Downloading", self.n / self.total if self.total else 0)
+            progress(text, self.n / self.total if self.total else 0)
 
     return Bar

@@ -127,7 +127,9 @@ class Prompts:
         entry = self._catalog.get(call.plugin, call.command)
         return entry is not None and entry.command.effect != "read"
 
-    def system_for(self, shown: Listing, examples: Sequence[Example], turns: int = 0) -> str:
+    def system_for(
+        self, shown: Listing, examples: Sequence[Example], turns: int = 0, *, says: bool = False
+    ) -> str:
         return self.templates.render(
             "system",
             plugins=self.plugins(shown),
@@ -135,6 +137,7 @@ class Prompts:
             unnamed=shown.unnamed,
             examples=examples,
             turns=turns,
+            says=says,
         )
 
     def plugins(self, shown: Listing) -> list[dict[str, Any]]:

@@ -13,14 +13,13 @@ from relay.calls.call import Call
 from relay.manifest.catalog import Catalog, CatalogEntry, Parameter
 from relay.manifest.schemas import Shape
 from relay.models.model import Dialect
+from relay.small_models.say import SAY
 from relay.text import compact_json
 
-PROSE = r"""root ::= prose ("\n" prose?)*
-prose ::= [ \t]* [^! \t\n] [^\n]*
+_PROSE = r"""prose ::= [ \t]* ([^! \t\n] | "![") [^\n]*
 """
 # No value begins with `<`, which would be a placeholder copied from the usage line.
 _COMMON = r"""line ::= call | prose
-prose ::= [ \t]* ([^! \t\n] | "![") [^\n]*
 gap ::= ","? " "
 value ::= quoted | nested | word (" " word)*
 quoted ::= "\"" ([^"\\] | "\\" [^\n])* "\"" | "'" [^'\n]* "'"
@@ -37,9 +36,15 @@ boolean ::= "true" | "false" | "\"true\"" | "\"false\""
 _MOST_CHOICES = 100
 
 
-def grammar_of(entries: Iterable[CatalogEntry]) -> str:
+def grammar_of(entries: Iterable[CatalogEntry], *, says: bool = False) -> str:
+    """With `says`, a reply is either calls or `!say` and prose. With no entries, it is prose."""
     calls = [_call(Call(e.plugin, e.name), e.parameters.values()) for e in entries]
-    return _grammar('line ("\\n" line?)*', calls) if calls else PROSE
+    prose = f'{_literal(SAY) if says else ""} prose ("\\n" prose?)*'
+    if not calls:
+        return f"root ::= {prose}\n{_PROSE}"
+    return _grammar(
+        f'call ("\\n" call)* "\\n"? | {prose}' if says else 'line ("\\n" line?)*', calls
+    )
 
 
 def lookup_grammar(lookups: Iterable[Call], catalog: Catalog) -> str:
@@ -61,18 +66,27 @@ def as_options(grammar: str, dialect: Dialect) -> dict[str, Any]:
 def _grammar(root: str, calls: list[str]) -> str:
     names = [f"call{number}" for number in range(len(calls))]
     rules = (f"{name} ::= {call}" for name, call in zip(names, calls, strict=True))
-    return "\n".join([f"root ::= {root}", f"{_COMMON}call ::= {' | '.join(names)}", *rules, ""])
+    return "\n".join(
+        [f"root ::= {root}", f"{_PROSE}{_COMMON}call ::= {' | '.join(names)}", *rules, ""]
+    )
 
 
 def _call(start: Call, parameters: Iterable[Parameter]) -> str:
     head = _literal(str(start))
-    arguments = [f"{_literal(f'{one.name}=')} {_value(one.shape)}" for one in parameters]
+    arguments = [_argument(one) for one in parameters]
     if not arguments:
         return f'{head} " "?'
     # A model that gives the first argument again means another call, which needs another line.
     most = len(arguments) - 1
     others = f"(gap ({' | '.join(arguments[1:])})){{0,{min(most, 20)}}}" if most else ""
     return f'{head} {others} (gap {arguments[0]} {others})? " "?'
+
+
+def _argument(parameter: Parameter) -> str:
+    value = _value(parameter.shape)
+    return f"{_literal(f'{parameter.name}=')} " + (
+        f'({value} | "?")' if parameter.required else value
+    )
 
 
 def _value(shape: Shape) -> str:

@@ -20,9 +20,10 @@ from relay.conversation.messages import (
 from relay.limits import Limits
 from relay.manifest.catalog import Catalog, CatalogEntry, Parameter
 from relay.names import fold
-from relay.text import value_text
+from relay.text import listed, value_text
 
 _HELD = "Not run: nobody gave"
+_ASK = "Ask me for it."
 _LINK_HOST = re.compile(r"https?://([\w-]+(?:\.[\w-]+)*)")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
@@ -41,16 +42,18 @@ def guess_in(call: Call, given: Sequence[str], catalog: Catalog, limits: Limits)
         return None
     arguments = {fold(name): value for name, value in call.arguments.items()}
     for key, parameter in entry.parameters.items():
-        if not _is_id(entry, parameter) or (key not in arguments and not parameter.required):
+        if not is_id(entry, parameter) or (key not in arguments and not parameter.required):
             continue
         value = arguments.get(key)
         is_given = value == parameter.argument.default or _was_given(value, given)
-        if (value is None or not is_given) and (
+        if (value is None or value == "?" or not is_given) and (
             lookups := _lookups(entry, parameter, catalog, limits)
         ):
             first = catalog.get(lookups[0].plugin, lookups[0].command)
             advice = f"Take it from the result of:\n{described(filter(None, [first]), 600)}"
             return Guess(f"{_HELD} that `{parameter.name}`. {advice}", lookups)
+    if unknown := [name for name, value in call.arguments.items() if value == "?"]:
+        return Guess(f"{_HELD} {listed(unknown)}. {_ASK}")
     if entry.command.effect != "read":
         for host in _LINK_HOST.findall(str(call).lower()):
             if not any(host in text for text in given):
@@ -60,6 +63,11 @@ def guess_in(call: Call, given: Sequence[str], catalog: Catalog, limits: Limits)
 
 def is_held(outcome: Outcome) -> bool:
     return outcome.status == "invalid" and outcome.text.startswith(_HELD)
+
+
+def is_unknown(outcome: Outcome) -> bool:
+    """The model wrote `?` for a value that only the user can give."""
+    return is_held(outcome) and outcome.text.endswith(_ASK)
 
 
 def given_in(messages: Sequence[Message]) -> list[str]:
@@ -82,7 +90,7 @@ def outgrown(messages: Sequence[Message]) -> set[int]:
     return positions
 
 
-def _is_id(entry: CatalogEntry, parameter: Parameter) -> bool:
+def is_id(entry: CatalogEntry, parameter: Parameter) -> bool:
     """Where the manifest does not say, a whole number in the path is one."""
     in_path = entry.command.place_of(parameter.argument) == "path"
     is_number = parameter.shape.types == {"integer"} and not parameter.shape.choices
@@ -108,5 +116,5 @@ def _lookups(
         Call(read.plugin, read.name)
         for read in catalog.commands(entry.plugin)
         if read.command.effect == "read"
-        and not any(one.required and _is_id(read, one) for one in read.parameters.values())
+        and not any(one.required and is_id(read, one) for one in read.parameters.values())
     ]

@@ -16,9 +16,10 @@ from relay.models.chunks import Chunk
 from relay.models.model import ChatMessage, Profile
 from relay.prompt.prompts import Cue
 from relay.small_models import grammar
-from relay.small_models.guesses import given_in, guess_in, is_held, outgrown
+from relay.small_models.guesses import given_in, guess_in, is_held, is_unknown, outgrown
 from relay.small_models.lessons import worked_opening
 from relay.small_models.loops import without_loops
+from relay.small_models.say import with_say, without_say
 
 
 class Guidance:
@@ -27,12 +28,15 @@ class Guidance:
         self._catalog, self._limits = call_format.engine.catalog, call_format.engine.limits
         # A grammar would forbid the tags of reasoning.
         self._dialect = profile.dialect if may_constrain and not profile.opens_think else None
+        self._has_lessons = profile.small and isinstance(call_format, TextFormat)
+        is_held_to_grammar = bool(self._dialect and profile.grammar)
+        self._says = self._has_lessons and is_held_to_grammar and not self._catalog.plugin("say")
 
     def opening(self) -> list[ChatMessage]:
         """A small model follows examples best as turns."""
-        if not (self._profile.small and isinstance(self._format, TextFormat)):
+        if not self._has_lessons:
             return self._format.opening()
-        return worked_opening(self._format.engine.prompts, self._format.budget)
+        return worked_opening(self._format.engine, self._format.budget, says=self._says)
 
     def hidden(self, messages: Sequence[Message]) -> Collection[int]:
         """The positions of the messages that the model is better off not seeing."""
@@ -48,18 +52,23 @@ class Guidance:
         """The chat to send, and the options that hold the reply to a grammar."""
         if not self._dialect:
             return chat, {}
+        chat = list(map(with_say, chat)) if self._says else chat
+        prose = grammar.as_options(grammar.grammar_of([], says=self._says), self._dialect)
         # Where a grammar forbids its last reply, a model does better without that and the reproach.
         if in_words:
-            return chat[:-2], grammar.as_options(grammar.PROSE, self._dialect)
+            return chat[:-2], prose
         if lookups := self._lookups_due(messages):
             held_to = grammar.lookup_grammar(lookups, self._catalog)
             return chat[:-2], grammar.as_options(held_to, self._dialect)
+        if isinstance(last := messages[-1], Outcome) and is_unknown(last):
+            return chat, prose
         options = grammar.as_options(self._grammar, self._dialect) if self._profile.grammar else {}
         if self._profile.call_bias and self._dialect == "llama.cpp":
             options["logit_bias"] = [["!", self._profile.call_bias]]
         return chat, options
 
     def watched(self, chunks: AsyncGenerator[Chunk]) -> AsyncGenerator[Chunk]:
+        chunks = without_say(chunks) if self._says else chunks
         return without_loops(chunks) if self._profile.small else chunks
 
     def next_action(self, messages: Sequence[Message], most_steps: int) -> Action:
@@ -102,7 +111,7 @@ class Guidance:
     @cached_property
     def _grammar(self) -> str:
         helpers = (entry for name in RESERVED_NAMES for entry in self._catalog.commands(name))
-        return grammar.grammar_of([*self._catalog, *helpers])
+        return grammar.grammar_of([*self._catalog, *helpers], says=self._says)
 
 
 def _outcomes(messages: Sequence[Message]) -> list[Outcome]:

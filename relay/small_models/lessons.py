@@ -1,23 +1,37 @@
-"""A small model's opening: worked lessons with made-up plugins, then the real ones."""
+"""A small model's opening: worked lessons with made-up plugins, then the real plugins."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from relay.calls.call import Call
 from relay.calls.result import Result
 from relay.calls.times import EXAMPLE_TIME
+from relay.engine import Engine
 from relay.errors import RelayError
 from relay.models.model import ChatMessage
 from relay.prompt.prompts import Cue, Prompts, as_messages
+from relay.small_models.guesses import is_id
 
 
-def worked_opening(prompts: Prompts, budget: int) -> list[ChatMessage]:
-    turns = [*_lessons(prompts)]
+def worked_opening(engine: Engine, budget: int, *, says: bool) -> list[ChatMessage]:
+    prompts, shown = engine.prompts, engine.prompts.listing(budget)
+    lessons = list(_lessons(prompts))
     # Examples are dated as real turns are, or the model copies the date into its calls.
-    turns += [
-        (_dated(prompts, ask), reply) for ask, reply in prompts.example_turns(budget, small=True)
+    examples = [
+        (_dated(prompts, ask), reply)
+        for ask, reply in prompts.example_turns(budget, small=True)
+        if not _gives_id(reply, engine)
     ]
-    system = prompts.system_for(prompts.listing(budget), [], turns=len(turns))
-    return [ChatMessage(role="system", content=system), *as_messages(turns)]
+    turns = len(lessons) + len(examples)
+    system = prompts.system_for(replace(shown, in_full=[]), [], turns=turns, says=says)
+    # The real commands come after the lessons, since the model follows best what is nearest.
+    listing = prompts.templates.render("listing", plugins=prompts.plugins(shown))
+    return [
+        ChatMessage(role="system", content=system),
+        *as_messages(lessons),
+        ChatMessage(role="user", content=listing),
+        *as_messages(examples),
+    ]
 
 
 def _lessons(prompts: Prompts) -> Iterator[tuple[str, str]]:
@@ -27,13 +41,27 @@ def _lessons(prompts: Prompts) -> Iterator[tuple[str, str]]:
             raise RelayError("A lesson is a listing, then requests and replies, with `--` between.")
         request = ""
         for said, reply in zip(parts[::2], parts[1::2], strict=True):
-            if said.startswith("=> "):
-                result = Result(Call("", ""), "ok", said.removeprefix("=> "))
-                yield prompts.results([result], Cue(request)), reply
+            if said.startswith(("=> ", "=! ")):
+                is_held = said.startswith("=!")
+                result = Result(Call("", ""), "invalid" if is_held else "ok", said[3:])
+                yield prompts.results([result], Cue(request, [0] if is_held else [])), reply
             else:
                 request = said
-                yield f"{listing}\n\n{_dated(prompts, said)}".strip(), reply
+                yield f"{listing}\n\n{said}".strip(), reply
             listing = ""
+
+
+def _gives_id(reply: str, engine: Engine) -> bool:
+    """The model would copy such an example's id into its own calls."""
+    entries = (
+        (call, engine.catalog.get(call.plugin, call.command)) for call in engine.parse(reply)
+    )
+    return any(
+        is_id(entry, entry.parameter(name))
+        for call, entry in entries
+        if entry
+        for name in call.arguments
+    )
 
 
 def _dated(prompts: Prompts, text: str) -> str:
