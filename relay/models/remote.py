@@ -4,12 +4,14 @@ import json
 import os
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from relay import extras
 from relay.address import AddressError, Origin, Reach, origin_of, reach_of
 from relay.errors import ModelError, WindowExceededError
+from relay.models.apis import APIS, Api
 from relay.models.chunks import Chunk
 from relay.models.deltas import Deltas
 from relay.models.model import ChatMessage, Profile
@@ -32,14 +34,18 @@ class RemoteModel:
         self,
         name: str,
         *,
+        api: Api = "openai",
         base_url: str | None = None,
         api_key: str | None = None,
         options: Mapping[str, Any] | None = None,
         profile: Profile | None = None,
+        stated: Mapping[str, Any] | None = None,
+        key_variable: str | None = None,
     ) -> None:
-        self.name = name
-        self._url = (base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI).rstrip("/")
-        self._key = (api_key or os.environ.get("OPENAI_API_KEY", "")).strip()
+        self.name, self.api, usual = name, api, APIS[api]
+        self._url = (base_url or os.environ.get(usual.url_variable) or usual.base_url).rstrip("/")
+        self.base_url = self._url
+        self._key = (api_key or os.environ.get(key_variable or usual.key_variables[0], "")).strip()
         self._options = dict(options or {})
         try:
             self._origin: Origin = origin_of(self._url)
@@ -49,7 +55,9 @@ class RemoteModel:
             raise ModelError("The API key holds a character that no key has; copy it again.")
         # Ollama drops the start of a long chat without an error, so its small default is assumed.
         small = self._origin.port == _OLLAMA_PORT
-        self.profile = profile or (Profile(window=4096) if small else Profile())
+        self.profile = profile or replace(
+            Profile(window=4096) if small else Profile(), **stated or {}
+        )
 
     async def __aenter__(self) -> Self:
         return self
