@@ -15,6 +15,7 @@ _MODULES = {
     "local": ("xllamacpp", "gguf", "huggingface_hub", "openai"),
     "oauth": ("authlib",),
     "openai": ("openai",),
+    "providers": ("pydantic_ai", "openai", "anthropic", "google.genai"),
     "search": ("bm25s", "Stemmer"),
     "server": ("fastapi", "uvicorn", "mcp", "sqlalchemy", "dbos"),
 }
@@ -23,7 +24,7 @@ _MODULES = {
 @cache
 def missing(extra: str, purpose: str, *modules: str) -> str | None:
     """What to install for `purpose`, or None. With `modules`, only those have to be there."""
-    if all(map(find_spec, modules or _MODULES[extra])):
+    if all(map(_is_installed, modules or _MODULES[extra])):
         return None
     return f"{purpose} needs the `{extra}` extra: install {distribution()[0]}[{extra}]."
 
@@ -31,6 +32,13 @@ def missing(extra: str, purpose: str, *modules: str) -> str | None:
 def require(extra: str, purpose: str, *modules: str) -> None:
     if advice := missing(extra, purpose, *modules):
         raise RelayError(advice)
+
+
+def _is_installed(module: str) -> bool:
+    try:
+        return find_spec(module) is not None
+    except ModuleNotFoundError:  # The package around it is missing too.
+        return False
 
 
 def distribution() -> tuple[str, str]:

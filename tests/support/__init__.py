@@ -53,6 +53,8 @@ def chat_server(*replies, seen=None):
     replies = list(replies)
 
     async def handler(request):
+        if request.method == "GET":  # Relay is asking for the model's window.
+            raise web.HTTPNotFound
         if seen is not None:
             seen.append(await request.json())
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
