@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Api = Literal["openai", "responses", "anthropic", "gemini"]
+ANTHROPIC_VERSION = "2023-06-01"
 
 
 @dataclass(frozen=True)

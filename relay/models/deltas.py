@@ -34,7 +34,7 @@ class Deltas:
     _reasoning_details: list[dict[str, Any]] = field(default_factory=list)
 
     def read(self, event: dict[str, Any]) -> Iterator[Chunk]:
-        choice = next(iter(event.get("choices") or ()), {})
+        choice: dict[str, Any] = next(iter(event.get("choices") or ()), {})
         self.error = event.get("error") or choice.get("error")
         if self.error:
             return

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from relay import extras
 from relay.errors import ModelError
+from relay.models.apis import ANTHROPIC_VERSION
 from relay.models.clients.endpoint import ModelEndpoint, endpoint_for
 from relay.models.model import Price
 
@@ -50,11 +51,11 @@ async def ollama_models(url: str) -> list[str]:
     try:
         # Any key in the environment is for another server.
         endpoint = endpoint_for("", "openai", url, "none", None)
-        async with asyncio.timeout(_LIST_SECONDS), _probe(endpoint) as probe:
-            tags = _objects(await probe.ask("/api/tags"), "models")
+        async with _probe(endpoint) as probe:
+            tags = _objects(await probe.ask("/api/tags", seconds=_LIST_SECONDS), "models")
             names = [tag["name"] for tag in tags if isinstance(tag.get("name"), str)]
-            shown = [await _can_chat(probe, name) for name in names]
-    except (_NoAnswerError, ModelError, TimeoutError):
+            shown = await asyncio.gather(*(_can_chat(probe, name) for name in names))
+    except (_NoAnswerError, ModelError):
         return []
     return [name for name, can_chat in zip(names, shown, strict=True) if can_chat]
 
@@ -94,7 +95,7 @@ async def _probe(endpoint: ModelEndpoint) -> AsyncIterator[_Probe]:
 
     headers = endpoint.key_headers()
     if endpoint.api == "anthropic":
-        headers["anthropic-version"] = "2023-06-01"
+        headers["anthropic-version"] = ANTHROPIC_VERSION
     try:
         http = httpx2.AsyncClient(headers=headers, timeout=None, **endpoint.http_options())
     except (ModelError, ValueError, ImportError):
@@ -131,11 +132,11 @@ async def _model_list(probe: _Probe) -> dict[str, Any]:
     models = _objects(await probe.ask(f"{version}/models"), "data")
     # At OpenRouter, a suffix such as `:nitro` only chooses among a model's providers.
     model = _named(models, "id", name) or _named(models, "id", name.rpartition(":")[0])
-    windows = [model.get(key) for key in _WINDOW_FIELDS]
+    windows: list[Any] = [model.get(key) for key in _WINDOW_FIELDS]
     windows.append(_at(model, "top_provider", "context_length"))
     images = _has(_at(model, "architecture", "input_modalities"), "image")
     profile = _profile(
-        min(filter(_is_window, windows), default=None),
+        min((window for window in windows if _is_window(window)), default=None),
         _at(model, "capabilities", "vision") if images is None else images,
         _has(model.get("supported_parameters"), "tools"),
     )
@@ -195,8 +196,11 @@ async def _lm_studio(probe: _Probe) -> ServerFacts | None:
 
 
 async def _can_chat(probe: _Probe, name: str) -> bool:
-    abilities = _at(await probe.ask("/api/show", {"model": name}), "capabilities")
-    can_chat = _has(abilities, "completion")
+    try:
+        shown = await probe.ask("/api/show", {"model": name}, _LIST_SECONDS)
+    except _NoAnswerError:
+        shown = None
+    can_chat = _has(_at(shown, "capabilities"), "completion")
     return "embed" not in name if can_chat is None else can_chat
 
 

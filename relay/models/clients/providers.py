@@ -27,6 +27,8 @@ class ProviderClient:
         self._endpoint = endpoint
         # It follows no redirect, which would take a key in a header of its own to any host.
         self._http = httpx2.AsyncClient(
+            # Anthropic's SDK sends a bearer token, which not every server of its protocol reads.
+            headers={} if endpoint.is_usual else endpoint.key_headers(),
             timeout=httpx2.Timeout(600, connect=5),
             limits=httpx2.Limits(max_connections=1000),
             event_hooks={"response": [_forbid_retry_of_4xx]},

@@ -13,7 +13,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from relay.errors import ModelError
-from relay.models.apis import Api
+from relay.models.apis import ANTHROPIC_VERSION, Api
 from relay.models.chunks import ProviderState
 from relay.models.clients.history import history_for
 from relay.models.model import ChatMessage
@@ -49,6 +49,10 @@ def settings_for(api: Api, options: Mapping[str, Any]) -> ModelSettings:
             settings[name] = value if isinstance(value, str) else [value["function"]["name"]]
         else:
             settings.setdefault("extra_body", {})[name] = value
+    if api == "anthropic" and settings.keys() & {"temperature", "top_p", "top_k"}:
+        # Later versions of the API refuse these three, so the library would drop them.
+        headers = settings.get("extra_headers", {})
+        settings["extra_headers"] = {"anthropic-version": ANTHROPIC_VERSION, **headers}
     return cast(ModelSettings, settings)
 
 
@@ -142,7 +146,9 @@ def _response(message: dict[str, Any]) -> ai.ModelResponse:
         if not isinstance(part, ai.ToolCallPart):
             parts.append(part)
         elif call := calls.pop(part.tool_call_id, None):
-            parts.append(replace(part, tool_name=call.tool_name, args=call.args))
+            call.id, call.provider_name = part.id, part.provider_name
+            call.provider_details = part.provider_details
+            parts.append(call)
     return replace(stored, parts=[*parts, *calls.values()])
 
 
