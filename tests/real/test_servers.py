@@ -120,7 +120,8 @@ async def test_a_turn_with_a_call(url, calls, load, api):
         turn = await Assistant(model, load(manifest()), calls=calls).ask("Go", approve=True)
     assert [request.url.path for request in sent(api)] == ["/go"]
     assert turn.results[0].status == "ok"
-    assert turn.status in ("done", "cut_off"), turn.reason
+    # A model this small may talk on until its token limit, or begin its call again.
+    assert turn.status in ("done", "cut_off", "repeating"), turn.reason
     assert turn.usage.prompt > 0
 
 
