@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import ssl
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from relay.address import AddressError, Origin, Reach, origin_of, reach_of
@@ -46,17 +48,15 @@ class ModelEndpoint:
 
     def http_options(self) -> dict[str, Any]:
         """Arguments for an httpx2 client."""
-        import httpx2
-
-        # A proxy from the environment cannot reach this machine's own servers.
-        options: dict[str, Any] = {"trust_env": reach_of(self.origin.host) is Reach.PUBLIC}
-        if self.origin.scheme == "https":
-            try:
-                # Without `trust_env`, the client would ignore SSL_CERT_FILE as well.
-                options["verify"] = httpx2.create_ssl_context()
-            except OSError:
+        try:
+            # Given no context, a client without `trust_env` would ignore SSL_CERT_FILE as well.
+            context = _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+        except OSError:
+            if self.origin.scheme == "https":
                 raise ModelError("SSL_CERT_FILE must name a file of PEM certificates.") from None
-        return options
+            context = _tls_context(None, None)
+        # A proxy from the environment cannot reach this machine's own servers.
+        return {"verify": context, "trust_env": reach_of(self.origin.host) is Reach.PUBLIC}
 
 
 def endpoint_for(
@@ -81,3 +81,11 @@ def endpoint_for(
 
 def _without_version(url: str) -> str:
     return url.removesuffix("/v1").removesuffix("/v1beta")
+
+
+@cache
+def _tls_context(file: str | None, folder: str | None) -> ssl.SSLContext:
+    """Shared, since reading the certificates takes longer than a request."""
+    import httpx2
+
+    return httpx2.create_ssl_context(trust_env=bool(file or folder))
