@@ -57,6 +57,7 @@ class StoredConversation(Conversation):
     title: str = ""
     plugins_off: Sequence[str] = ()
     assistant: str | None = None
+    model: str | None = None
     given_up: bool = False
     """Another process is to go on with it, so this one stores nothing more."""
     _appending: asyncio.Lock = field(default_factory=asyncio.Lock, init=False, repr=False)
@@ -129,6 +130,7 @@ class Conversations:
         plugins_off: Sequence[str] = (),
         assistant: str | None = None,
         key: str | None = None,
+        model: str | None = None,
     ) -> StoredConversation:
         """If `key` exists already, it is that one."""
         key = key or uuid.uuid4().hex
@@ -139,6 +141,7 @@ class Conversations:
             zone=str(zone) if isinstance(zone, ZoneInfo) and zone.key else "UTC",
             plugins_off=list(plugins_off),
             assistant=assistant,
+            model=model,
             running=False,
             updated=time.time(),
         )
@@ -155,6 +158,7 @@ class Conversations:
             title=row.title,
             plugins_off=row.plugins_off,
             assistant=row.assistant,
+            model=row.model,
             database=self.database,
         )
         if with_messages:

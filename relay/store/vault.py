@@ -12,7 +12,7 @@ from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 
 from relay.errors import RelayError
 from relay.store.db.database import Database
-from relay.store.db.tables import grants, plugin_values
+from relay.store.db.tables import grants, models, plugin_values
 from relay.store.key_files import kept_key, replace_key
 
 VARIABLE = "RELAY_SECRETS_KEY"
@@ -40,13 +40,12 @@ class Vault:
         if not os.environ.get(VARIABLE):
             replace_key(self._path, f"{_new_key()}\n{self._keys()}")
         cipher, done, lost = self._cipher(), 0, 0
-        for table in (plugin_values, grants):
+        for table in (plugin_values, grants, models):
             query = sa.select(table).where(sa.func.length(table.c.secrets) > 0)
             for row in await database.rows(query):
                 # Only if it is unchanged, or a token that was renewed meanwhile would be lost.
-                same = (
-                    table.c[name] == getattr(row, name) for name in ("user", "plugin", "secrets")
-                )
+                columns = (*table.primary_key, table.c.secrets)
+                same = (column == getattr(row, column.name) for column in columns)
                 try:
                     update = table.update().where(*same).values(secrets=cipher.rotate(row.secrets))
                 except InvalidToken:

@@ -18,7 +18,7 @@ from relay.store.db.postgres import Postgres
 from relay.store.db.sqlite import InMemory, Sqlite
 
 T = TypeVar("T")
-REVISION = "0004"
+REVISION = "0005"
 _RETRY_SECONDS = 0.03
 
 

@@ -65,6 +65,8 @@ conversations = Table(
     Column("draft", JSON),
     Column("stopping", Boolean, nullable=False, server_default=false()),
     Column("assistant", Text),
+    # The name under which it was picked. Null follows the server's `--model`.
+    Column("model", Text),
     Index("conversations_by_user", "user", "updated"),
 )
 
@@ -206,6 +208,17 @@ approvals = Table(
     Column("conversation", Text),
     Index("approvals_by_time", "time"),
     Index("approvals_by_user", "user", "time"),
+)
+
+# Those that the owner added.
+models = Table(
+    "models",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("settings", JSON, nullable=False),
+    # Encrypted, together with the address that the key was entered for.
+    Column("secrets", LargeBinary),
+    Column("added", Double, nullable=False),
 )
 
 # The repository that the server hosts.
