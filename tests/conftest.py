@@ -1,5 +1,6 @@
 import gc
 import os
+import socket
 import sys
 import uuid
 from contextlib import AsyncExitStack
@@ -20,6 +21,7 @@ from relay.web import create_app
 from relay.web.app import build_app
 from tests.support import FIXTURES, KEY, OWNER, ROOT, free_port, manifest, services
 from tests.support.commands import succeed
+from tests.support.model_server import ModelServer
 from tests.support.processes import Process
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -55,13 +57,22 @@ def pytest_collection_finish():
     gc.freeze()  # What was imported stays, and need not be searched for garbage again and again.
 
 
+@pytest.fixture(scope="session")
+def closed_port():
+    """Held but not listened on, so that nothing else can come to answer there."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
-    """No test sees the developer's own configuration."""
+def home(tmp_path, monkeypatch, closed_port):
+    """No test sees the developer's own configuration, keys or Ollama."""
     for name in list(os.environ):
-        if name.startswith(("RELAY_", "OPENAI_")):
+        if name.startswith(("RELAY_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("RELAY_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{closed_port}")
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
     # A process that a test starts gets this checkout, and compiles it only once.
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
@@ -141,6 +152,16 @@ async def serve():
     yield serve
     for runner in runners:
         await runner.cleanup()
+
+
+@pytest.fixture
+def model_server(serve):
+    async def model_server(*replies, **options):
+        server = ModelServer(list(replies), **options)
+        server.url = f"{await serve(server.handle)}/v1"
+        return server
+
+    return model_server
 
 
 @pytest.fixture

@@ -225,7 +225,8 @@ async def test_an_assistants_own_model_and_key(serve, tmp_path):
     keys = []
 
     async def model(request):
-        keys.append((request.headers["Authorization"], (await request.json())["model"]))
+        if request.method == "POST":
+            keys.append((request.headers["Authorization"], (await request.json())["model"]))
         return await chat_server("Hi.")(request)
 
     own = helper("a", model="special", baseURL=await serve(model))
