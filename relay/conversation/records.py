@@ -43,6 +43,15 @@ def to_entry(message: Message) -> dict[str, Any]:
     return {"kind": kind, **body}
 
 
+def shown_entry(message: Message) -> dict[str, Any]:
+    """For a client. What a provider needs back is for that provider alone."""
+    entry = to_entry(message)
+    entry.pop("provider_state", None)
+    if isinstance(message, Nested):
+        entry["message"] = shown_entry(message.message)
+    return entry
+
+
 def from_entry(entry: dict[str, Any]) -> Message:
     return from_record(entry["kind"], entry)
 

@@ -12,7 +12,7 @@ from relay.backends.assistant import delegation
 from relay.backends.assistant.remote import RemoteRequest
 from relay.conversation.conversation import Turn
 from relay.conversation.messages import Allowance, Decision, UserMessage
-from relay.conversation.records import to_entry
+from relay.conversation.records import shown_entry
 from relay.errors import ConflictError, NotFoundError, RelayError
 from relay.manifest.assistant import AssistantManifest
 from relay.service.turns.runner import TurnRunner
@@ -39,7 +39,9 @@ async def answer(
     zone = time_zone(ask.zone) if ask.zone else tzlocal.get_localzone()
     # From the user too, so that no id can name another's conversation.
     key = ask.id and hashlib.sha256(ascii((workspace.user, name, ask.id)).encode()).hexdigest()[:32]
-    conversation = await workspace.conversations.create(zone, (), declared.name, key)
+    await workspace.models.refresh()
+    model = workspace.models.lasting_name
+    conversation = await workspace.conversations.create(zone, (), declared.name, key, model)
     # A conflict means that this very request has come before.
     with suppress(ConflictError):
         if not conversation.messages and not ask.after > 1:
@@ -59,7 +61,7 @@ async def answer(
     if turn.approval:
         text = f"It is waiting for the user's approval at {page}/#{conversation.id}"
     status = "running" if is_running else turn.status
-    return status, text, [to_entry(message) for message in messages[ask.after :]]
+    return status, text, [shown_entry(message) for message in messages[ask.after :]]
 
 
 def _said(ask: RemoteRequest, steps: int) -> UserMessage:

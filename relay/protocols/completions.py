@@ -5,6 +5,7 @@ import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from relay.approval.consent import Approve, Consent, caution, verdict_of
@@ -57,8 +58,8 @@ class Completion:
         said = [m for m in self.said if m.role not in ("system", "developer")]
         last, place = said[-1], places(said)[-1]
         options = {**self.options, "stream_options": {"include_usage": True}}
-        assistant = await self.workspace.assistant(
-            self.name, instructions=instructions, options=options
+        assistant_for = partial(
+            self.workspace.assistant, self.name, instructions=instructions, options=options
         )
         history = await rebuilt(said if last.role == "assistant" else said[:-1], self.workspace)
         asked = history.last
@@ -68,12 +69,11 @@ class Completion:
             and asked.approval
             and (decision := _decision(last, asked.approval))
         ):
-            stored, events = (
-                asked.conversation,
-                self._decided(assistant, asked.conversation, decision),
-            )
+            stored = asked.conversation
+            paused = await self.workspace.conversations.get(stored, with_messages=False)
+            events = self._decided(await assistant_for(model=paused.model), stored, decision)
         else:
-            stored, events = None, self._answered(assistant, history.messages, last)
+            stored, events = None, self._answered(await assistant_for(), history.messages, last)
 
         pieces: list[str] = []
         made: list[Message] = []
@@ -159,7 +159,9 @@ class Completion:
         yield await running.turn()
 
     async def _store(self, conversation: Conversation) -> str:
-        stored = await self.workspace.conversations.create(conversation.zone, (), self.name)
+        stored = await self.workspace.conversations.create(
+            conversation.zone, (), self.name, model=self.workspace.models.lasting_name
+        )
         await stored.append(*conversation.messages)
         return stored.id
 

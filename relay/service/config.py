@@ -8,7 +8,15 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+)
 
 from relay.address import origin_of
 from relay.errors import RelayError
@@ -16,8 +24,9 @@ from relay.files import home_folder, read_file
 from relay.formats.call_format import FormatName
 from relay.limits import Limits
 from relay.loader.loading import EXAMPLE, bundled_manifests
+from relay.models.apis import Api
 from relay.models.model import Dialect
-from relay.names import suggestion
+from relay.names import closest, suggestion
 
 FILE = "relay.toml"
 # The flags are singular because they repeat; the file takes either spelling.
@@ -41,6 +50,35 @@ def _address(url: str) -> str:
     return url.rstrip("/")
 
 
+def _server_address(url: str) -> str:
+    origin_of(url.strip())
+    return url.strip()
+
+
+def _model_name(name: str) -> str:
+    if not re.search(r"\w", name) or not name.isprintable() or name != name.strip():
+        raise ValueError("write a name such as `qwen3:8b`, with no space around it")
+    return name
+
+
+def _variable(name: str) -> str:
+    # Not quoted, as it may be the key itself.
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or re.search(r"[A-Za-z0-9]{24}", name):
+        raise ValueError("write the name of a variable, such as `GROQ_API_KEY`, and not the key")
+    return name
+
+
+def _options(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if own := sorted(options.keys() & {"model", "messages", "stream", "tools"}):
+        raise ValueError(f"Relay sets `{own[0]}` itself; remove it")
+    return options
+
+
+ServerAddress = Annotated[str, AfterValidator(_server_address)]
+ModelName = Annotated[str, Field(max_length=300), AfterValidator(_model_name)]
+Options = Annotated[dict[str, JsonValue], AfterValidator(_options)]
+Window = Annotated[int, Field(ge=512)]
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Rate = Annotated[str, AfterValidator(_rate)]
 Address = Annotated[str, AfterValidator(_address)]
 Days = Annotated[float, Field(gt=0)]
@@ -77,14 +115,44 @@ class Retention(Section):
     snapshots: Days = 30
 
 
+class Prices(Section):
+    """For a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cached: Dollars | None = None
+
+
+class ModelSettings(Section):
+    """A table in `[models]`. What is None is left to what is known of the model."""
+
+    model: ModelName | None = None
+    api: Api | None = None
+    base_url: ServerAddress | None = None
+    key_variable: Annotated[str, AfterValidator(_variable)] | None = None
+    window: Window | None = None
+    calls: FormatName | None = None
+    options: Options = {}
+    images: bool | None = None
+    price: Prices | None = None
+    opens_think: bool | None = None
+    grammar: Dialect | Literal["off"] | None = None
+    small_model: bool | None = None
+
+
 class Config(Section):
     plugins: Names = ["tasks"]
     allow_hosts: Names = []
     model: str | None = None
+    api: Api | None = None
     base_url: str | None = None
-    window: int | None = Field(default=None, ge=512)
+    window: Window | None = None
+    options: Options = {}
+    models: dict[ModelName, ModelSettings] = {}
+    flags: dict[str, Any] = {}
+    """The model's settings that the command line gave. They also win over the model's table."""
     opens_think: bool = False
-    calls: FormatName = "text"
+    calls: FormatName | None = None
     grammar: Dialect | Literal["off"] | None = None
     small_model: bool | None = None
     client_confirms: bool = False
@@ -108,6 +176,12 @@ class Config(Section):
     rates: Rates = Rates()
     retention: Retention = Retention()
 
+    def top_settings(self) -> ModelSettings:
+        """For a model that has no table."""
+        names = ("api", "base_url", "window", "calls", "options", "grammar", "small_model")
+        values = {name: getattr(self, name) for name in names}
+        return ModelSettings.model_construct(**values, opens_think=self.opens_think or None)
+
 
 _SECTIONS: dict[str, list[str]] = {
     "limits": [field.name for field in fields(Limits)],
@@ -127,7 +201,9 @@ def read_config(path: Path | None, **options: Any) -> Config:
         checked = Config.model_validate(given)
     except ValidationError as error:
         raise RelayError("\n".join(map(_explain, error.errors()))) from None
-    return config.model_copy(update={name: getattr(checked, name) for name in given})
+    values = {name: getattr(checked, name) for name in given}
+    flags = {name: values[name] for name in values if name in ModelSettings.model_fields}
+    return config.model_copy(update={**values, "flags": flags})
 
 
 def _from_file(path: Path) -> Config:
@@ -142,6 +218,10 @@ def _from_file(path: Path) -> Config:
     for name in _SECTIONS:
         if isinstance(table.get(name), dict):
             table[name] = _underscored(table[name])
+    if isinstance(models := table.get("models"), dict):
+        table["models"] = {
+            n: _underscored(m) if isinstance(m, dict) else m for n, m in models.items()
+        }
     try:
         config = Config.model_validate(table)
     except ValidationError as error:
@@ -170,7 +250,38 @@ def _beside(file: Path, path: str) -> str:
 
 def _explain(error: Any) -> str:
     name = ".".join(map(str, error["loc"]))
+    if error["loc"][0] == "models" and (text := _explain_model(name, error)):
+        return text
     if error["type"] not in ("extra_forbidden", "unexpected_keyword_argument"):
         return f"`{name}`: {error['msg'].removeprefix('Value error, ')}."
-    known = _SECTIONS.get(error["loc"][0], []) if error["loc"][1:] else list(Config.model_fields)
-    return f"`{name}` is not an option; {suggestion(str(error['loc'][-1]), known)}"
+    *place, key = error["loc"]
+    if not place and key in ModelSettings.model_fields:
+        return f"`{name}` belongs in a model's table; put it under [models.NAME]."
+    return f"`{name}` is not an option; {suggestion(str(key), _options_in(place))}"
+
+
+def _explain_model(name: str, error: Any) -> str | None:
+    key, is_extra = error["loc"][-1], error["type"] == "extra_forbidden"
+    if error["type"] in ("model_type", "dict_type") and len(error["loc"]) <= 2:
+        return f"`{name}`: give each model a table of its own, headed [models.NAME]."
+    if error["type"] == "model_type":
+        return f"`{name}`: write {{input = 3, output = 15}}, in dollars for a million tokens."
+    if not is_extra or len(error["loc"]) != 3:
+        return None
+    if key in ("key", "api_key"):
+        return f"`{name}`: put the key in a variable, and its name in `key_variable`."
+    if key in ("temperature", "top_p", "max_tokens", "reasoning_effort"):
+        return f"`{name}` is for the model's server; write `options = {{{key} = …}}`."
+    if key in Config.model_fields:
+        return f"`{name}` is not a model's option; move `{key}` above the first table."
+    if isinstance(error["input"], dict) and not closest(key, ModelSettings.model_fields):
+        return f'`{name}` is not an option. Quote a name with a dot, as in [models."gpt-4.1"].'
+    return None
+
+
+def _options_in(place: list[str]) -> list[str]:
+    if not place:
+        return [name for name in Config.model_fields if name != "flags"]
+    if place[0] == "models":
+        return list(Prices.model_fields if place[2:] else ModelSettings.model_fields)
+    return _SECTIONS.get(place[0], [])

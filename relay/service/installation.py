@@ -15,7 +15,7 @@ from relay.service.admission import ServerAdmission
 from relay.service.agents.runner import LOOK_SECONDS, AgentRunner
 from relay.service.config import Config
 from relay.service.host import Host
-from relay.service.models import Models
+from relay.service.models.catalog import Models
 from relay.service.periodic import PeriodicTasks
 from relay.service.rate_limits import RateLimits
 from relay.service.repositories import Repositories
@@ -24,6 +24,7 @@ from relay.service.workspace import Workspace
 from relay.store.accounts import Accounts
 from relay.store.approvals import Approvals
 from relay.store.db.database import Database
+from relay.store.models import StoredModels
 from relay.store.retention import expire
 from relay.store.running_turns import RunningTurns
 from relay.store.sessions import Sessions
@@ -48,7 +49,7 @@ class Installation:
         self.accounts, self.sessions = Accounts(database), Sessions(database)
         self.approvals = Approvals(database)
         self.rate_limits = RateLimits(config.redis or os.environ.get("RELAY_REDIS_URL"))
-        self.models = Models(config, model, self._report)
+        self.models = Models(config, model, StoredModels(database, self.vault), self._report)
         self._options = EngineOptions(
             limits=config.limits,
             prompts=config.prompts,

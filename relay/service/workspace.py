@@ -6,14 +6,17 @@ from typing import Any
 
 from relay.assistant.assistant import Assistant
 from relay.engine import Engine, EngineOptions
-from relay.manifest.assistant import DEFAULT_NAME
+from relay.errors import RelayError
+from relay.manifest.assistant import DEFAULT_NAME, AssistantManifest
 from relay.manifest.plugin import Plugin
 from relay.memory import Memory
+from relay.models.model import name_of
 from relay.names import OWNER, fold
 from relay.relay import Relay
 from relay.service.config import Config
 from relay.service.host import Host
-from relay.service.models import Models
+from relay.service.models.catalog import Models
+from relay.service.models.manager import ModelManager
 from relay.service.plugins.manager import PluginManager
 from relay.service.plugins.plugin_set import PluginSet
 from relay.service.ticketed_calls import TicketedCalls
@@ -22,6 +25,7 @@ from relay.store.conversations import Conversations
 from relay.store.db.database import Database
 from relay.store.exchanges import Exchanges
 from relay.store.grants import StoredGrants
+from relay.store.models import StoredModels
 from relay.store.permissions import Permissions
 from relay.store.plugins import StoredPlugins
 from relay.store.tickets import Tickets
@@ -54,7 +58,8 @@ class Workspace:
         self.permissions = Permissions(database, user)
         self.tickets = Tickets(database, user)
         self.grants = StoredGrants(database, vault, config.public_url)
-        self._models = models
+        self.models = models
+        self.model_manager = ModelManager(user, config, models, StoredModels(database, vault))
         self._options = replace(options, assets=self.assets, grants=self.grants)
         self._relays: dict[tuple[PluginSet, frozenset[str]], Relay] = {}
 
@@ -87,15 +92,34 @@ class Workspace:
         name: str | None = None,
         plugins_off: Iterable[str] = (),
         *,
+        model: str | None = None,
         instructions: Iterable[str] = (),
         options: Mapping[str, Any] | None = None,
     ) -> Assistant:
+        picked = await self.models.picked(model)
         usual = Assistant(
-            self._models.usual,
+            picked,
             await self.relay(plugins_off),
             instructions="\n\n".join(filter(None, (self.config.instructions, *instructions))),
-            calls=self.config.calls,
+            calls=self.models.calls_for(picked),
             options=options,
-            model_for=self._models.for_assistant,
+            model_for=self.models.for_assistant,
         )
         return usual if name in (None, DEFAULT_NAME) else usual.named(name or "")
+
+    async def pick_model(self, conversation: str, name: str) -> None:
+        """A turn that is running keeps its model until it ends or pauses."""
+        await self.models.picked(name)
+        await self.conversations.update(conversation, model=name)
+
+    async def models_of_assistants(self) -> dict[str, str]:
+        """By assistant, the models that take the place of a conversation's."""
+        found = {}
+        for plugin in await self.plugins.current():
+            if isinstance(wish := plugin.manifest, AssistantManifest) and wish.model:
+                try:
+                    if model := self.models.for_assistant(plugin):
+                        found[wish.name] = name_of(model) or wish.model
+                except RelayError:
+                    found[wish.name] = wish.model  # A turn will say what is wrong with it.
+        return found

@@ -26,6 +26,18 @@ async def test_the_configuration_file(tmp_path):
         ("[limits]\nstep = 3", "did you mean `steps`"),
         ("[limits]\nsteps = 0", "greater than 0"),
         ("model = x", "line 1"),
+        ('api = "claude"', "'anthropic'"),
+        ('key_variable = "K"', "under [models.NAME]"),
+        ('models = ["a"]', "a table of its own"),
+        ("[models.a]\nwindw = 9000", "did you mean `window`"),
+        ('[models.a]\nbase-url = "a.example"', "must begin with"),
+        ('[models.a]\napi_key = "x"', "`key_variable`"),
+        ('[models.a]\nkey_variable = "sk-abc"', "not the key"),
+        ("[models.a]\ntemperature = 0", "options = {temperature"),
+        ("[models.a]\nprice = 3", "dollars for a million"),
+        ("[models.a]\nprice = {input = 1, output = 2, cache = 1}", "did you mean `cached`"),
+        ("[models.a]\nport = 1", "above the first table"),
+        ("[models.gpt-4.1]", "Quote a name with a dot"),
     ],
 )
 async def test_a_faulty_configuration_file(tmp_path, text, words):

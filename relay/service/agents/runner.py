@@ -19,7 +19,7 @@ from relay.models.bounded import bounded_reply
 from relay.models.model import ChatMessage, discovered_profile, name_of
 from relay.names import OWNER
 from relay.replies.selection import SelectionError, select
-from relay.service.models import Models
+from relay.service.models.catalog import Models
 from relay.service.workspace import Workspace
 from relay.store.db.database import Database
 from relay.telemetry import Observed
@@ -40,7 +40,7 @@ class AgentRunner:
         self._is_first_look = True
 
     async def room(self) -> int:
-        return (await discovered_profile(self._models.usual)).room
+        return (await discovered_profile(await self._models.picked(None))).room
 
     async def look(self) -> bool:
         """Sees that every waiting job is under way somewhere. Returns whether there is any."""
@@ -64,7 +64,7 @@ class AgentRunner:
 
     async def ask(self, prompt: str) -> str:
         """The model has no plugins here, so a page's text can do no more than colour its answer."""
-        model = self._models.usual
+        model = await self._models.picked(None)
         with Observed("model", model=name_of(model)) as seen:
             asked = [ChatMessage(role="user", content=prompt)]
             limits = self._workspace_of(OWNER).config.limits

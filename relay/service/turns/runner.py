@@ -60,6 +60,9 @@ class TurnRunner:
     ) -> RunningTurn:
         """Returns once the input is committed."""
         conversation = await workspace.conversations.get(key)
+        if message is None and not recovering:
+            # Found any later, a missing model would end a paused turn.
+            await workspace.models.picked(conversation.model)
         if (before := self._running.get(key)) and Turn.last_of(conversation).approval:
             await asyncio.wait([before.task], timeout=_CLAIM_SECONDS)
         if self.is_closing:

@@ -46,7 +46,9 @@ class RunningTurn:
         if self.listener:
             return self.listener.assistant
         conversation = self.conversation
-        return await self.workspace.assistant(conversation.assistant, conversation.plugins_off)
+        return await self.workspace.assistant(
+            conversation.assistant, conversation.plugins_off, model=conversation.model
+        )
 
     def hear(self, prose: Prose) -> None:
         messages = self.conversation.messages

@@ -1,0 +1,1 @@
+"""The models of an installation: which there are, opening them, and adding more."""
