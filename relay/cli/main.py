@@ -12,7 +12,6 @@ from relay.cli import (
     admin,
     authoring,
     call,
-    chat,
     connect,
     evaluate,
     history,
@@ -21,6 +20,7 @@ from relay.cli import (
     serve,
     terminal,
 )
+from relay.cli.chat import command as chat
 from relay.errors import RelayError
 from relay.extras import distribution
 

@@ -57,7 +57,7 @@ async def define(
 
 
 @app.command()
-@with_installation("plugins", "model", "base_url", "window", "allow_hosts")
+@with_installation("plugins", "model", "api", "base_url", "window", "allow_hosts")
 async def run(
     installation: "Installation",
     retry: Annotated[bool, Option("--retry", help="Also the jobs that failed.")] = False,

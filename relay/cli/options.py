@@ -11,6 +11,7 @@ from typer import Option
 
 from relay.cli import terminal
 from relay.formats.call_format import FormatName
+from relay.models.apis import Api
 from relay.service.config import Config, read_config
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ Handler = Callable[..., None]
 Attachments = Annotated[
     list[Path] | None, Option("--attach", "-a", help="A file to hand over as an asset. Repeats.")
 ]
-MODEL = ("model", "base_url", "window", "opens_think", "calls", "grammar")
+MODEL = ("model", "api", "base_url", "window", "opens_think", "calls", "grammar")
 
 
 def _option(kind: Any, *flags: str, help: str, **more: Any) -> Any:
@@ -44,9 +45,13 @@ _OPTIONS = {
     "yes": _option(bool, "--yes", "-y", help="Approve every write without asking."),
     "prompts": _option(str, "--prompts", help="A folder of templates to use first."),
     "model": _option(
-        str, "--model", "-m", help="A server's model, `local`, `local:PATH` or `local:HUB_NAME`."
+        str,
+        "--model",
+        "-m",
+        help="A name in [models], a server's model, `local`, `local:PATH` or `local:HUB_NAME`.",
     ),
-    "base_url": _option(str, "--base-url", help="An OpenAI-compatible server."),
+    "api": _option(Api, "--api", help="The server's protocol. Default: openai."),
+    "base_url": _option(str, "--base-url", help="The model's server. Default: the provider's."),
     "window": _option(int, "--window", min=512, help="The model's context window, in tokens."),
     "opens_think": _option(
         bool, "--opens-think", help="The model's chat template writes <think> itself."
@@ -106,6 +111,8 @@ def with_installation(
     def decorate(command: Callable[..., Awaitable[None]]) -> Handler:
         async def run_async(config: Config, **arguments: Any) -> None:
             async with opened(config) as installation:
+                if "model" in names:
+                    await installation.models.refresh()
                 await command(installation, **arguments)
 
         @wraps(command)

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from relay.cli import options, terminal
 from relay.cli.options import with_installation
+from relay.errors import RelayError
 from relay.models import local
 from relay.models.model import name_of
 
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _SMALL_MODEL = (
-    "Using SmolLM2-1.7B, a small model that runs on this machine and makes mistakes. "
-    "For a better one: --model NAME --base-url URL, or --model local:FILE.gguf."
+    f"Using {local.DEFAULT.rpartition('/')[2]}, a small model that runs on this machine "
+    "and makes mistakes. For a better one: --model NAME --base-url URL."
 )
 
 
@@ -36,19 +37,34 @@ async def chat(
     attach: options.Attachments = None,
 ) -> None:
     """Chat in the terminal."""
-    from relay.cli.chat_session import ChatSession
+    from relay.cli.chat.models import choose_first
+    from relay.cli.chat.session import ChatSession
     from relay.service.agents.runner import LOOK_SECONDS
 
     if resume and assistant:
         raise typer.BadParameter("A conversation keeps its assistant; leave out --assistant.")
-    workspace = installation.owner
-    await workspace.assistant(assistant)  # Faults come before the first prompt.
-    if name_of(installation.models.usual) == local.DEFAULT:
-        terminal.note(_SMALL_MODEL, "dim")
+    workspace, models = installation.owner, installation.models
     if resume == "last" and (newest := await workspace.conversations.search(limit=1)):
         resume = newest[0].id
     conversation = await workspace.conversations.get(resume) if resume else None
-    session = ChatSession(workspace, conversation, assistant)
+    is_named = "model" in installation.config.flags
+    model = conversation.model if conversation and not is_named else None
+    # A call that the person writes needs no model.
+    if terminal.interactive() and not (message or "").lstrip().startswith("!"):
+        try:
+            model = await choose_first(workspace.model_manager) or model
+        except EOFError:
+            raise typer.Exit(1) from None
+    model = model or models.usual_name
+    if model not in models.names:
+        advice = "Name the model to go on with, with --model and any --base-url."
+        raise RelayError(f"This conversation's model, `{model}`, is not available. {advice}")
+    ready = await workspace.assistant(assistant, model=model)  # Faults come before any prompt.
+    if name_of(ready.model) == local.DEFAULT:
+        terminal.note(_SMALL_MODEL, "dim")
+    if conversation:
+        await workspace.pick_model(conversation.id, model)
+    session = ChatSession(workspace, conversation, assistant, model)
     for path in attach or ():
         await session.attach(path)
     if message is not None:

@@ -12,6 +12,7 @@ import tzlocal
 from relay.assets import Asset
 from relay.assistant.assistant import Event
 from relay.cli import terminal
+from relay.cli.chat.models import show_models, usage_line
 from relay.conversation.conversation import Conversation, Turn
 from relay.conversation.messages import (
     Compaction,
@@ -26,11 +27,12 @@ from relay.conversation.turn import since
 from relay.errors import ConflictError, RelayError
 from relay.files import read_file
 from relay.models.chunks import Prose
+from relay.models.model import Model, discovered_profile
 from relay.service.workspace import Workspace
 from relay.store.conversations import StoredConversation
 from relay.text import clipped
 
-_HELP = "Ctrl-C stops a reply. /attach FILE, /continue, /new, /exit. Ctrl-D leaves."
+_HELP = "Ctrl-C stops a reply. /attach FILE, /model, /continue, /new, /exit. Ctrl-D leaves."
 _NOBODY_TO_ASK = "Not sent: there is nobody to ask. Pass --yes to approve writes."
 
 
@@ -50,8 +52,13 @@ def _cancelled_by_ctrl_c(task: asyncio.Task[Turn]) -> Iterator[None]:
 
 class ChatSession:
     def __init__(
-        self, workspace: Workspace, conversation: StoredConversation | None, assistant: str | None
+        self,
+        workspace: Workspace,
+        conversation: StoredConversation | None,
+        assistant: str | None,
+        model: str,
     ) -> None:
+        self._model = model
         self._assistant = assistant or (conversation.assistant if conversation else None)
         self._workspace, self._conversation = workspace, conversation
         self._mid_line = self._direct = False
@@ -76,6 +83,10 @@ class ChatSession:
                 self._conversation = None
             elif line == "/help":
                 terminal.note(_HELP, "dim")
+            elif line == "/model":
+                await show_models(self._workspace.models, self._model)
+            elif line.startswith("/model "):
+                await self._switch(line.partition(" ")[2].strip())
             elif line.startswith("/attach "):
                 try:
                     await self.attach(Path(line.partition(" ")[2].strip(" '\"")))
@@ -83,6 +94,17 @@ class ChatSession:
                     terminal.note(str(error), "red")
             elif line:
                 await self.turn(None if line == "/continue" else line)
+
+    async def _switch(self, name: str) -> None:
+        try:
+            await self._workspace.models.picked(name)
+            if self._conversation:
+                await self._workspace.pick_model(self._conversation.id, name)
+        except RelayError as error:
+            terminal.note(str(error), "red")
+        else:
+            self._model = name
+            terminal.note(f"Now using {name}.", "dim")
 
     async def _pick_up(self, conversation: Conversation) -> None:
         """Show the last turn again, and finish it if it was paused or cut short."""
@@ -113,6 +135,8 @@ class ChatSession:
                 terminal.note(_NOBODY_TO_ASK, "red")
                 return False
             turn = await self._stoppable(Decision(asked.id, *answer))
+        if turn and (line := usage_line(turn)):
+            self._note(line, "dim")
         if not turn or turn.status != "done":
             return False
         return not self._direct or all(result.status == "ok" for result in turn.results)
@@ -129,18 +153,27 @@ class ChatSession:
         return None
 
     async def _show_turn(self, message: str | Decision | None) -> Turn:
-        workspace, files, self._attached = self._workspace, self._attached, []
+        workspace = self._workspace
         conversation = self._conversation or await workspace.conversations.create(
-            tzlocal.get_localzone(), (), self._assistant
+            tzlocal.get_localzone(), (), self._assistant, model=self._model
         )
         self._conversation = conversation
-        assistant = await workspace.assistant(conversation.assistant, conversation.plugins_off)
+        assistant = await workspace.assistant(
+            conversation.assistant, conversation.plugins_off, model=self._model
+        )
+        files, self._attached = self._attached, []
+        await self._warn_if_unseen(assistant.model, files)
         approve = workspace.config.yes or None
         stream = assistant.stream(message, conversation, approve=approve, attachments=files)
         async with conversation.claimed(), aclosing(stream) as events:
             async for event in events:
                 self._show(event)
         return Turn.last_of(conversation)
+
+    async def _warn_if_unseen(self, model: Model, files: list[Asset]) -> None:
+        has_image = any(file.content_type.startswith("image/") for file in files)
+        if has_image and not (await discovered_profile(model)).sees_images:
+            self._note("This model cannot see images. It can only pass them to a plugin.", "yellow")
 
     def _show(self, event: Event, indent: str = "") -> None:
         match event:
