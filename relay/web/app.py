@@ -44,6 +44,7 @@ from relay.web.routes import (
     drafts,
     gallery,
     memory,
+    models,
     openai,
     plugins,
     repository,
@@ -53,7 +54,18 @@ from relay.web.routes import (
 if TYPE_CHECKING:
     import httpx
 
-_API = (conversations, plugins, drafts, assets, account, sign_ins, assistants, gallery, memory)
+_API = (
+    conversations,
+    plugins,
+    drafts,
+    assets,
+    account,
+    sign_ins,
+    assistants,
+    gallery,
+    memory,
+    models,
+)
 _STATIC = Path(__file__).parent / "static"
 
 
@@ -64,7 +76,7 @@ def create_app(
     database: str | None = None,
     allow_hosts: Iterable[str] = (),
     server_names: Iterable[str] = (),
-    calls: FormatName = "text",
+    calls: FormatName | None = None,
     settings: ByPlugin | None = None,
     secrets: ByPlugin | None = None,
     authenticate: Authenticate | None = None,

@@ -11,14 +11,14 @@ from contextlib import aclosing
 from typing import Any
 
 from relay.conversation.messages import Message
-from relay.conversation.records import to_entry
+from relay.conversation.records import shown_entry
 from relay.service.turns.runner import View
 
 _ID = re.compile(r"([0-9]{1,9})(?:\.([0-9]{1,9}))?")
 
 
 def entry(seq: int, message: Message) -> dict[str, Any]:
-    return {"seq": seq, **to_entry(message)}
+    return {"seq": seq, **shown_entry(message)}
 
 
 async def events(views: AsyncGenerator[View], last_id: str, *, follow: bool) -> AsyncIterator[str]:

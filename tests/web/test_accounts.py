@@ -111,7 +111,9 @@ async def test_no_route_answers_to_another_users_ids(team, database):
             url = re.sub(r"(\w+)/\{\w+\}", lambda m: f"{m[1]}/{ids[m[1]]}", path)
             body = bodies.get(operation["operationId"], {}) if "requestBody" in operation else None
             reply = await bo.request(method, f"http://localhost{url}", json=body)
-            if "{" in path:
+            if path.startswith("/api/models/{") and method != "get":
+                assert reply.status_code == 403, (method, path)
+            elif "{" in path:
                 assert reply.status_code == 404, (method, path)
             assert reply.status_code < 500, (method, path)
             leaked = [secret for secret in ids.values() if secret != "1" and secret in reply.text]

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from relay.errors import ForbiddenError
-from relay.models import local
 from relay.models.model import name_of
+from relay.service.models.listing import listed_models
 from relay.store.accounts import Key
 from relay.store.approvals import ApprovalRecord
 from relay.web.dependencies import InstallationDep, WorkspaceDep
@@ -49,11 +49,12 @@ async def sign_in(request: Request, response: Response) -> None:
 
 
 @router.get("/session")
-async def get_session(workspace: WorkspaceDep, installation: InstallationDep) -> Session:
-    name = str(name_of(installation.models.usual) or "model")
+async def get_session(workspace: WorkspaceDep) -> Session:
+    usual = (await listed_models(workspace.models))[0]
+    name = usual.label if usual.problem else name_of(workspace.models.usual) or "model"
     return Session(
         model=name.rpartition("/")[2],
-        model_is_small=name == local.DEFAULT,
+        model_is_small=usual.is_built_in,
         user=workspace.user,
         has_keys=not workspace.host.authenticates,
     )

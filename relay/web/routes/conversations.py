@@ -13,6 +13,7 @@ from relay.conversation.conversation import Turn
 from relay.conversation.messages import Approval, Decision, Resume, StopReason
 from relay.conversation.records import as_markdown
 from relay.errors import NotFoundError, RelayError
+from relay.models.chunks import Usage
 from relay.service.turns.runner import TurnRunner
 from relay.service.workspace import Workspace
 from relay.store.conversations import StoredConversation, Summary, time_zone
@@ -29,15 +30,18 @@ class NewConversation(Body):
     )
     plugins_off: list[ShortText] = []
     assistant: ShortText | None = None
+    model: ShortText | None = Field(default=None, description="A `name` from `GET /api/models`")
 
 
 class ConversationEdit(Body):
     title: Annotated[ShortText, Field(pattern=r"\S", max_length=200)] | None = None
     plugins_off: list[ShortText] | None = None
+    model: ShortText | None = None
 
 
 class TurnInput(Body):
     wait: bool = Field(default=True, description="False answers as soon as the input is stored")
+    model: ShortText | None = Field(default=None, description="Switches the conversation's model")
 
 
 class NewMessage(TurnInput):
@@ -60,6 +64,8 @@ class TurnState(BaseModel):
     text: str = ""
     approval: Approval | None = None
     reason: str | None = None
+    usage: Usage | None = Field(default=None, description="Of all the replies in this turn")
+    model: str | None = Field(default=None, description="The model that wrote the last reply")
 
 
 class ConversationDetails(BaseModel):
@@ -67,6 +73,7 @@ class ConversationDetails(BaseModel):
     title: str
     plugins_off: list[str]
     assistant: str | None
+    model: str | None = Field(description="Null follows the server's default")
     running: bool
     messages: list[dict[str, Any]] = Field(description="Each has `seq`, `kind` and `time`")
 
@@ -77,9 +84,14 @@ async def start_conversation(
 ) -> ConversationDetails:
     body = body or NewConversation()
     zone = time_zone(body.zone) if body.zone else tzlocal.get_localzone()
+    # Each of these says why not.
+    await workspace.models.picked(body.model)
     if body.assistant:
-        await workspace.assistant(body.assistant)  # Or it says why not.
-    made = await workspace.conversations.create(zone, body.plugins_off, body.assistant or None)
+        await workspace.assistant(body.assistant, model=body.model)
+    model = body.model or workspace.models.lasting_name
+    made = await workspace.conversations.create(
+        zone, body.plugins_off, body.assistant or None, model=model
+    )
     return _whole(made, running=False)
 
 
@@ -103,6 +115,8 @@ async def get_conversation(
 
 @router.patch("/conversations/{id}", status_code=204)
 async def edit_conversation(id: str, body: ConversationEdit, workspace: WorkspaceDep) -> None:
+    if body.model is not None:
+        await workspace.models.picked(body.model)  # Or it says why not.
     await workspace.conversations.update(id, **body.model_dump(exclude_none=True))
 
 
@@ -191,12 +205,21 @@ async def _turn(
     action: TurnInput,
     *files: Asset,
 ) -> TurnState:
+    if action.model is not None:
+        await workspace.pick_model(key, action.model)
     running = await turns.start(workspace, key, message, files)
     return _state(await running.turn()) if action.wait else TurnState(status="running")
 
 
 def _state(turn: Turn) -> TurnState:
-    return TurnState(status=turn.status, text=turn.text, approval=turn.approval, reason=turn.reason)
+    return TurnState(
+        status=turn.status,
+        text=turn.text,
+        approval=turn.approval,
+        reason=turn.reason,
+        usage=turn.usage,
+        model=turn.model,
+    )
 
 
 def _whole(conversation: StoredConversation, *, running: bool) -> ConversationDetails:
@@ -205,6 +228,7 @@ def _whole(conversation: StoredConversation, *, running: bool) -> ConversationDe
         title=conversation.title,
         plugins_off=list(conversation.plugins_off),
         assistant=conversation.assistant,
+        model=conversation.model,
         running=running,
         messages=[entry(seq, message) for seq, message in enumerate(conversation.messages)],
     )

@@ -164,6 +164,11 @@ def _finish_reason(completion: Completion) -> str:
     return "length" if completion.turn and completion.turn.status == "cut_off" else "stop"
 
 
-def _usage(completion: Completion) -> dict[str, int]:
+def _usage(completion: Completion) -> dict[str, Any]:
     prompt, reply = completion.usage.prompt, completion.usage.completion
-    return {"prompt_tokens": prompt, "completion_tokens": reply, "total_tokens": prompt + reply}
+    return {
+        "prompt_tokens": prompt,
+        "completion_tokens": reply,
+        "total_tokens": prompt + reply,
+        "prompt_tokens_details": {"cached_tokens": completion.usage.cached},
+    }
