@@ -4,13 +4,19 @@ import { api } from "./api.js";
 import { Completion } from "./completion.js";
 import { $, fill, guarded, h, icon, iconButton, toast } from "./dom.js";
 
-/** @typedef {{name: string, upload: Promise<Api.Asset>}} Attachment */
+/** @typedef {{name: string, isImage: boolean, upload: Promise<Api.Asset>}} Attachment */
 
 export class Composer {
   /** @type {Attachment[]} */ #files = [];
+  #onImages;
 
-  /** @param {() => Api.Plugin[]} plugins @param {(text: string, uploads: Promise<Api.Asset>[]) => Promise<void>} send */
-  constructor(plugins, send) {
+  /**
+   * @param {() => Api.Plugin[]} plugins
+   * @param {(hasImage: boolean) => void} onImages
+   * @param {(text: string, uploads: Promise<Api.Asset>[]) => Promise<void>} send
+   */
+  constructor(plugins, onImages, send) {
+    this.#onImages = onImages;
     const input = $("text");
     const completion = new Completion(input, plugins);
     $("composer").onsubmit = guarded(async () => {
@@ -65,7 +71,8 @@ export class Composer {
   /** @param {Iterable<File>} chosen */
   #attach(chosen) {
     for (const content of chosen) {
-      const file = { name: content.name, upload: api("POST", `assets?name=${encodeURIComponent(content.name)}`, content) };
+      const upload = api("POST", `assets?name=${encodeURIComponent(content.name)}`, content);
+      const file = { name: content.name, isImage: content.type.startsWith("image/"), upload };
       file.upload.catch((error) => {
         toast(`${content.name}: ${error.message}`, true);
         this.#drop(file);
@@ -85,5 +92,6 @@ export class Composer {
     const chip = (/** @type {Attachment} */ file) =>
       h("span.chip", {}, icon("file"), h("span.name", {}, file.name), iconButton("close", `Remove ${file.name}`, () => this.#drop(file)));
     fill($("attachments"), files.map(chip));
+    this.#onImages(files.some((file) => file.isImage));
   }
 }

@@ -5,6 +5,8 @@ import { Composer } from "./composer.js";
 import { $, button, debounced, fill, guarded, h, icon, toast } from "./dom.js";
 import { showKeys, showPermissions } from "./account.js";
 import { showMemory } from "./memory.js";
+import { showModels } from "./models.js";
+import { Picker } from "./picker.js";
 import { showPlugins } from "./plugins.js";
 import { showReminders } from "./reminders.js";
 import { offerExport, remove, rename, showChats } from "./sidebar.js";
@@ -20,16 +22,23 @@ const isOn = (/** @type {string} */ name) => !chat.plugins_off.includes(name);
 const chosen = () => plugins.find(({ name }) => name === chat.assistant);
 const active = () => plugins.filter(({ name, callable }) => callable && isOn(name) && (chosen()?.members?.includes(name) ?? true));
 
-const composer = new Composer(active, async (text, uploads) => {
+const picker = new Picker(() => chat);
+const composer = new Composer(active, (hasImage) => picker.setHasImage(hasImage), async (text, uploads) => {
+  // Sent with each message, so that the model on this screen answers, whatever another tab picked.
+  const model = picker.forSending(text);
   if (!chat.id) {
     const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-    open(await api("POST", "conversations", { zone, plugins_off: chat.plugins_off, assistant: chat.assistant }));
+    open(await api("POST", "conversations", { zone, plugins_off: chat.plugins_off, assistant: chat.assistant, model }));
     history.pushState(null, "", `#${chat.id}`);
   }
   // Another chat may be opened while the files upload.
   const own = chat;
   const attachments = (await Promise.all(uploads)).map((label) => label.id);
-  await api("POST", `conversations/${own.id}/messages`, { text, attachments, wait: false });
+  await api("POST", `conversations/${own.id}/messages`, { text, attachments, model, wait: false }).catch(async (error) => {
+    await picker.reload().catch(() => {});
+    throw error;
+  });
+  own.model ??= model;
   guarded(async () => {
     own.title ||= (await api("GET", `conversations/${own.id}`)).title;
     draw();
@@ -41,13 +50,16 @@ const composer = new Composer(active, async (text, uploads) => {
 function open(next) {
   thread?.close();
   chat = next;
-  thread = chat.id ? new Thread(chat.id, onThreadState) : null;
+  thread = chat.id ? new Thread(chat.id, onThreadState, () => picker.forSending()) : null;
   draw();
 }
 
 function onThreadState() {
   draw();
-  if (!thread?.running) showReminders();
+  if (thread?.running) return;
+  showReminders();
+  // A turn may have shown what the model's server knows of it.
+  picker.reload().catch(() => {});
 }
 
 function draw() {
@@ -62,6 +74,7 @@ function draw() {
   const choice = (/** @type {Api.Plugin} */ { name, description }) => h("option", { value: name, title: description }, name);
   fill($("assistant"), [h("option", { value: "" }, "Relay"), ...assistants.map(choice)]);
   Object.assign($("assistant"), { value: chat.assistant ?? "", hidden: assistants.length === 0, disabled: Boolean(chat.id) });
+  picker.draw();
   const on = active();
   setLabel("choose-plugins", on.length === 1 ? on[0].name : `${on.length || "No"} plugins`);
   $("choose-plugins").classList.toggle("alerted", on.some(({ problem }) => problem));
@@ -92,6 +105,14 @@ async function reloadPlugins() {
   plugins = listing.plugins;
   draw();
   return listing;
+}
+
+async function reloadModels() {
+  const own = chat;
+  const before = own.model;
+  const stored = own.id && (await api("GET", `conversations/${own.id}`));
+  if (stored && own.model === before) own.model = stored.model;
+  await picker.reload();
 }
 
 /** @param {string} name @param {boolean} on */
@@ -156,10 +177,8 @@ async function start() {
   if (!session?.model) return;
   $("user").textContent = session.user === "owner" ? "" : session.user;
   $("open-keys").hidden = !session.has_keys;
-  $("model").textContent = session.model;
-  $("model-note").textContent = session.model_is_small
-    ? "The built-in model is small and makes mistakes, so trust the cards over its words. For a better one, start with --model NAME --base-url URL."
-    : "";
+  // Before the message box shows, as a message could start a download that nobody chose.
+  await picker.reload();
   $("sign-in").hidden = true;
   $("app").hidden = false;
   await Promise.all([reloadPlugins(), route(), showReminders()]);
@@ -178,6 +197,7 @@ const clicks = {
   "open-plugins": () => openPlugins(""),
   "choose-plugins": () => openPlugins(""),
   "open-memory": showMemory,
+  "open-models": () => showModels(() => picker.reload()),
   "open-keys": showKeys,
   "open-permissions": showPermissions,
   "sign-out": () => api("DELETE", "session").then(() => location.reload()),
@@ -201,9 +221,9 @@ $("assistant").onchange = () => {
 $("search").oninput = debounced(() => showChats(chat.id), 200);
 $("sign-in").onsubmit = guarded(() => signIn($("key").value).then(start, showRefusal));
 addEventListener("hashchange", () => (location.hash.startsWith("#key=") ? start() : route()));
-// A manifest may have been edited while the page was in the background.
+// A manifest or a model may have changed while the page was in the background.
 addEventListener("focus", () => {
-  if (!$("app").hidden) reloadPlugins().catch(() => {});
+  if (!$("app").hidden) Promise.all([reloadPlugins(), reloadModels()]).catch(() => {});
 });
 addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || event.defaultPrevented || document.querySelector("dialog[open]")) return;

@@ -4,11 +4,23 @@ import { api } from "./api.js";
 import { Calls, files } from "./cards.js";
 import { $, button, copyButton, fill, h, iconButton } from "./dom.js";
 import { showMarkdown } from "./markdown.js";
+import { usageText } from "./usage.js";
 
-/** @typedef {{element: HTMLElement, texts: string[], ran: boolean, answer: HTMLElement | null}} Turn */
+/**
+ * @typedef {object} Turn
+ * @property {HTMLElement} element
+ * @property {string[]} texts
+ * @property {boolean} ran Whether a plugin ran.
+ * @property {{elements: HTMLElement[], reply: Api.ModelMessage} | null} answer What Retry replaces.
+ * @property {Api.ModelMessage[]} shown The replies that are on the screen.
+ * @property {Api.ModelMessage[]} replies Also those that were replaced, and those of inner assistants.
+ */
 
 /** @param {Api.Message} message @returns {Api.Message} */
 const innermost = (message) => (message.kind === "nested" ? innermost(message.message) : message);
+
+/** @param {string} text */
+const reasoning = (text) => h("details.reasoning", {}, h("summary", {}, "Reasoning"), h("p", {}, text.trim()));
 
 export class Thread {
   running = false;
@@ -21,8 +33,9 @@ export class Thread {
   #follows = true;
   #frame = 0;
 
-  /** @param {string} id @param {() => void} onState */
-  constructor(id, onState) {
+  /** @param {string} id @param {() => void} onState @param {() => string | undefined} model The one that is picked. */
+  constructor(id, onState, model) {
+    this.model = model;
     this.id = id;
     this.source = new EventSource(`api/conversations/${id}/events`);
     /** @template {keyof Api.Events} Name @param {Name} name @param {(data: Api.Events[Name]) => void} handle */
@@ -64,6 +77,8 @@ export class Thread {
     if (message.kind === "user") this.#begin(message);
     // An OpenAI client's history may begin with an assistant's message, which belongs to no turn.
     if (!this.#turn) return;
+    const inner = innermost(message);
+    if (inner.kind === "model") this.#turn.replies.push(inner);
     switch (message.kind) {
       case "model":
         this.#reply(this.#turn, message, draft?.element);
@@ -85,13 +100,18 @@ export class Thread {
         break;
       case "resume":
         if (this.#last?.kind === "stop") this.#turn.element.querySelector(":scope > .notice:last-of-type")?.remove();
-        if (message.retry && this.#turn.answer) {
-          this.#turn.answer.remove();
-          this.#turn.texts.pop();
-          this.#turn.answer = null;
-        }
+        if (message.retry) this.#dropAnswer(this.#turn);
     }
     this.#last = message;
+  }
+
+  /** @param {Turn} turn */
+  #dropAnswer(turn) {
+    if (!turn.answer) return;
+    for (const element of turn.answer.elements) element.remove();
+    if (turn.answer.reply.text) turn.texts.pop();
+    turn.shown.pop();
+    turn.answer = null;
   }
 
   /** @param {Api.UserMessage} message */
@@ -101,7 +121,7 @@ export class Thread {
     const element = h("article.answer");
     const attached = message.attachments.length > 0 && files(message.attachments);
     $("thread").append(h("article.question", {}, attached, message.text && said), element);
-    this.#turn = { element, texts: [], ran: false, answer: null };
+    this.#turn = { element, texts: [], ran: false, answer: null, shown: [], replies: [] };
     this.#foot = h("div.turn-foot");
     this.#direct = false;
     this.#follows = true;
@@ -111,9 +131,11 @@ export class Thread {
   #reply(turn, message, element = h("div.prose")) {
     showMarkdown(element, message.text);
     if (message.text) turn.texts.push(message.text);
-    turn.answer = message.text && message.calls.length === 0 ? element : null;
+    const elements = message.reasoning.trim() ? [reasoning(message.reasoning), element] : [element];
+    turn.shown.push(message);
+    turn.answer = message.calls.length === 0 ? { elements, reply: message } : null;
     this.#direct = message.direct;
-    turn.element.append(element, ...this.#calls.begin(message.calls));
+    turn.element.append(...elements, ...this.#calls.begin(message.calls));
   }
 
   /** @param {Api.Events["prose"]} prose */
@@ -139,15 +161,19 @@ export class Thread {
   }
 
   /** @param {Turn} turn @param {boolean} isLast */
-  #finishTurn({ element, texts, ran }, isLast) {
-    const goOn = (/** @type {boolean} */ retry) => api("POST", `conversations/${this.id}/continue`, { retry, wait: false });
+  #finishTurn({ element, texts, ran, shown, replies }, isLast) {
+    const goOn = (/** @type {boolean} */ retry) => api("POST", `conversations/${this.id}/continue`, { retry, model: this.model(), wait: false });
+    const isEmpty = this.#last?.kind === "stop" && this.#last.reason === "empty_reply";
+    const usage = usageText(replies, shown.flatMap(({ model }) => model ?? []));
     const ended = this.#last?.kind === "model" ? this.#last.calls.length === 0 : this.#direct && this.#last?.kind === "outcome";
     element.append(
       fill(this.#foot, [
-        isLast && !ended && button("Continue", () => goOn(false)),
+        isLast && isEmpty && button("Retry", () => goOn(true)),
+        isLast && !ended && !isEmpty && button("Continue", () => goOn(false)),
         texts.length > 0 && copyButton(() => texts.join("\n\n")),
-        isLast && !this.#direct && iconButton("retry", "Retry", () => goOn(true)),
+        isLast && !this.#direct && !isEmpty && iconButton("retry", "Retry", () => goOn(true)),
         texts.length > 0 && !ran && h("span.no-plugin", { title: "Nothing was looked up or changed" }, "Answered without a plugin"),
+        usage && h("span.usage", {}, usage),
       ]),
     );
   }

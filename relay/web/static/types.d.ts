@@ -4,7 +4,10 @@
 declare namespace Api {
   /** The reply to each request whose reply the page reads. */
   interface Replies {
-    "GET session": { model: string; model_is_small: boolean; user: string; has_keys: boolean };
+    "GET session": { model: string; user: string; has_keys: boolean };
+    "GET models": Models;
+    "GET model-offers": { is_open: boolean; offers: ModelOffer[] };
+    [route: `POST models/${string}test`]: Findings;
     "GET permissions": Permission[];
     "GET keys": Key[];
     "POST keys": { key: string };
@@ -45,12 +48,18 @@ declare namespace Api {
   type Permission = { id: string; text: string; destination: string };
   type Key = { id: string; label: string; made: number };
   type Asset = { id: string; name: string; content_type: string; size: number };
-  type Conversation = { id: string; title: string; plugins_off: string[]; assistant: string | null };
+  type Conversation = { id: string; title: string; plugins_off: string[]; assistant: string | null; model: string | null };
+
+  type Model = { name: string; label: string; calls: string; sees_images: boolean; is_local: boolean; is_built_in: boolean; is_added: boolean; problem: string | null };
+  type Models = { models: Model[]; may_add: boolean; of_assistants: Record<string, string> };
+  type ModelOffer = { id: string; title: string; note: string; suggested: string | null };
+  type Findings = { window: number; calls: string; sees_images: boolean };
+  type Usage = { prompt: number; completion: number; cached: number; cost: number | null };
 
   type Call = { plugin: string; command: string; arguments: Json; text: string };
   type Grant = { plugin: string; command: string; source: string };
   type UserMessage = { kind: "user"; text: string; time: string | null; attachments: Asset[] };
-  type ModelMessage = { kind: "model"; text: string; calls: Call[]; direct: boolean };
+  type ModelMessage = { kind: "model"; text: string; calls: Call[]; direct: boolean; model: string | null; usage: Usage | null; reasoning: string };
   type Approval = { kind: "approval"; id: string; index: number; effect: Effect; request: string; concern: string | null; grants: Grant[] };
   type Outcome = { kind: "outcome"; index: number; call: Call; status: Status; text: string; request: string | null; seconds: number; assets: Asset[] };
   type Message =
@@ -60,7 +69,7 @@ declare namespace Api {
     | Outcome
     | { kind: "decision"; approval: string }
     | { kind: "nested"; index: number; message: Message }
-    | { kind: "stop"; reason: "step_limit" | "repeating" | "cut_off" | "context_full" | "model_error" | "interrupted"; text: string }
+    | { kind: "stop"; reason: "step_limit" | "repeating" | "cut_off" | "context_full" | "model_error" | "interrupted" | "empty_reply"; text: string }
     | { kind: "resume"; retry: boolean }
     | { kind: "compaction" | "started" | "returned" };
 
@@ -118,7 +127,7 @@ declare namespace Api {
 }
 
 /** The open chat. It has no id until its first message. */
-type Chat = { id?: string; title: string; plugins_off: string[]; assistant?: string | null };
+type Chat = { id?: string; title: string; plugins_off: string[]; assistant?: string | null; model?: string | null };
 
 /** The elements of index.html that the page needs as more than an HTMLElement. */
 interface ElementsById {
@@ -126,6 +135,7 @@ interface ElementsById {
   composer: HTMLFormElement;
   files: HTMLInputElement;
   key: HTMLInputElement;
+  model: HTMLSelectElement;
   search: HTMLInputElement;
   text: HTMLTextAreaElement;
 }
