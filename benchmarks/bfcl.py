@@ -37,6 +37,11 @@ def rows_of(path: Path) -> list[Any]:
     return list(map(json.loads, path.read_text("utf-8").splitlines()))
 
 
+def plain(name: str) -> str:
+    """A tool's name cannot hold a dot, so neither side's does."""
+    return name.replace(".", "_")
+
+
 def functions(item: dict[str, Any]) -> list[dict[str, Any]]:
     return [{**one, "parameters": json_schema(one["parameters"])} for one in item["function"]]
 
@@ -49,7 +54,7 @@ def plugin(item: dict[str, Any]) -> dict[str, Any]:
 def case(item: dict[str, Any]) -> Case:
     calls: list[str | Expected] = [
         Expected(
-            command=f"api {name}",
+            command=f"api {plain(name)}",
             arguments={
                 key: list(accepted(values)) for key, values in arguments.items() if values != [""]
             },
@@ -94,7 +99,7 @@ def command(name: str, description: str, parameters: dict[str, Any]) -> dict[str
         required = key in parameters.get("required", ())
         args.append({"name": key, "description": text, "required": required, "schema": schema})
     return {
-        "name": name,
+        "name": plain(name),
         "description": description,
         "method": "POST",
         "endpoint": "/",

@@ -27,7 +27,7 @@ def accuracy(axes: Axes, table: Table) -> None:
         places = [at + shift for at in range(len(sets))]
         axes.bar_label(axes.bar(places, rates, 0.4, color=colour, label=row["Prompt"]))
     axes.set_xticks(range(len(sets)), sets)
-    axes.set(title="Right on BFCL, in % (more is better)", ylim=(0, 125), yticks=[])
+    axes.set(title="Whole requests that are right, in % (more is better)", ylim=(0, 125), yticks=[])
     axes.legend(ncols=2, loc="upper center", frameon=False)
 
 

@@ -1,4 +1,4 @@
-"""Counts tokens as the embedded model does."""
+"""Counts tokens with SmolLM2's tokenizer."""
 
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer

@@ -35,7 +35,9 @@ async def compare(url: str) -> None:
             async with session.get(f"{url}/notes", params={"query": query}) as response:
                 return await response.text()
 
-        client = openai.AsyncOpenAI(base_url=url, api_key="none")
+        # On aiohttp, as Relay is.
+        transport = openai.DefaultAioHttpClient()
+        client = openai.AsyncOpenAI(base_url=url, api_key="none", http_client=transport)
         agent = agents.Agent(
             "peer", model=agents.OpenAIChatCompletionsModel("m", client), tools=[search]
         )

@@ -63,15 +63,16 @@ class Transcriber:
         returned = {message.id for message in messages if isinstance(message, Returned)}
         handed: list[ToolCall] = []
         outcomes: list[Outcome] = []
+        before: list[Outcome] = []
         reply, awaited = ChatMessage(role="assistant", content=""), 0
         for position, message in enumerate(messages[cut.first :], cut.first):
             made: list[ChatMessage] = []
             match message:
                 case UserMessage():
-                    request = message.text
+                    request, outcomes = message.text, []
                     made = [self._user(message, images, first_kept=0 < position == cut.first)]
                 case ModelMessage() if position not in replaced:
-                    awaited, outcomes = len(message.calls), []
+                    awaited, before, outcomes = len(message.calls), outcomes, []
                     request = "" if message.direct else request
                     handed = [] if awaited else [c for c in message.handed if c.id in returned]
                     reply = self._reply(message, position, handed)
@@ -83,7 +84,7 @@ class Transcriber:
                     )
                     if len(outcomes) == awaited:
                         outcomes.sort(key=lambda outcome: outcome.index)
-                        cue = self.guidance.cue(request, outcomes)
+                        cue = self.guidance.cue(request, outcomes, before)
                         made = self.call_format.results(reply, outcomes, cue)
                         made += _images_of(outcomes, images)
                 case Returned() if any(call.id == message.id for call in handed):

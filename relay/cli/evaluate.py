@@ -44,17 +44,16 @@ async def eval_(
     """Measure how often a model does what you expect. No call is sent."""
     config, runs = installation.config, dict[str, list[Trial]]()
     cases = await _ready_cases(installation, path)
-    for model in (
-        installation.models.usual,
-        *(installation.models.named(n) for n in compare or ()),
-    ):
-        name = f"{name_of(model)} {config.base_url or ''}".strip()
-        recording = Recording(model, name, replies or Path(f"{path}.replies"))
-        usual = config.calls or (await discovered_profile(model)).calls
+    models = installation.models
+    entrants = {str(name_of(models.usual)): models.usual} | {
+        n: models.named(n) for n in compare or ()
+    }
+    for name, model in entrants.items():
+        key = f"{name} {getattr(model, 'base_url', '')}".strip()
+        recording = Recording(model, key, replies or Path(f"{path}.replies"))
+        usual = models.calls_for(model) or (await discovered_profile(model)).calls
         for calls in FORMATS if all_formats else [usual]:
-            runs[f"{name_of(model)}, {calls}"] = await _run(
-                recording, cases, calls, config.instructions
-            )
+            runs[f"{name}, {calls}"] = await _run(recording, cases, calls, config.instructions)
     trials = next(iter(runs.values()))
     if as_json:
         others = {label: _figures(run) for label, run in runs.items() if len(runs) > 1}

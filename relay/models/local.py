@@ -79,7 +79,7 @@ class LocalModel:
                 yield piece
 
     async def _start(self) -> RemoteModel:
-        if advice := extras.missing("local", "The embedded model"):
+        if advice := extras.missing("local", "The built-in model"):
             raise ModelError(f"{advice} Or use a server, with --model NAME and --base-url URL.")
         from relay.models.weights import gguf_file
 

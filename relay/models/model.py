@@ -56,7 +56,7 @@ class Profile:
     small: bool = False
     """It gets worked examples, and an id or link that it made up is held back."""
     call_bias: float = 0
-    """Added to the logit of `!`, on llama.cpp. Below 0, the model calls less readily."""
+    """In logits, on llama.cpp. Above 0 the model calls more readily, and below 0 less."""
     calls: str = "text"
     """The call format that works best for it."""
     sees_images: bool = False

@@ -36,13 +36,15 @@ class Cue:
     guessed: Collection[int] = ()
     """The positions of the calls that were held back as guesses."""
     repeated: bool = False
+    held: str = ""
+    """The command whose id these results were to supply."""
 
 
 _NO_CUE = Cue()
 
 
 class Prompts:
-    """`dated`, `first`, `advice`, `held` and `rest` are constant, for users' templates."""
+    """`dated`, `first`, `advice` and `rest` are constant, for users' templates."""
 
     def __init__(self, catalog: Catalog, templates: Templates, limits: Limits) -> None:
         self.templates, self.search = templates, Search(catalog)
@@ -119,7 +121,7 @@ class Prompts:
             results=framed,
             question=clipped(one_line(cue.question), _LONGEST_QUESTION),
             repeated=cue.repeated,
-            held="",
+            held=cue.held,
             rest="",
         )
 

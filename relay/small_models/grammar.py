@@ -31,6 +31,9 @@ decimal ::= digits ("." [0-9]{1,20})? ([eE] [-+]? [0-9]{1,3})?
 asset ::= "asset://" [^ \n"]+
 integer ::= digits | "\"" digits "\"" | asset
 number ::= decimal | "\"" decimal "\"" | asset
+near ::= ("today" | "tomorrow" | "yesterday") ([-+] [0-9]{1,3} [dw])?
+day ::= [0-9]{4} "-" [0-9]{2} "-" [0-9]{2} | near
+date ::= day | "\"" day "\""
 boolean ::= "true" | "false" | "\"true\"" | "\"false\""
 """
 _MOST_CHOICES = 100
@@ -38,13 +41,17 @@ _MOST_CHOICES = 100
 
 def grammar_of(entries: Iterable[CatalogEntry], *, says: bool = False) -> str:
     """With `says`, a reply is either calls or `!say` and prose. With no entries, it is prose."""
-    calls = [_call(Call(e.plugin, e.name), e.parameters.values()) for e in entries]
     prose = f'{_literal(SAY) if says else ""} prose ("\\n" prose?)*'
-    if not calls:
+    # Reads come first, so that their rules have the first numbers.
+    if not (entries := sorted(entries, key=lambda entry: entry.command.effect != "read")):
         return f"root ::= {prose}\n{_PROSE}"
-    return _grammar(
-        f'call ("\\n" call)* "\\n"? | {prose}' if says else 'line ("\\n" line?)*', calls
-    )
+    calls = [_call(Call(e.plugin, e.name), e.parameters.values()) for e in entries]
+    if not says:
+        return _grammar('line ("\\n" line?)*', calls)
+    # A write that follows a read in one reply would not have seen that read's result.
+    names, count = _names(calls), sum(entry.command.effect == "read" for entry in entries)
+    kinds = (f"({' | '.join(some)})" for some in (names[:count], names[count:]) if some)
+    return _grammar(" | ".join([*(f'{one} ("\\n" {one})* "\\n"?' for one in kinds), prose]), calls)
 
 
 def lookup_grammar(lookups: Iterable[Call], catalog: Catalog) -> str:
@@ -64,11 +71,15 @@ def as_options(grammar: str, dialect: Dialect) -> dict[str, Any]:
 
 
 def _grammar(root: str, calls: list[str]) -> str:
-    names = [f"call{number}" for number in range(len(calls))]
+    names = _names(calls)
     rules = (f"{name} ::= {call}" for name, call in zip(names, calls, strict=True))
     return "\n".join(
         [f"root ::= {root}", f"{_PROSE}{_COMMON}call ::= {' | '.join(names)}", *rules, ""]
     )
+
+
+def _names(calls: list[str]) -> list[str]:
+    return [f"call{number}" for number in range(len(calls))]
 
 
 def _call(start: Call, parameters: Iterable[Parameter]) -> str:
@@ -93,6 +104,8 @@ def _value(shape: Shape) -> str:
     if shape.schema.get("enum") and len(shape.choices) <= _MOST_CHOICES:
         words = (c for c in shape.choices if isinstance(c, str) and re.fullmatch(r"[\w.-]+", c))
         return f"({' | '.join(map(_literal, [*words, *map(compact_json, shape.choices)]))})"
+    if shape.get("format") == "date":
+        return "date"
     # A time may be written in words, such as `today`, even where a number is sent.
     if len(shape.types) == 1 and shape.get("format") != "unix-time":
         return next(iter(shape.types & {"integer", "number", "boolean"}), "value")

@@ -9,6 +9,7 @@ from relay.calls.asset_references import is_reference
 from relay.calls.call import Call
 from relay.calls.parser.scanner import parse_one
 from relay.calls.usage import described
+from relay.calls.validation import name_problems
 from relay.conversation.messages import (
     Message,
     ModelMessage,
@@ -36,19 +37,30 @@ class Guess:
     """The reads that could supply the value, each with the arguments that its manifest fixes."""
 
 
-def guess_in(call: Call, given: Sequence[str], catalog: Catalog, limits: Limits) -> Guess | None:
-    """`given` is all that the user and the results have said."""
+def guess_in(
+    call: Call, messages: Sequence[Message], catalog: Catalog, limits: Limits
+) -> Guess | None:
     if not (entry := catalog.get(call.plugin, call.command)):
         return None
+    outcomes = [m for m in map(innermost, messages) if isinstance(m, Outcome) and m.status == "ok"]
+    results = [outcome.text.lower() for outcome in outcomes]
+    given = [*results, *(m.text.lower() for m in messages if isinstance(m, UserMessage | Returned))]
+    made = {(outcome.call.plugin, outcome.call.command) for outcome in outcomes}
     arguments = {fold(name): value for name, value in call.arguments.items()}
     for key, parameter in entry.parameters.items():
-        if not is_id(entry, parameter) or (key not in arguments and not parameter.required):
+        value = arguments.get(key, parameter.argument.default)
+        is_unneeded = value == parameter.argument.default and not parameter.required
+        if is_unneeded or not is_id(entry, parameter):
             continue
-        value = arguments.get(key)
-        is_given = value == parameter.argument.default or _was_given(value, given)
-        if (value is None or value == "?" or not is_given) and (
-            lookups := _lookups(entry, parameter, catalog, limits)
-        ):
+        lookups = _lookups(entry, parameter, catalog, limits)
+        # The user's word for a thing is seldom its id, so it counts only after a lookup.
+        is_word = not _NUMBER.search(value_text(value))
+        is_early = is_word and made.isdisjoint((one.plugin, one.command) for one in lookups)
+        if value == "?":
+            lookups = [one for one in lookups if is_complete(one, catalog)]
+        elif value is not None and _was_given(value, results if is_early else given):
+            continue
+        if lookups:
             first = catalog.get(lookups[0].plugin, lookups[0].command)
             advice = f"Take it from the result of:\n{described(filter(None, [first]), 600)}"
             return Guess(f"{_HELD} that `{parameter.name}`. {advice}", lookups)
@@ -70,12 +82,9 @@ def is_unknown(outcome: Outcome) -> bool:
     return is_held(outcome) and outcome.text.endswith(_ASK)
 
 
-def given_in(messages: Sequence[Message]) -> list[str]:
-    said = [m.text for m in messages if isinstance(m, UserMessage | Returned)]
-    results = [
-        m.text for m in map(innermost, messages) if isinstance(m, Outcome) and m.status == "ok"
-    ]
-    return [text.lower() for text in (*said, *results)]
+def is_complete(call: Call, catalog: Catalog) -> bool:
+    entry = catalog.get(call.plugin, call.command)
+    return entry is not None and not any(name_problems(entry, call.arguments))
 
 
 def outgrown(messages: Sequence[Message]) -> set[int]:

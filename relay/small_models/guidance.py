@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from relay.calls.call import Call
-from relay.calls.validation import name_problems
 from relay.conversation.messages import Message, ModelMessage, Outcome, UserMessage
 from relay.conversation.turn import Action, AskModel, Record, Run, next_action, since
 from relay.formats.call_format import CallFormat
@@ -16,7 +15,7 @@ from relay.models.chunks import Chunk
 from relay.models.model import ChatMessage, Profile
 from relay.prompt.prompts import Cue
 from relay.small_models import grammar
-from relay.small_models.guesses import given_in, guess_in, is_held, is_unknown, outgrown
+from relay.small_models.guesses import guess_in, is_complete, is_held, is_unknown, outgrown
 from relay.small_models.lessons import worked_opening
 from relay.small_models.loops import without_loops
 from relay.small_models.say import with_say, without_say
@@ -42,9 +41,13 @@ class Guidance:
         """The positions of the messages that the model is better off not seeing."""
         return outgrown(messages) if self._profile.small else ()
 
-    def cue(self, request: str, outcomes: Sequence[Outcome]) -> Cue:
+    def cue(self, request: str, outcomes: Sequence[Outcome], before: Sequence[Outcome]) -> Cue:
+        """`before` are the outcomes of the reply before."""
         guessed = [position for position, outcome in enumerate(outcomes) if is_held(outcome)]
-        return Cue(request, guessed, repeated=all(outcome.repeat for outcome in outcomes))
+        held = (o.call for o in before if is_held(o) and not is_unknown(o))
+        made = {outcome.call.command for outcome in outcomes}
+        due = next((f"!{c.plugin} {c.command}" for c in held if c.command not in made), "")
+        return Cue(request, guessed, all(outcome.repeat for outcome in outcomes), due)
 
     def request(
         self, chat: list[ChatMessage], messages: Sequence[Message], *, in_words: bool
@@ -59,12 +62,14 @@ class Guidance:
             return chat[:-2], prose
         if lookups := self._lookups_due(messages):
             held_to = grammar.lookup_grammar(lookups, self._catalog)
-            return chat[:-2], grammar.as_options(held_to, self._dialect)
+            only_guessed = all(map(is_held, _outcomes(since(messages, ModelMessage))))
+            return chat[:-2] if only_guessed else chat, grammar.as_options(held_to, self._dialect)
         if isinstance(last := messages[-1], Outcome) and is_unknown(last):
             return chat, prose
         options = grammar.as_options(self._grammar, self._dialect) if self._profile.grammar else {}
         if self._profile.call_bias and self._dialect == "llama.cpp":
-            options["logit_bias"] = [["!", self._profile.call_bias]]
+            bias = self._profile.call_bias
+            options["logit_bias"] = [["say", -bias] if self._says else ["!", bias]]
         return chat, options
 
     def watched(self, chunks: AsyncGenerator[Chunk]) -> AsyncGenerator[Chunk]:
@@ -77,36 +82,31 @@ class Guidance:
         if not self._profile.small:
             return action
         if isinstance(action, Run) and not action.reply.direct and not action.approved:
-            given = given_in(messages)
             for index in action.indexes:
                 call = action.reply.calls[index]
-                if guess := guess_in(call, given, self._catalog, self._limits):
+                if guess := guess_in(call, messages, self._catalog, self._limits):
                     again = any(
                         is_held(one) and one.call == call for one in _outcomes(messages)[-1:]
                     )
                     return Record(Outcome(index, call, "invalid", guess.text, repeat=again))
         if isinstance(action, AskModel):
             match self._lookups_due(messages):
-                case [lookup] if self._is_complete(lookup):
+                case [lookup] if is_complete(lookup, self._catalog):
                     return Record(ModelMessage("", (replace(lookup, text=str(lookup)),)))
         return action
 
     def _lookups_due(self, messages: Sequence[Message]) -> Sequence[Call]:
-        """After a reply that only guessed: the reads that could supply the value, and are new."""
+        """After a reply with a guess: the reads that could supply the value, and are new."""
         ends = since(messages, ModelMessage)[1:]
         held = [one for one in ends if isinstance(one, Outcome) and is_held(one)]
-        if not held or len(held) < len(ends):
+        if not held:
             return ()
-        guess = guess_in(held[0].call, given_in(messages), self._catalog, self._limits)
+        guess = guess_in(held[0].call, messages, self._catalog, self._limits)
         made = {
             (one.call.plugin, one.call.command) for one in _outcomes(messages) if not is_held(one)
         }
         lookups = guess.lookups if guess else ()
         return [one for one in lookups if (one.plugin, one.command) not in made]
-
-    def _is_complete(self, call: Call) -> bool:
-        entry = self._catalog.get(call.plugin, call.command)
-        return entry is not None and not any(name_problems(entry, call.arguments))
 
     @cached_property
     def _grammar(self) -> str:

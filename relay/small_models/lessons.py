@@ -12,6 +12,8 @@ from relay.models.model import ChatMessage
 from relay.prompt.prompts import Cue, Prompts, as_messages
 from relay.small_models.guesses import is_id
 
+_END = "(The exchanges above were made-up examples. The real conversation begins here.)"
+
 
 def worked_opening(engine: Engine, budget: int, *, says: bool) -> list[ChatMessage]:
     prompts, shown = engine.prompts, engine.prompts.listing(budget)
@@ -22,8 +24,7 @@ def worked_opening(engine: Engine, budget: int, *, says: bool) -> list[ChatMessa
         for ask, reply in prompts.example_turns(budget, small=True)
         if not _gives_id(reply, engine)
     ]
-    turns = len(lessons) + len(examples)
-    system = prompts.system_for(replace(shown, in_full=[]), [], turns=turns, says=says)
+    system = prompts.system_for(replace(shown, in_full=[]), [], says=says)
     # The real commands come after the lessons, since the model follows best what is nearest.
     listing = prompts.templates.render("listing", plugins=prompts.plugins(shown))
     return [
@@ -31,6 +32,7 @@ def worked_opening(engine: Engine, budget: int, *, says: bool) -> list[ChatMessa
         *as_messages(lessons),
         ChatMessage(role="user", content=listing),
         *as_messages(examples),
+        ChatMessage(role="user", content=_END),
     ]
 
 

@@ -296,3 +296,31 @@ async def test_a_plugin_file_at_an_address(serve, tmp_path):
     assert (await cli("call", "-p", "todo.json", "!to-do go")).out == "fine\n"
     assert "Be brief." in (tmp_path / "todo.json").read_text()
     assert "--force" in (await cli("import", address, "--name", "other", "-o", "todo.json")).err
+
+
+def listing(schema, **more):
+    answer = {"content": {"application/json": {"schema": schema}}, **more}
+    return {"get": {"operationId": "listPets", "responses": {"200": answer}}}
+
+
+LINK = {"operationId": "go", "parameters": {"petId": "$response.body#/first"}}
+
+
+@pytest.mark.parametrize(
+    ("path", "read", "source"),
+    [
+        ("/pets", listing({"type": "array", "items": fields(id=WHOLE)}), "list-pets"),
+        (
+            "/pets",
+            listing(fields(data={"type": "array", "items": fields(petId=TEXT)})),
+            "list-pets",
+        ),
+        ("/pets", listing({"type": "array", "items": fields(colour=TEXT)}), None),
+        ("/owners", listing({"type": "array", "items": fields(id=WHOLE)}), None),
+        ("/newest", listing(fields(first=WHOLE), links={"pet": LINK}), "list-pets"),
+    ],
+)
+async def test_an_id_names_the_read_that_the_document_shows_for_it(path, read, source):
+    paths = get(parameter("petId", "path"), path="/pets/{petId}") | {path: read}
+    [argument] = (await imported(spec(paths))).manifest["commands"][0]["args"]
+    assert argument.get("from") == source

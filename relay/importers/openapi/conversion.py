@@ -18,6 +18,7 @@ from relay.importers.openapi.document import (
     mapping,
     sequence,
 )
+from relay.importers.openapi.lookups import add_lookups
 from relay.importers.openapi.schemas import Schemas
 from relay.importers.openapi.security import choose_auth
 from relay.importers.openapi.servers import Servers
@@ -90,6 +91,7 @@ def import_document(
     if not kept:
         reasons = "".join(f"\n{operation}: {why}" for operation, why in skipped[:20])
         raise RelayError(f"The document has no operation that can be imported.{reasons}")
+    add_lookups(kept, chosen, document)
     if mapping(document.root.get("webhooks")):
         notes.append("Webhooks are left out: they are calls that the API makes.")
     return Imported(assembled(kept), skipped, notes + sorted(schemas.warnings))

@@ -50,8 +50,7 @@ def open_model(entry: ModelEntry, progress: Progress) -> LocalModel | RemoteMode
             advice = "Remove its address and key, or name a model on that server."
             raise ModelError(f"`{entry.model_name}` runs on this machine. {advice}")
         name = entry.model_name.partition(":")[2] or local.DEFAULT
-        more: dict[str, Any] = {"options": settings.options} if settings.options else {}
-        model = LocalModel(name, progress=progress, **more)
+        model = LocalModel(name, progress=progress, options=settings.options)
         stated.pop("dialect", None)  # It runs on llama.cpp, whatever the settings say.
         model.profile = replace(model.profile, **stated)
         return model

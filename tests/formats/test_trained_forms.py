@@ -1,0 +1,105 @@
+"""A model that is asked for `!` lines may still answer in the form that it was trained on."""
+
+import pytest
+
+from relay import Assistant, Call, CutOff, Prose, ToolCall
+from relay.testing import ScriptedModel
+from tests.support import sent
+
+ARGUMENTS = '{"title": "Tea", "stars": 3}'
+JSON = f'{{"name": "notes__add", "arguments": {ARGUMENTS}}}'
+XML = "<function=notes.add>\n<parameter=title>\nTea\n</parameter>\n"
+XML += "<parameter=stars>\n3\n</parameter>\n</function>"
+PAIRS = "<arg_key>title</arg_key><arg_value>Tea</arg_value>"
+PAIRS += "<arg_key>stars</arg_key><arg_value>3</arg_value>"
+SPLITS = pytest.mark.parametrize(
+    "split", [lambda text: [text], list], ids=["whole", "by character"]
+)
+
+
+@SPLITS
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"<tool_call>\n{JSON}\n</tool_call>",
+        f"<tool_call>{JSON}</tool_call>\nIt is added.",
+        f"<tool_call>\n{XML}\n</tool_call>",
+        XML,
+        f"<tool_call>add\n{PAIRS}</tool_call>",
+        f"[TOOL_CALLS] [{JSON}]",
+        f"[TOOL_CALLS]notes_add[ARGS]{ARGUMENTS}",
+        f"<function=notes__add>{ARGUMENTS}</function>",
+        f'<|python_tag|>{{"name": "!notes add", "parameters": {ARGUMENTS}}}',
+        JSON,
+        f"```json\n{JSON}\n```",
+        f'{{"plugin": "notes", "command": "add", "args": {ARGUMENTS}}}',
+        f'[{{"type": "function", "function": {JSON}}}]',
+        "<tool_call>\n!notes add title=Tea stars=3\n</tool_call>",
+    ],
+    ids=range(14),
+)
+async def test_it_is_read_as_the_call_it_is(relay, split, reply):
+    turn = await Assistant(ScriptedModel(split(reply)), relay).ask("Note tea")
+    assert turn.approval.call == Call("notes", "add", {"title": "Tea", "stars": 3})
+    assert turn.text == ""
+
+
+@pytest.mark.parametrize("name", ["notes__add", "notes.add", "add", "functions.notes add"])
+async def test_a_native_call_counts_in_text_mode(relay, name):
+    turn = await Assistant(ScriptedModel([ToolCall("c", name, ARGUMENTS)]), relay).ask("Note tea")
+    assert turn.approval.call == Call("notes", "add", {"title": "Tea", "stars": 3})
+
+
+@SPLITS
+async def test_only_the_prose_before_it_is_streamed(relay, split):
+    model = ScriptedModel(split(f"One moment. <tool_call>{JSON}</tool_call>"))
+    events = [event async for event in Assistant(model, relay).stream("Note tea")]
+    assert "".join(e.text for e in events if isinstance(e, Prose)).strip() == "One moment."
+
+
+@SPLITS
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"name": "Ada", "age": 36}',
+        '{"name": "add"}',
+        '{"name": "Ada", "arguments": {"for": 1}}',
+        f"{JSON} is how such a call looks.",
+        f"Like this:\n```json\n{JSON}\n```",
+        f"Like this:\n```\n<tool_call>{JSON}</tool_call>\n```",
+        "Qwen writes `<tool_call>` first.",
+        "[1] is a footnote, and so is [2",
+        "```python\nprint(1)\n```",
+    ],
+    ids=range(9),
+)
+async def test_an_answer_stays_an_answer(relay, split, reply):
+    turn = await Assistant(ScriptedModel(split(reply)), relay).ask("Show me")
+    assert turn.text == reply
+    assert turn.results == []
+
+
+async def test_json_that_the_caller_demands_is_an_answer(relay):
+    options = {"response_format": {"type": "json_object"}}
+    assert (await Assistant(ScriptedModel(JSON), relay, options=options).ask("Go")).text == JSON
+
+
+async def test_a_call_in_reasoning_does_not_run(relay):
+    model = ScriptedModel(f"<think><tool_call>{JSON}</tool_call></think>No.")
+    assert (await Assistant(model, relay).ask("Go")).text == "No."
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        [f"<tool_call>{JSON[:-9]}", CutOff()],
+        [f"<tool_call>{XML.partition('<parameter=stars')[0]}", CutOff()],
+        ['<tool_call>{"name": "nothing", "arguments": {}}</tool_call>'],
+        ["[TOOL_CALLS] what now"],
+    ],
+    ids=range(4),
+)
+async def test_what_cannot_be_read_is_corrected(relay, api, reply):
+    turn = await Assistant(ScriptedModel(reply, "Sorry."), relay).ask("Go", approve=True)
+    assert [result.status for result in turn.results] == ["invalid"]
+    assert sent(api) == []
