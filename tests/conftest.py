@@ -48,6 +48,8 @@ def pytest_xdist_auto_num_workers():
 
 
 def pytest_collection_modifyitems(config, items):
+    # The slow ones go first, so that no worker is left with them at the end.
+    items.sort(key=lambda item: item.path.parent.name not in ("real", "service", "web"))
     if not config.getoption("--real"):
         for item in (item for item in items if "real" in item.keywords):
             item.add_marker(pytest.mark.skip(reason="needs a real model or service; pass --real"))

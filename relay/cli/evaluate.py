@@ -49,7 +49,8 @@ async def eval_(
         n: models.named(n) for n in compare or ()
     }
     for name, model in entrants.items():
-        key = f"{name} {getattr(model, 'base_url', '')}".strip()
+        own = models.entry(models.usual_name if model is models.usual else name).settings.options
+        key = f"{name} {getattr(model, 'base_url', '')} {own or ''}".strip()
         recording = Recording(model, key, replies or Path(f"{path}.replies"))
         usual = models.calls_for(model) or (await discovered_profile(model)).calls
         for calls in FORMATS if all_formats else [usual]:

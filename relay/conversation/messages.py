@@ -147,7 +147,7 @@ class Compaction(Message):
 class Stop(Message):
     reason: StopReason
     text: str
-    status: int | None = None
+    http_status: int | None = None
     """The HTTP status with which the model's server refused."""
 
 

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from relay.calls.call import ToolCall
 from relay.errors import RelayError
-from relay.models.chunks import Chunk, CutOff, ProviderState, Usage
+from relay.models.chunks import Chunk, CutOff, ProviderState, RefusedCall, Usage
 from relay.models.model import ChatMessage, Model, discovered_profile, gives_details, profile_of
 from relay.text import encodable
 
@@ -28,10 +28,12 @@ class RecordedReply:
     cut_off: bool = False
     usage: Usage | None = None
     provider_state: dict[str, Any] | None = None
+    refused: list[RefusedCall] = field(default_factory=list)
 
     def chunks(self) -> Iterator[Chunk]:
         yield self.text
         yield from self.tool_calls
+        yield from self.refused
         if self.provider_state:
             yield ProviderState(self.provider_state)
         if self.cut_off:
@@ -108,5 +110,7 @@ def _note(reply: RecordedReply, chunk: Chunk) -> None:
             reply.usage = chunk
         case ProviderState():
             reply.provider_state = chunk.data
+        case RefusedCall():
+            reply.refused.append(chunk)
         case CutOff():
             reply.cut_off = True

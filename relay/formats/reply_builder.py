@@ -7,12 +7,10 @@ from typing import Any
 from relay.calls.call import Call, ToolCall
 from relay.calls.parser.scanner import Scanner
 from relay.conversation.messages import ModelMessage
-from relay.formats.trained_forms import TrainedForms
+from relay.formats.trained_scanner import UNFINISHED, TrainedScanner
 from relay.models.chunks import Chunk, CutOff, ProviderState, Reasoning, RefusedCall, Usage
 from relay.prompt.tools import ToolSet
 from relay.text import encodable
-
-_UNFINISHED = "The reply reached its token limit inside this call."
 
 
 @dataclass
@@ -24,7 +22,8 @@ class ReplyBuilder:
     usage: Usage | None = None
 
     def __post_init__(self) -> None:
-        self._forms = TrainedForms(self.tool_set, json_is_answer="response_format" in self.options)
+        wants_json = "response_format" in self.options
+        self._text = TrainedScanner(self.scanner, self.tool_set, json_is_answer=wants_json)
         self._prose: list[str] = []
         self._tool_calls: list[ToolCall] = []
         self._refused: list[Call] = []
@@ -35,7 +34,7 @@ class ReplyBuilder:
         """Returns the prose that can now be shown."""
         match chunk:
             case str():
-                self._prose.append(self._forms.feed(self.scanner.feed(encodable(chunk))))
+                self._prose.append(self._text.feed(encodable(chunk)))
                 return self._prose[-1]
             case ToolCall():
                 self._tool_calls.append(chunk)
@@ -57,26 +56,23 @@ class ReplyBuilder:
 
     def finish(self) -> tuple[str, ModelMessage]:
         """The rest of the prose, and the whole reply."""
-        rest = self._forms.feed(self.scanner.finish(cut_off=self._cut_off))
-        held, trained = self._forms.finish()
-        # Around a `!` line, a mark is only a wrapper.
-        calls = list(self.scanner.calls)
-        further = [call for call in trained if call.command or not calls] + self._refused
+        rest, trained = self._text.finish(cut_off=self._cut_off)
+        calls, further = list(self.scanner.calls), [*trained, *self._refused]
         theirs = {tool["function"]["name"] for tool in self.options.get("tools", ())}
         # The last tool call of a cut-off reply may parse, and still lack its end.
         unfinished = self._tool_calls[-1] if self._cut_off and self._tool_calls else None
         handed = [t for t in self._tool_calls if t.name in theirs and t is not unfinished]
         for native in (t for t in self._tool_calls if t.name not in theirs):
             call = self.tool_set.call_in_any_spelling(native.name, native.arguments)
-            error = _UNFINISHED if native is unfinished else call.error
+            error = UNFINISHED if native is unfinished else call.error
             further.append(replace(call, native=native, error=error))
         most = self.tool_set.limits.calls
         for call in further:
             if len(calls) >= most:
                 call = replace(call, error=f"A reply may hold {most} calls (limit `calls`).")
             calls.append(call)
-        return rest + held, ModelMessage(
-            "".join([*self._prose, rest, held]),
+        return rest, ModelMessage(
+            "".join([*self._prose, rest]),
             tuple(calls),
             self._cut_off,
             handed=tuple(handed),

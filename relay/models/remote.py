@@ -18,7 +18,7 @@ from relay.models.model import ChatMessage, Profile
 
 if TYPE_CHECKING:
     from relay.models.clients.chat_completions import ChatCompletionsClient
-    from relay.models.clients.providers import ProviderClient
+    from relay.models.clients.pydantic_ai_client import ProviderClient
 
 _OLLAMA_PORT = 11434
 _SDKS = {"responses": "openai", "anthropic": "anthropic", "gemini": "google.genai"}
@@ -116,6 +116,6 @@ def _client_for(endpoint: ModelEndpoint) -> "ChatCompletionsClient | ProviderCli
         from relay.models.clients.chat_completions import ChatCompletionsClient
 
         return ChatCompletionsClient(endpoint)
-    from relay.models.clients.providers import ProviderClient
+    from relay.models.clients.pydantic_ai_client import ProviderClient
 
     return ProviderClient(endpoint)

@@ -201,6 +201,14 @@ def read_config(path: Path | None, **options: Any) -> Config:
         checked = Config.model_validate(given)
     except ValidationError as error:
         raise RelayError("\n".join(map(_explain, error.errors()))) from None
+    if (
+        checked.api not in (None, config.api or "openai")
+        and config.base_url
+        and not checked.base_url
+    ):
+        # That provider's key would go to a server which it was not meant for.
+        advice = "Give --base-url too, or put the model in a [models.NAME] table."
+        raise RelayError(f"`base_url` in {path} is for another protocol than --api. {advice}")
     values = {name: getattr(checked, name) for name in given}
     flags = {name: values[name] for name in values if name in ModelSettings.model_fields}
     return config.model_copy(update={**values, "flags": flags})

@@ -16,9 +16,10 @@ async def without_loops(chunks: AsyncGenerator[Chunk]) -> AsyncGenerator[Chunk]:
                 yield chunk
                 continue
             for piece in re.findall(r"[^\n]*\n|[^\n]+", chunk):
-                if is_prose or not (line + piece).startswith("!"):
+                if is_prose or not re.match(r"!(?!\[)", line[:2] + piece):
                     is_prose = not piece.endswith("\n")
-                    yield piece
+                    yield line + piece
+                    line = ""
                 elif not piece.endswith("\n"):
                     line += piece
                 elif (call := (line + piece).strip()) in seen:

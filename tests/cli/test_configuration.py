@@ -45,3 +45,9 @@ async def test_a_faulty_configuration_file(tmp_path, text, words):
     done = await cli("prompt")
     assert done.code == 1
     assert words in done.err
+
+
+async def test_another_protocol_does_not_inherit_the_files_server(tmp_path):
+    (tmp_path / "relay.toml").write_text('base_url = "http://127.0.0.1:1/v1"')
+    run = await cli("chat", "Hi", "--api", "anthropic", "--model", "m", ANTHROPIC_API_KEY="k")
+    assert "for another protocol" in run.err

@@ -21,6 +21,8 @@ async def test_a_run_is_judged_sends_nothing_and_resumes(serve, tmp_path):
     replies = [f"{MILK}\nDone, and more that is never read", "!tasks delete-task 1"]
 
     async def model(request):
+        if request.method == "GET":
+            return await chat_server()(request)
         return await chat_server(replies.pop(0) if replies else [{"error": "down"}])(request)
 
     command = "eval", "cases.jsonl", "--model", "m", "--base-url", await serve(model)

@@ -35,8 +35,11 @@ SPLITS = pytest.mark.parametrize(
         f'{{"plugin": "notes", "command": "add", "args": {ARGUMENTS}}}',
         f'[{{"type": "function", "function": {JSON}}}]',
         "<tool_call>\n!notes add title=Tea stars=3\n</tool_call>",
+        "<tool_call>\n!notes add title=Tea stars=3</tool_call>",
+        '{"command": "notes add", "title": "Tea", "stars": 3}',
+        f"<think>Hm.</think>\n{JSON}",
     ],
-    ids=range(14),
+    ids=range(17),
 )
 async def test_it_is_read_as_the_call_it_is(relay, split, reply):
     turn = await Assistant(ScriptedModel(split(reply)), relay).ask("Note tea")
@@ -70,8 +73,11 @@ async def test_only_the_prose_before_it_is_streamed(relay, split):
         "Qwen writes `<tool_call>` first.",
         "[1] is a footnote, and so is [2",
         "```python\nprint(1)\n```",
+        f"Like this:\n~~~\n<tool_call>{JSON}</tool_call>\n~~~",
+        f"It wrote `Assistant: <tool_call>{JSON}</tool_call>` then.",
+        "Qwen wraps calls in <tool_call> tags, and so on.",
     ],
-    ids=range(9),
+    ids=range(12),
 )
 async def test_an_answer_stays_an_answer(relay, split, reply):
     turn = await Assistant(ScriptedModel(split(reply)), relay).ask("Show me")
@@ -96,10 +102,50 @@ async def test_a_call_in_reasoning_does_not_run(relay):
         [f"<tool_call>{XML.partition('<parameter=stars')[0]}", CutOff()],
         ['<tool_call>{"name": "nothing", "arguments": {}}</tool_call>'],
         ["[TOOL_CALLS] what now"],
+        ["<function=add><parameter=title>Tea</parameter><parameter=text>x</function>"],
+        ["<function=add><parameter=title>Tea<parameter=text>x</parameter></function>"],
+        ['<function=notes__search>{"query": "tea",}</function>'],
+        ["<function=add><parameter=title>Tea</parameter></function>", CutOff()],
+        [f"<tool_call>{JSON} {JSON[:-9]}</tool_call>"],
+        ["<function=add></function>" + "<parameter=a>x" * 100_000],
     ],
-    ids=range(4),
+    ids=range(10),
 )
 async def test_what_cannot_be_read_is_corrected(relay, api, reply):
     turn = await Assistant(ScriptedModel(reply, "Sorry."), relay).ask("Go", approve=True)
     assert [result.status for result in turn.results] == ["invalid"]
     assert sent(api) == []
+
+
+@SPLITS
+@pytest.mark.parametrize("title", ["a\n!notes get 1\nb", "Strip <think>x</think> tags", "```"])
+async def test_a_value_is_never_read_as_anything_else(relay, split, title):
+    reply = f"<tool_call><function=add><parameter=title>{title}</parameter></function></tool_call>"
+    turn = await Assistant(ScriptedModel(split(reply)), relay).ask("Go")
+    assert turn.approval.call.arguments == {"title": title}
+    assert turn.results == []
+
+
+@SPLITS
+async def test_a_mark_within_a_call_line_is_text(relay, split):
+    turn = await Assistant(ScriptedModel(split('!notes add title="<tool_call>{}"')), relay).ask(
+        "Go"
+    )
+    assert turn.approval.call.arguments == {"title": "<tool_call>{}"}
+
+
+@SPLITS
+@pytest.mark.parametrize(
+    "form",
+    [
+        "A\nB",
+        "<tool_call>A B</tool_call>",
+        "<|python_tag|>A; B",
+        "<tool_call>A</tool_call>\n<tool_call>B</tool_call>",
+    ],
+)
+async def test_several_calls_keep_their_order(relay, split, form):
+    one, two = (f'{{"name": "notes__get", "arguments": {{"id": "{n}"}}}}' for n in (1, 2))
+    model = ScriptedModel(split(form.replace("A", one).replace("B", two)), "Done.")
+    turn = await Assistant(model, relay).ask("Go")
+    assert [result.call.arguments["id"] for result in turn.results] == ["1", "2"]

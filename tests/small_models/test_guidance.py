@@ -190,3 +190,10 @@ async def test_a_guess_that_is_repeated_ends_the_turn(tasks):
     turn = await Assistant(model, tasks).ask("Drop the tea", approve=True)
     assert turn.status == "repeating"
     assert "ok" not in [r.status for r in turn.results if r.call.command == "delete-task"]
+
+
+@pytest.mark.parametrize("split", [lambda text: [text], list], ids=["whole", "by character"])
+async def test_a_repeated_image_is_no_loop(load, split):
+    reply = "![x](a.png)\none\n![x](a.png)\ntwo"
+    turn = await Assistant(ScriptedModel(split(reply), profile=SMALL), load("tasks")).ask("Go")
+    assert turn.text == reply

@@ -50,6 +50,12 @@ class Scanner:
     def in_value(self) -> bool:
         return self._open is not None
 
+    @property
+    def in_prose(self) -> bool:
+        """Not within reasoning, a fence or a call."""
+        is_open = self._state in (self._at_line_start, self._in_prose)
+        return is_open and not (self._open or self._fence or self.stopped)
+
     def feed(self, chunk: str) -> str:
         for piece in _PIECE.findall(chunk):
             while piece and not self.stopped:

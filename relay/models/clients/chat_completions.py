@@ -10,10 +10,10 @@ import openai
 
 from relay.models.chunks import Chunk
 from relay.models.clients import failures
+from relay.models.clients.deltas import Deltas
 from relay.models.clients.endings import MALFORMED_CALL, after_refusal
 from relay.models.clients.endpoint import ModelEndpoint
 from relay.models.clients.quirks import Quirks
-from relay.models.deltas import Deltas
 from relay.models.model import ChatMessage
 
 _LONGEST_LINE = 16_000_000

@@ -1,5 +1,6 @@
 """What the reason for a reply's end means, in every protocol."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal
 
@@ -22,6 +23,8 @@ def ending_of(reason: str | None, native_reason: str | None = None) -> Ending:
     """
     if any(word in f"{reason} {native_reason}".lower() for word in _BAD_CALL):
         return "bad call"
+    if re.search("abort|error", str(native_reason).lower()):
+        return "broken"
     if str(reason).lower() in _CLEAN:
         return "clean"
     return "cut" if str(reason).lower() in _CUT else "broken"

@@ -148,7 +148,7 @@ def _failure(completion: Completion) -> tuple[int, dict[str, Any]] | None:
         return None
     last = stop.conversation.messages[-1]
     # A client's SDK sends a request again after a 502, which is in vain if the request is at fault.
-    is_refused = isinstance(last, Stop) and last.status in (400, 413, 422)
+    is_refused = isinstance(last, Stop) and last.http_status in (400, 413, 422)
     status = 400 if is_refused or stop.status == "context_full" else 502
     code = "context_length_exceeded" if stop.status == "context_full" else None
     return status, openai_error(status, stop.reason or "", code)
