@@ -33,7 +33,7 @@ class TrainedScanner:
         text, carry = self._carry + text, ""
         if not is_last:
             text, carry = split_partial(text, *_MARKS, END_THINK)
-        shown, at = [], 0
+        shown, at = list[str](), 0
         for piece in _STOPS.split(text):
             ahead = text[at : at + _LOOKAHEAD] if self._scanner.in_prose else ""
             if ahead and self._must_wait(piece, ahead) and not is_last:
