@@ -1,4 +1,4 @@
-"""Draws `docs/performance.svg` from the first two tables of `docs/performance.md`."""
+"""Draws `docs/performance.svg` from the tables of accuracy and cost of `docs/performance.md`."""
 
 import re
 from pathlib import Path
@@ -25,7 +25,9 @@ def accuracy(axes: Axes, table: Table) -> None:
     for row, shift, colour in ((ours, -0.2, OURS), (theirs, 0.2, THEIRS)):
         rates = [float(row[name].partition("%")[0]) for name in sets]
         places = [at + shift for at in range(len(sets))]
-        axes.bar_label(axes.bar(places, rates, 0.4, color=colour, label=row["Prompt"]))
+        axes.bar_label(
+            axes.bar(places, rates, 0.4, color=colour, label=row["Prompt"].replace("`", ""))
+        )
     axes.set_xticks(range(len(sets)), sets)
     axes.set(title="Whole requests that are right, in % (more is better)", ylim=(0, 125), yticks=[])
     axes.legend(ncols=2, loc="upper center", frameon=False)
@@ -43,9 +45,8 @@ if __name__ == "__main__":
     # Text stays text, and ids are fixed, so the file is small and changes only with the figures.
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "relay", "font.size": 9})
     figure, panels = plt.subplots(2, figsize=(7, 7.5), height_ratios=(2, 3), layout="tight")
-    for draw, axes, table in zip(
-        (accuracy, cost), panels, tables(PAGE.read_text("utf-8")), strict=False
-    ):
-        draw(axes, table)
+    by_heading = {next(iter(table[0])): table for table in tables(PAGE.read_text("utf-8"))[::-1]}
+    for draw, axes, heading in zip((accuracy, cost), panels, ("Prompt", "What"), strict=True):
+        draw(axes, by_heading[heading])
         axes.spines[:].set_visible(False)
     figure.savefig(PAGE.with_suffix(".svg"), metadata={"Date": None, "Creator": None})

@@ -53,6 +53,7 @@ async def compare(url: str) -> None:
             assert (run.final_output.strip(), len(run.raw_responses)) == (instant.ANSWER, 2)
 
         rounds = [(await milliseconds(ours), await milliseconds(theirs)) for _ in range(ROUNDS + 1)]
+        await client.close()
     relay_ms, peer_ms = (statistics.median(times) for times in zip(*rounds[1:], strict=True))
     print(
         f"relay {relay_ms:.1f} ms, openai-agents {peer_ms:.1f} ms, ratio {relay_ms / peer_ms:.2f}"
