@@ -135,6 +135,7 @@ class Response(Node):
     empty: str | None = None
     hide: list[str] = []
     base64: list[str] = []
+    headers: list[str] = []
     keep: bool = False
 
     def text_for(self, status: int) -> str:
