@@ -6,6 +6,7 @@ from typing import Any
 
 from relay.calls.usage import placeholder
 from relay.manifest.catalog import CatalogEntry, Parameter
+from relay.manifest.model import Argument
 from relay.manifest.schemas import broken_rule
 from relay.names import fold, suggestion
 from relay.text import CONTROL, clipped, compact_json, listed
@@ -53,7 +54,7 @@ def value_problems(entry: CatalogEntry, parameter: Parameter, value: Any) -> Ite
     for error in parameter.shape.errors(value):
         yield f"`{'.'.join([name, *map(str, error.instance_path)])}` {broken_rule(error)}."
     place = entry.command.place_of(parameter.argument)
-    if place == "path" and (rule := _path_rule(value, slashes=parameter.argument.slashes)):
+    if place == "path" and (rule := _path_rule(value, parameter.argument)):
         yield f"`{name}` is part of the address and {rule}."
     if place == "header" and any(map(CONTROL.search, _texts(value))):
         yield f"`{name}` is sent as a header and cannot hold a line break or control character."
@@ -63,7 +64,10 @@ def _is_placeholder(value: str, parameter: Parameter) -> bool:
     return value in (placeholder(parameter), f"<{parameter.name}>", "<text>", "<string>")
 
 
-def _path_rule(value: Any, *, slashes: bool) -> str | None:
+def _path_rule(value: Any, argument: Argument) -> str | None:
+    slashes = argument.slashes
+    if slashes and value == argument.default == "":
+        return None  # The author says that the path may be left out, as for a root folder.
     if value in (None, [], {}):
         return "cannot be empty"
     for text in _texts(value):
@@ -74,7 +78,8 @@ def _path_rule(value: Any, *, slashes: bool) -> str | None:
         if ".." in segments or text == "." or (slashes and "." in segments):
             return "cannot hold `.` or `..` as a segment"
         if slashes and "" in text.split("/"):
-            return "cannot begin or end with `/`, or hold `//`"
+            root = "; leave it out for the top" if argument.default == "" else ""
+            return f"cannot begin or end with `/`, or hold `//`{root}"
     return None
 
 
