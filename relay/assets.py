@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from relay.limits import size_text
+from relay.numbers import read_number
 from relay.text import clipped
 
 SCHEME = "asset://"
@@ -75,7 +76,7 @@ class Asset:
     def json(self) -> Any:
         """Raises `ValueError` if it is not JSON."""
         try:
-            return json.loads(self.data)
+            return json.loads(self.data, parse_float=read_number)
         except RecursionError:
             raise ValueError("nested too deeply") from None
 

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from relay.address import AddressError, AllowedHosts
 from relay.approval.consent import Approve, Consent, verdict_of
+from relay.approval.forwarding import AgentCalls, no_agent_calls
 from relay.approval.rules import question_for
 from relay.assets import Asset, AssetStore, MemoryAssets, Provenance, file_name
 from relay.backends.backend import App, Backend, Plan, Resources
+from relay.backends.forwards import forwards_of
 from relay.backends.routing import backend_class
 from relay.calls.asset_references import TooManyAssetsError, named_assets
 from relay.calls.call import Call, Caller
@@ -60,6 +62,7 @@ class EngineOptions:
     apps: Mapping[str, Callable[[], App]] = field(default_factory=dict)
     grants: Grants = field(default_factory=MemoryGrants)
     admission: Admission | None = None
+    agent_calls: AgentCalls = no_agent_calls
 
 
 class Engine:
@@ -141,9 +144,13 @@ class Engine:
         except UnconfiguredError as error:
             return Result(call, "failed", str(error))
 
-        trail, is_outside = caller.trail, backend.is_outside
-        if question := question_for(plugin, entry, call, trail, carried, is_outside=is_outside):
-            request = replace(request, question=question, user=caller.user)
+        forwards = forwards_of(await self.options.agent_calls(entry, caller.user), self._plugins)
+        question = question_for(
+            plugin, entry, call, caller.trail, carried, forwards, is_outside=backend.is_outside
+        )
+        if question:
+            afterwards = tuple(map(str, forwards))
+            request = replace(request, question=question, user=caller.user, afterwards=afterwards)
         return Plan(backend, plugin, entry, call, values, request, caller, budget, carried, asker)
 
     async def _approve(self, plan: Plan, approve: Approve) -> Result | None:

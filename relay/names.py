@@ -1,5 +1,6 @@
 """How names are compared, and which real name a wrong one may stand for."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from jellyfish import damerau_levenshtein_distance
@@ -12,7 +13,8 @@ OWNER = "owner"
 
 
 def fold(name: str) -> str:
-    return name.lower().replace("_", "-")
+    composed = name if name.isascii() else unicodedata.normalize("NFC", name)
+    return composed.lower().replace("_", "-")
 
 
 def typos(word: str, name: str) -> int:

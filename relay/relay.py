@@ -58,6 +58,7 @@ class Relay:
         from relay.loader.loading import distinct, load_manifests
         from relay.loader.settings import configured
         from relay.net.client import DefaultTransport, adapted
+        from relay.plugins.agent_calls import agent_calls
         from relay.plugins.apps import app_factories
 
         # Not the default itself, which `help()` would print with its secrets.
@@ -86,6 +87,7 @@ class Relay:
             transport=adapted(transport) if transport else DefaultTransport(),
             assets=assets or MemoryAssets(),
             apps=app_factories(opened_database, apps or {}),
+            agent_calls=agent_calls(opened_database, apps or {}),
         )
         return cls(Engine(plugins, options), closing)
 

@@ -1,9 +1,12 @@
 """Small operations on text: shortening, quoting, and making outside text harmless."""
 
 import json
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
+
+from relay.numbers import Number, holds_float, number_text, read_number
 
 CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
@@ -13,7 +16,24 @@ def encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+read_json = json.JSONDecoder(parse_float=read_number).decode
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def compact_json(value: Any) -> str:
+    # The standard encoder is faster, but has its own way with a float.
+    return _with_digits(value) if holds_float(value) else _encode(value)
+
+
+def _with_digits(value: Any) -> str:
+    if isinstance(value, dict):
+        members = (f"{_encode(str(key))}:{_with_digits(item)}" for key, item in value.items())
+        return "{" + ",".join(members) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_with_digits, value)) + "]"
+    if isinstance(value, Number) or (isinstance(value, float) and math.isfinite(value)):
+        return number_text(value)
+    return _encode(value)
 
 
 def value_text(value: Any) -> str:

@@ -1,18 +1,20 @@
 """When a call needs approval. Text from an API can steer a model, so no rule trusts the model."""
 
 import hashlib
+import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from relay.approval.addresses import plain_address
+from relay.approval.forwarding import Forward
 from relay.assets import Provenance
 from relay.calls.call import Call, Trail
 from relay.calls.request import Permission, Question
 from relay.manifest.catalog import CatalogEntry
+from relay.manifest.model import Command
 from relay.manifest.plugin import Plugin
-from relay.names import fold
-from relay.text import compact_json, listed, value_text
+from relay.text import listed, value_text
 
 
 def question_for(
@@ -21,14 +23,16 @@ def question_for(
     call: Call,
     trail: Trail,
     carried: Collection[Provenance],
+    forwards: Sequence[Forward],
     *,
     is_outside: bool,
 ) -> Question | None:
     """None if the call may simply run. `carried` are the sources of the assets that it names."""
-    effect, own = entry.command.effect, (entry.plugin, plugin.source.site)
-    others = {one for one in (*trail.sources, *carried) if (one.plugin, one.site) != own}
-    private = sorted({source.plugin for source in others if source.private})
-    leaks = private and is_outside and not _all_typed(entry, call, trail.typed)
+    effect, held = entry.command.effect, {*trail.sources, *carried}
+    others = _foreign(held, entry.plugin, plugin.source.site)
+    private = _private(others) if is_outside else []
+    passed_on = {one: _private(_foreign(held, one.plugin, one.site)) for one in forwards}
+    leaks = (private or any(passed_on.values())) and not _all_typed(entry, call, trail.typed)
     # A saved link is fetched too, a moment later.
     fetched = call.arguments.get(
         {"web": "url", "memory": "link"}.get(entry.manifest.service or "", "")
@@ -37,21 +41,41 @@ def question_for(
     if effect == "read" and not leaks and not unvouched:
         return None
 
-    # A permission names where it leads, so that it does not pass to a changed plugin.
-    site = "the web" if entry.manifest.service == "web" else plugin.base_url(entry.command)
+    site = destination_of(plugin, entry.command)
     grants, concerns = [], []
     if effect == "write":
         route = f"{entry.command.method} {site}{entry.command.endpoint}"
         grants.append(Permission(entry.plugin, route, command=entry.name, form=_form(entry)))
-    if leaks:
+    if leaks and private:
         grants += [Permission(entry.plugin, site, source=name) for name in private]
         concerns.append(f"This may pass your data from {listed(private)} to {entry.plugin}.")
+    for forward, names in passed_on.items():
+        if leaks and names:
+            grants += [Permission(forward.plugin, forward.destination, source=n) for n in names]
+            concerns.append(
+                f"The memory agent {forward.agent} may pass your data "
+                f"from {listed(names)} to {forward.plugin}."
+            )
     if unvouched:
         concerns.append("Neither you nor an earlier result gave this address.")
     if effect == "destructive" or unvouched:
         grants = []
     steered = effect == "write" and bool(others)
-    return Question(" ".join(concerns) or None, tuple(grants), bool(grants) and not steered)
+    distinct = tuple(dict.fromkeys(grants))
+    return Question(" ".join(concerns) or None, distinct, bool(grants) and not steered)
+
+
+def destination_of(plugin: Plugin, command: Command) -> str:
+    """A permission names where it leads, so that it does not pass to a changed plugin."""
+    return "the web" if plugin.manifest.service == "web" else plugin.base_url(command)
+
+
+def _foreign(sources: Collection[Provenance], plugin: str, site: str) -> list[Provenance]:
+    return [one for one in sources if (one.plugin, one.site) != (plugin, site)]
+
+
+def _private(sources: Collection[Provenance]) -> list[str]:
+    return sorted({source.plugin for source in sources if source.private})
 
 
 def _form(entry: CatalogEntry) -> str:
@@ -61,12 +85,13 @@ def _form(entry: CatalogEntry) -> str:
         for a in entry.command.args
     ]
     parts = [entry.manifest.headers, entry.command.body, arguments]
-    return hashlib.sha256(compact_json(parts).encode()).hexdigest()[:16]
+    text = json.dumps(parts, ensure_ascii=False, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _all_typed(entry: CatalogEntry, call: Call, typed: Sequence[str]) -> bool:
     def is_default(name: str, value: Any) -> bool:
-        argument = entry.parameters[fold(name)].argument
+        argument = entry.parameter(name).argument
         return argument.has_default and value == argument.default
 
     def was_typed(value: str) -> bool:

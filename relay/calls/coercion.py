@@ -2,14 +2,17 @@
 
 import math
 import re
+from decimal import Decimal
 from typing import Any
 
 from relay.calls.parser.cursor import Cursor, MalformedError
 from relay.calls.parser.literals import NULLS, Bare, container
+from relay.manifest.catalog import Parameter
 from relay.manifest.schemas import Shape
+from relay.numbers import JSON_NUMBER
+from relay.text import read_json
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,300}\.?[0-9]{0,300}|\.[0-9]{1,300})(?:[eE][+-]?[0-9]{1,3})?")
-_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _BOOLEANS = {"true": True, "false": False}
 _ANSWERS = _BOOLEANS | {"yes": True, "no": False, "on": True, "off": False, "1": True, "0": False}
 _DEEPEST_QUOTED = 20
@@ -19,13 +22,15 @@ _NUMBERS = frozenset({"number", "integer"})
 def coerce(value: Any, shape: Shape) -> Any:
     if isinstance(value, list):
         return [coerce(item, shape.item) for item in value]
-    if isinstance(value, Bare) and value in NULLS and "null" in shape.types:
+    if isinstance(value, Bare) and value in NULLS and shape.admits_null:
         return None
     if isinstance(value, str) and (structure := _quoted_structure(value, shape)) is not None:
         return structure
     if value is not None and shape.types - {"null"} == {"array"}:
         if isinstance(value, str) and (several := _several_choices(value, shape.item.choices)):
             return several
+        if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
+            return str(value)  # Meant as a list, but unreadable. It must not become one item.
         # The item is not wrapped again: a schema may be a list of itself.
         return [_single(value, shape.item)]
     return _single(value, shape)
@@ -41,7 +46,7 @@ def _single(value: Any, shape: Shape) -> Any:
         return _as_other_type(value, types)
     # Text is allowed too, so only an unmistakable spelling is something else.
     if isinstance(value, Bare):
-        if (not types or types & _NUMBERS) and _JSON_NUMBER.fullmatch(value):
+        if (not types or types & _NUMBERS) and JSON_NUMBER.fullmatch(value):
             number = _number(value, types)
             if isinstance(number, int) or not types or "number" in types:
                 return number
@@ -60,11 +65,15 @@ def _as_other_type(value: str, types: frozenset[str]) -> Any:
 
 
 def _number(word: str, types: frozenset[str]) -> int | float | str:
-    if not _NUMBER.fullmatch(word) or math.isinf(number := float(word)):
+    if not _NUMBER.fullmatch(word) or math.isinf(float(word)):
         return str(word)
-    if word.lstrip("+-").isdigit():
-        return int(word)
-    return int(number) if number.is_integer() and types & _NUMBERS == {"integer"} else number
+    exact = Decimal(word)
+    is_whole = exact == exact.to_integral_value()
+    if word.lstrip("+-").isdigit() or (is_whole and types & _NUMBERS == {"integer"}):
+        return int(exact)
+    # JSON has no `+1.5`, `.5` or `5.`.
+    number: float = read_json(str(word) if JSON_NUMBER.fullmatch(word) else format(exact, "f"))
+    return number
 
 
 def _choice(text: str, choices: list[Any]) -> str:
@@ -93,3 +102,8 @@ def _quoted_structure(text: str, shape: Shape) -> Any:
     except MalformedError:
         pass
     return None
+
+
+def is_given(value: Any, parameter: Parameter | None) -> bool:
+    """Models write null for "not given". Where null means something, it is a value."""
+    return value is not None or parameter is None or parameter.keeps_null

@@ -53,14 +53,18 @@ class Request:
     body: bytes = b""
     question: Question | None = None
     user: str = OWNER
+    afterwards: tuple[str, ...] = ()
+    """Where its content goes from there, in sentences."""
 
     def __str__(self) -> str:
         lines = [f"{self.method} {self.url}", *(f"{k}: {v}" for k, v in self.headers.items())]
-        return "\n".join([*lines, "", _legible(self.body)] if self.body else lines)
+        blocks = ["\n".join(lines), _legible(self.body), "\n".join(self.afterwards)]
+        return "\n\n".join(filter(None, blocks))
 
     @property
     def digest(self) -> str:
-        head = compact_json([self.plugin, self.effect, self.method, self.url, dict(self.headers)])
+        parts = [self.plugin, self.effect, self.method, self.url, dict(self.headers)]
+        head = compact_json([*parts, *self.afterwards])
         return hashlib.sha256(head.encode() + self.body).hexdigest()
 
 

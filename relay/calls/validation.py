@@ -14,18 +14,18 @@ from relay.text import CONTROL, clipped, compact_json, listed
 
 def with_defaults(entry: CatalogEntry, given: Mapping[str, Any]) -> dict[str, Any]:
     """The values to send, under the manifest's own spelling of each name and in its order."""
-    folded = {fold(name): value for name, value in given.items()}
+    known = {entry.parameter(k).name: v for k, v in given.items() if fold(k) in entry.spellings}
     return {
-        parameter.name: folded.get(key, parameter.argument.default)
-        for key, parameter in entry.parameters.items()
-        if key in folded or parameter.argument.has_default
+        parameter.name: known.get(parameter.name, parameter.argument.default)
+        for parameter in entry.parameters.values()
+        if parameter.name in known or parameter.argument.has_default
     }
 
 
 def name_problems(entry: CatalogEntry, given: Mapping[str, Any]) -> Iterator[str]:
     seen = set()
     for name in given:
-        parameter = entry.parameters.get(fold(name))
+        parameter = entry.spellings.get(fold(name))
         if parameter is None:
             names = [known.name for known in entry.parameters.values()]
             yield f"`{clipped(name)}` is not an argument; {suggestion(name, names)}"

@@ -18,7 +18,8 @@ from relay.conversation.messages import (
     innermost,
 )
 from relay.conversation.turn import retried
-from relay.text import fence_for
+from relay.numbers import holds_float
+from relay.text import compact_json, fence_for, read_json
 
 _NAMES = {kind: name for name, kind in KINDS.items()}
 
@@ -28,10 +29,17 @@ def to_record(message: Message) -> tuple[str, dict[str, Any]]:
     body = _adapter(kind).dump_python(message, mode="json")
     if isinstance(message, Nested):
         body["message"] = to_entry(message.message)
+    if isinstance(message, ModelMessage):
+        for call, record in zip(message.calls, body["calls"], strict=True):
+            # A database rounds the numbers in JSON, and a paused call is yet to be sent.
+            if holds_float(call.arguments):
+                record["exact"] = compact_json(call.arguments)
     return kind, body
 
 
 def from_record(kind: str, body: dict[str, Any]) -> Message:
+    if any("exact" in record for record in body.get("calls", ())):
+        body = {**body, "calls": list(map(_with_exact_arguments, body["calls"]))}
     message = _adapter(kind).validate_python(body)
     if isinstance(message, Nested):
         return replace(message, message=from_entry(body["message"]))
@@ -71,6 +79,10 @@ def as_markdown(title: str, messages: Sequence[Message]) -> str:
             case Stop():
                 blocks.append(f"*{message.text}*")
     return "\n\n".join(blocks) + "\n"
+
+
+def _with_exact_arguments(record: dict[str, Any]) -> dict[str, Any]:
+    return {**record, "arguments": read_json(record["exact"])} if "exact" in record else record
 
 
 @cache

@@ -1,5 +1,6 @@
 """The loaded commands as a model sees them, and their lookup by name."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,8 @@ class Parameter:
     argument: Argument
     shape: Shape
     required: bool
+    keeps_null: bool
+    """Whether a null is sent or refused. Otherwise it means "not given"."""
 
     @property
     def name(self) -> str:
@@ -38,21 +41,30 @@ class CatalogEntry:
         return self.command.name
 
     def parameter(self, name: str) -> Parameter:
-        return self.parameters[fold(name)]
+        return self.spellings[fold(name)]
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
         """By folded name, in the manifest's order."""
-        return {
-            fold(argument.name): Parameter(
-                argument,
-                Shape(argument.json_schema, self.manifest.defs),
-                (argument.required or self.command.place_of(argument) == "path")
-                and not argument.has_default,
-            )
-            for argument in self.command.args
-            if not argument.is_const
-        }
+        given = (argument for argument in self.command.args if not argument.is_const)
+        return {fold(argument.name): self._parameter(argument) for argument in given}
+
+    @cached_property
+    def spellings(self) -> dict[str, Parameter]:
+        """Also by the API's own name for each, unless that name could mean another."""
+        wired = [(fold(p.argument.wire), p) for p in self.parameters.values() if p.argument.wire]
+        counts = Counter(name for name, _ in wired)
+        return {name: p for name, p in wired if counts[name] == 1} | self.parameters
+
+    def _parameter(self, argument: Argument) -> Parameter:
+        command, place = self.command, self.command.place_of(argument)
+        shape = Shape(argument.json_schema, self.manifest.defs)
+        required = (argument.required or place == "path") and not argument.has_default
+        if place == "body" and command.is_merge_patch and argument.wire != "":
+            shape = shape.or_null()
+        # To drop a null from a patch would report a field as cleared, and leave it as it was.
+        is_patched = place == "body" and command.method == "PATCH"
+        return Parameter(argument, shape, required, shape.admits_null or is_patched)
 
 
 class Catalog:

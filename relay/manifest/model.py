@@ -192,6 +192,10 @@ class Command(Node):
         return body_kind(self.body or "json")
 
     @property
+    def is_merge_patch(self) -> bool:
+        return (self.body or "").lower().startswith("application/merge-patch+json")
+
+    @property
     def usual_place(self) -> Place:
         return "query" if self.method in ("GET", "HEAD", "DELETE") else "body"
 

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 import jsonschema_rs
 from jsonschema_rs import ValidationError
 
+from relay.numbers import with_decimals
 from relay.text import clipped, listed
 
 Schema = Mapping[str, Any]
@@ -84,11 +86,22 @@ class Shape:
     def member(self, key: str) -> "Shape":
         return self._any_of([part.get("properties", {}).get(key) for part in self.parts])
 
+    def or_null(self) -> "Shape":
+        if not self.schema or "null" in self.types or self.get("format") == "file":
+            return self
+        if not isinstance(kind := self.schema.get("type"), str) or len(self.parts) > 1:
+            own = {"$defs": self.schema["$defs"]} if "$defs" in self.schema else {}
+            # Without a type of its own, it must not come to admit only null.
+            null = {"type": "null"} if self.types else {"const": None}
+            return Shape({"anyOf": [self.schema, null], **own}, self.defs)
+        choices = {"enum": [*self.choices, None]} if self.choices else {}
+        return Shape({**self.schema, "type": [kind, "null"], **choices}, self.defs)
+
     def get(self, keyword: str) -> Any:
         return next((part[keyword] for part in self.parts if keyword in part), None)
 
     def errors(self, value: Any) -> Iterator[ValidationError]:
-        return self.validator.iter_errors(value)
+        return self.validator.iter_errors(with_decimals(value))
 
     @cached_property
     def validator(self) -> jsonschema_rs.Validator:
@@ -166,4 +179,6 @@ def _unmet_alternatives(error: ValidationError) -> str:
 
 
 def shown(value: Any) -> str:
-    return clipped(json.dumps(value, ensure_ascii=False), 60)
+    if isinstance(value, Decimal):
+        return clipped(str(value), 60)
+    return clipped(json.dumps(value, ensure_ascii=False, default=float), 60)

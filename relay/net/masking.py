@@ -1,15 +1,27 @@
-"""Hides secrets in everything that a model, a user or a log is shown."""
+"""Hides secrets in everything that a model, a user or a log is shown, and in all that is kept."""
 
+import base64
 import re
 from collections.abc import Iterable, Mapping
-from html.entities import codepoint2name
+from dataclasses import dataclass
+from functools import cache, cached_property
+from html.entities import html5
 
 from relay.manifest.plugin import Plugin
 from relay.net.credentials import MASK, basic_token
 
+# The base64 or hex of anything shorter would also turn up by chance.
+_SHORTEST_ENCODED = 8
+_LETTER = r"(?:3\d|[46][1-9a-f]|[57][\da])"
+# No usual encoder escapes a letter or a digit, so the slow search for that is seldom needed.
+_ESCAPED_LETTER = re.compile(
+    rf"%(?i:(?:25)*{_LETTER})|\\(?i:(?:u00|x){_LETTER})"
+    rf"|&(?i:(?:amp;)*#(?:x0*{_LETTER}|0*(?:[4-9]|1[012])\d);)"
+)
+
 
 class Mask:
-    """Hides secrets in text, also where an API echoes them escaped for a URL, JSON or HTML."""
+    """Also finds a secret that is escaped for a URL, JSON or HTML, or is in base64 or hex."""
 
     def __init__(self, plugins: Iterable[Plugin]) -> None:
         self._fixed = {form for plugin in plugins for form in _forms(plugin.secrets) if form}
@@ -26,19 +38,49 @@ class Mask:
             ]
             self._compile()
 
-    def __call__(self, text: str) -> str:
-        return self._pattern.sub(MASK, text) if self._pattern else text
+    def __call__(self, text: str, *, in_base64: bool = True) -> str:
+        for secret in self._secrets:
+            text = secret.masked(text)
+        if self._secrets and _ESCAPED_LETTER.search(text):
+            for secret in self._secrets:
+                text = secret.in_any_spelling.sub(MASK, text)
+        for secret in self._encoded if in_base64 else ():
+            text = secret.masked(text)
+        return text
 
     def data(self, data: bytes) -> bytes:
-        for secret in self._raw:
-            data = data.replace(secret, MASK.encode())
-        return data
+        if not self._secrets:
+            return data
+        for secret in self._secrets if b"\0" in data else ():
+            for encoding in ("utf-16-le", "utf-16-be"):
+                data = data.replace(secret.text.encode(encoding), MASK.encode(encoding))
+        return self(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
     def _compile(self) -> None:
         secrets = sorted(self._fixed.union(*self._learnt.values()), key=len, reverse=True)
-        spellings = ("".join(map(_spellings, secret)) for secret in secrets)
-        self._pattern = re.compile("|".join(spellings)) if secrets else None
-        self._raw = [secret.encode() for secret in secrets]
+        self._secrets = [_Secret(secret) for secret in secrets]
+        self._encoded = [_Secret(form) for secret in secrets for form in _encodings(secret)]
+
+
+@dataclass(frozen=True, repr=False)
+class _Secret:
+    text: str
+
+    def masked(self, text: str) -> str:
+        return self._pattern.sub(MASK, text) if self._longest_word in text else text
+
+    @cached_property
+    def in_any_spelling(self) -> re.Pattern[str]:
+        return re.compile("".join(map(_spellings, self.text)))
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        plain = (c if c.isascii() and c.isalnum() else _spellings(c) for c in self.text)
+        return re.compile("".join(plain))
+
+    @cached_property
+    def _longest_word(self) -> str:
+        return max(re.split(r"[^A-Za-z0-9]", self.text), key=len)
 
 
 def _forms(secrets: Mapping[str, str]) -> list[str]:
@@ -51,16 +93,31 @@ def _forms(secrets: Mapping[str, str]) -> list[str]:
     ]
 
 
+def _encodings(secret: str) -> list[str]:
+    data = secret.encode()
+    if len(data) < _SHORTEST_ENCODED:
+        return []
+    # Within a longer text it may begin at any of three places, and its ends mix with that text.
+    forms = [data.hex(), data.hex().upper()]
+    for before, first in enumerate((0, 2, 3)):
+        middle = base64.b64encode(bytes(before) + data)[first : (before + len(data)) * 4 // 3]
+        forms += [middle.decode(), middle.translate(bytes.maketrans(b"+/", b"-_")).decode()]
+    return list(dict.fromkeys(forms))
+
+
+@cache
 def _spellings(char: str) -> str:
-    if char.isascii() and char.isalnum():
-        return char
-    code = ord(char)
+    """Each escape may itself be escaped again, as when a link is inside another link."""
+    code, units = ord(char), char.encode("utf-16-be").hex(" ", 2).split()
+    names = [name.rstrip(";") for name, meaning in html5.items() if meaning == char]
+    entity = "|".join([f"#0*{code}", f"#x0*{code:x}", *dict.fromkeys(names)])
     escaped = [
-        "".join(f"%(?:25)?{byte:02x}" for byte in char.encode()),
-        rf"\\u{code:04x}",
-        f"&#0*{code};",
-        f"&#x0*{code:x};",
-        f"&{codepoint2name.get(code, 'apos')};",
-        *([r"\+"] if char == " " else []),
+        "".join(f"%(?:25){{0,3}}{byte:02x}" for byte in char.encode()),
+        "".join(f"={byte:02x}" for byte in char.encode()),
+        "".join(rf"\\{{1,4}}u{unit}" for unit in units),
+        rf"\\{{1,4}}x{code:02x}",
+        rf"(?:&|\\u0026)(?:amp;){{0,3}}(?:{entity});",
+        *{" ": [r"\+"], "+": [" ", "%20"]}.get(char, []),
     ]
-    return rf"(?:(?i:{'|'.join(escaped)})|\\?{re.escape(char)})"
+    slashes = "" if char.isalnum() else r"\\{0,7}"
+    return rf"(?:(?i:{'|'.join(escaped)})|{slashes}{re.escape(char)})"

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from relay.calls.call import Call
-from relay.calls.coercion import coerce
+from relay.calls.coercion import coerce, is_given
 from relay.calls.usage import description_of
 from relay.limits import Limits
 from relay.manifest.catalog import Catalog, CatalogEntry, Parameter
@@ -19,7 +19,7 @@ from relay.manifest.schemas import reachable
 from relay.manifest.source import deeper_than
 from relay.names import fold, suggestion
 from relay.prompt.listing import Listing
-from relay.text import clipped, one_line
+from relay.text import clipped, compact_json, one_line, read_json
 
 # Providers take 128 tools at most, and a client may bring some of its own.
 _MOST = 100
@@ -94,12 +94,15 @@ class ToolSet:
             return _written(Call("", clipped(name), error=str(given) if name == _CALL else unknown))
         if isinstance(given, str):
             return _written(Call(entry.plugin, entry.name, error=given))
-        values = {}
+        values: dict[str, Any] = {}
+        by_property = {_property_name(one): one for one in entry.parameters.values()}
         for key, value in given.items():
-            parameter = entry.parameters.get(fold(key))
-            # As in a call line, null means "not given" unless it is allowed.
-            if parameter is None or value is not None or parameter.shape.admits_null:
-                values[key] = coerce(value, parameter.shape) if parameter else value
+            parameter = entry.spellings.get(fold(key)) or by_property.get(key)
+            # Two spellings of one name stay apart, so that validation refuses them.
+            is_free = parameter and parameter.name not in given and parameter.name not in values
+            name = parameter.name if parameter and is_free else key
+            if is_given(value, parameter):
+                values[name] = coerce(value, parameter.shape) if parameter else value
         return _written(Call(entry.plugin, entry.name, values))
 
     def named(self, name: str) -> CatalogEntry | None:
@@ -118,11 +121,11 @@ class ToolSet:
     def _object(self, arguments: Any) -> dict[str, Any] | str:
         """The arguments, or what is wrong with them."""
         try:
-            text = arguments if isinstance(arguments, str) else json.dumps(arguments or {})
+            text = arguments if isinstance(arguments, str) else compact_json(arguments or {})
             if len(text) > self.limits.call_chars:
                 limit = f"{self.limits.call_chars:,} characters (limit `call_chars`)"
                 return f"The call is longer than {limit}."
-            value = json.loads(text.strip() or "{}")
+            value = read_json(text.strip() or "{}")
             json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
         except (ValueError, RecursionError):
             value = None
@@ -153,8 +156,8 @@ def _tool(entry: CatalogEntry) -> Tool:
     parameters, manifest = entry.parameters.values(), entry.manifest
     schema: dict[str, Any] = {
         "type": "object",
-        "properties": {parameter.name: _property(parameter) for parameter in parameters},
-        "required": [parameter.name for parameter in parameters if parameter.required],
+        "properties": {_property_name(one): _property(one) for one in parameters},
+        "required": [_property_name(one) for one in parameters if one.required],
         "additionalProperties": False,
     }
     # A reference starts from the root, so an argument's own definitions move there.
@@ -166,10 +169,21 @@ def _tool(entry: CatalogEntry) -> Tool:
     return Tool(name, description, schema | ({"$defs": defs} if defs else {}), effect, manifest)
 
 
+def _property_name(parameter: Parameter) -> str:
+    """Anthropic refuses a tool whose property has any other characters."""
+    name = parameter.name
+    if re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", name):
+        return name
+    legal = re.sub(r"[^A-Za-z0-9_.-]", "", name)[:55] or "arg"
+    return f"{legal}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
 def _property(parameter: Parameter) -> dict[str, Any]:
     argument = parameter.argument
-    schema = dict(_FILE if argument.type == "file" else argument.json_schema)
-    if schema.get("type") == "array":
+    schema = dict(_FILE if argument.type == "file" else parameter.shape.schema)
+    if _property_name(parameter) != parameter.name:
+        schema["title"] = parameter.name
+    if schema.get("type") in ("array", ["array", "null"]):
         # OpenAI refuses an array without `items`.
         schema["items"] = _FILE if argument.takes_files else schema.get("items", {})
     if description := description_of(argument) if argument.lookup else argument.description:

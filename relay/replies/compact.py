@@ -2,6 +2,7 @@
 
 An object is `key: value` lines. A list of objects is a table, with dotted columns for nested
 fields and the constant ones stated once. A long value that comes again is written as a reference.
+Text goes without quotes only if a call would read it back as that same text.
 """
 
 import re
@@ -9,16 +10,30 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+from relay.numbers import JSON_NUMBER
 from relay.text import compact_json
 
 Row = dict[str, Any]
 _WORTH_A_REFERENCE = 120
 _LONGEST_CELL = 600
 _WORDS = {None: "null", True: "true", False: "false"}
-_MISREAD = re.compile(r'\s|"|(?:true|false|null)$|\(same as |\[\]$|\{\}$')
-_IN_CELL, _IN_LIST, _IN_KEY = (
-    re.compile(marks) for marks in (r"[|\r\n]", r"[,|\[\]{}\r\n]", r"[|\r\n]|: ")
+_MISREAD = re.compile(
+    rf"""[\s"'“”‘\[{{(<`,;]|(?:(?i:true|false)|null|None|{JSON_NUMBER.pattern})$""", re.DOTALL
 )
+_UNSAFE = "|".join(
+    [
+        r"""\\(?:[nrtbfu/\\"'“”‘’]|$)""",  # An escape.
+        r"[\x00-\x1f\x7f\x85\u2028\u2029]",
+        r"[\s,][^\s,=]{1,130}+ *+=",  # The start of another argument.
+        # A bracket or quote that stays open would take in the next argument.
+        *(rf"""\{a}(?![^(\[{{"'“‘\{b}]*+\{b})""" for a, b in ("()", "[]", "{}")),
+        *(rf"{a}(?<!\w{a})(?![^{a}{b}\\]*+{b}(?!\w))" for a, b in ('""', "''", "“”", "‘’")),
+    ]
+)
+_IN_LINE, _IN_CELL, _IN_LIST, _IN_KEY = (
+    re.compile(_UNSAFE + marks) for marks in ("", r"|\|", r'|[,|\[\]{}"]', r"|\||: ")
+)
+_MEMBER_NAME = re.compile(r"[\w.$@-]+")
 
 
 def render(value: Any) -> str:
@@ -32,7 +47,7 @@ class _Writer:
     def lines(self, value: Any, path: str = "") -> Iterator[str]:
         if isinstance(value, dict) and value:
             for key, member in value.items():
-                yield from self._member(_scalar(key, _IN_KEY), member, path)
+                yield from self._member(_label(key, _IN_KEY), member, path)
         elif _is_records(value):
             yield from self._records(value, path)
         elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
@@ -43,13 +58,13 @@ class _Writer:
     def _member(self, key: str, value: Any, path: str) -> Iterator[str]:
         while isinstance(value, dict) and len(value) == 1:
             [(inner, value)] = value.items()
-            key = f"{key}.{_scalar(inner, _IN_KEY)}"
+            key = f"{key}.{_label(inner, _IN_KEY)}"
         path = f"{path}.{key}" if path else key
         if isinstance(value, str) and "\n" in value and '"""' not in value:
             # As in a call, and without indentation, so that a model can copy it exactly.
             yield f'{key}: """{value}"""'
         elif _is_flat(value):
-            yield f"{key}: {self._once(_flat(value, None), key, path)}"
+            yield f"{key}: {self._once(_flat(value, _IN_LINE), key, path)}"
         else:
             yield f"{key}:"
             yield from (f" {line}" for line in self.lines(value, path))
@@ -92,7 +107,7 @@ class _Writer:
         ):
             yield from self._items([{c: row[c] for c in varying if c in row} for row in rows], path)
         elif varying:
-            yield "|".join([_scalar(column, _IN_CELL) for column in varying])
+            yield "|".join([_label(column, _IN_CELL) for column in varying])
             for index, own in enumerate(cells if longest >= _WORTH_A_REFERENCE else ()):
                 named = zip(varying, own, strict=True)
                 lines[index] = "|".join(self._once(t, c, f"{path}[{index}].{c}") for c, t in named)
@@ -125,25 +140,31 @@ def _dotted(record: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield prefix + key, value
 
 
-def _flat(value: Any, marks: re.Pattern[str] | None) -> str:
+def _flat(value: Any, marks: re.Pattern[str]) -> str:
     if type(value) is int:
         return repr(value)
     if isinstance(value, list):
         items = [_flat(item, _IN_LIST) for item in value]
-        spaced = any(
-            isinstance(v, str) and " " in text for v, text in zip(value, items, strict=True)
-        )
-        if spaced and len(items) == 1:
+        if len(value) == 1 and isinstance(value[0], str) and len(value[0].split()) > 1:
             return compact_json(value)
-        return "[" + (", " if spaced else " ").join(items) + "]"
+        return "[" + ",".join(items) + "]"
     if isinstance(value, dict):
-        members = (f"{_scalar(key, _IN_LIST)}: {_flat(v, _IN_LIST)}" for key, v in value.items())
+        members = (f"{_member_name(key)}: {_flat(v, _IN_LIST)}" for key, v in value.items())
         return "{" + ", ".join(members) + "}"
     return _scalar(value, marks)
 
 
-def _scalar(value: Any, marks: re.Pattern[str] | None) -> str:
+def _member_name(key: str) -> str:
+    return key if _MEMBER_NAME.fullmatch(key) else compact_json(key)
+
+
+def _label(key: str, marks: re.Pattern[str]) -> str:
+    """A key is never a number, so `2024` needs no quotes."""
+    return key if _MEMBER_NAME.fullmatch(key) else _scalar(key, marks)
+
+
+def _scalar(value: Any, marks: re.Pattern[str]) -> str:
     if not isinstance(value, str):
-        return _WORDS[value] if value is None or type(value) is bool else repr(value)
-    unclear = not value or _MISREAD.match(value) or value[-1].isspace() or "\n" in value
-    return compact_json(value) if unclear or (marks and marks.search(value)) else value
+        return _WORDS[value] if value is None or type(value) is bool else compact_json(value)
+    unclear = not value or _MISREAD.match(value) or value[-1].isspace()
+    return compact_json(value) if unclear or marks.search(value) else value

@@ -1,8 +1,6 @@
 """A reply's body as a value, and that value as the manifest wants it shown."""
 
 import base64
-import json
-import math
 import mimetypes
 import re
 from collections.abc import Callable
@@ -18,7 +16,7 @@ from relay.net.reply import Reply
 from relay.replies.compact import render
 from relay.replies.html import main_text
 from relay.replies.selection import SelectionError, select
-from relay.text import compact_json
+from relay.text import compact_json, read_json
 
 _DEEPEST = 100
 _STRUCTURED_LINES = ("ndjson", "jsonl", "json-seq")
@@ -42,12 +40,11 @@ def value_of(reply: Reply, mask: Mask, *, expected: bool) -> Any:
     """The JSON in a reply, or `NotJson`. If it is `expected`, any media type will do."""
     if reply.text is None or not (expected or "json" in reply.media_type):
         return NotJson
-    text = mask(reply.text)
+    text = mask(reply.text, in_base64=False)  # What is in base64 is masked once it is decoded.
     try:
         if any(word in reply.media_type for word in _STRUCTURED_LINES):
             text = "[" + ",".join(filter(str.strip, text.split("\n"))) + "]"
-        # An expression must be able to compare numbers, which matters more than their last digits.
-        value = (_ROUNDING if expected else _EXACT).decode(text)
+        value = read_json(text)
     except (ValueError, RecursionError):
         return NotJson
     may_be_deep = text.count("[") + text.count("{") > _DEEPEST
@@ -102,7 +99,10 @@ def show_other(reply: Reply, like: Asset, mask: Mask) -> Shown:
         return Shown(str(file), file, [file])
     text = mask(reply.text)
     kind = reply.media_type or "text/plain"
-    whole = replace(like, content_type=kind, data=mask.data(reply.body), text=text)
+    # In another character set, only the text shows a secret.
+    is_plain = text == reply.text or as_text(reply.body) is not None
+    data = mask.data(reply.body) if is_plain else text.encode()
+    whole = replace(like, content_type=kind, data=data, text=text)
     if kind in ("text/html", "application/xhtml+xml"):
         # Without a charset in the header, the page itself names one.
         page = text if "charset" in reply.headers.get("content-type", "").lower() else whole.data
@@ -115,20 +115,6 @@ def file_asset(data: bytes, name: str, content_type: str | None, like: Asset) ->
         content_type = mimetypes.guess_type(name)[0]
     kind = content_type or "application/octet-stream"
     return replace(like, name=name, content_type=kind, data=data, text=as_text(data))
-
-
-def _exact(word: str) -> float | str:
-    """A number with more digits than a float holds is kept as it was written."""
-    number = float(word)
-    is_exact = len(word) < 16 or repr(number) in (word, word.rstrip("0"), word.rstrip("0") + "0")
-    return number if is_exact and math.isfinite(number) else word
-
-
-def _rounded(word: str) -> float | str:
-    return float(word) if math.isfinite(float(word)) else word
-
-
-_EXACT, _ROUNDING = (json.JSONDecoder(parse_float=way) for way in (_exact, _rounded))
 
 
 def _decoded(value: Any, names: list[str], decode: Callable[[dict[str, Any], str], str]) -> Any:

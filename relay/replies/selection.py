@@ -5,11 +5,12 @@ from typing import Any
 
 import jmespath
 from jmespath.exceptions import JMESPathError
-from jmespath.functions import Functions
-from jmespath.visitor import TreeInterpreter
+from jmespath.functions import Functions, signature
+from jmespath.visitor import Options, TreeInterpreter
 
 from relay.names import suggestion
-from relay.text import clipped
+from relay.numbers import JSON_NUMBER
+from relay.text import clipped, read_json, value_text
 
 _LONGEST = 2000
 _MOST_STEPS = 2_000_000
@@ -61,9 +62,26 @@ def compiled(expression: str) -> Any:
     return tree
 
 
+class _Functions(Functions):  # type: ignore[misc]
+    """The standard functions, where they would lose a number's digits."""
+
+    @signature({"types": []})  # type: ignore[untyped-decorator]
+    def _func_to_string(self, value: Any) -> str:
+        return value_text(value)
+
+    @signature({"types": []})  # type: ignore[untyped-decorator]
+    def _func_to_number(self, value: Any) -> Any:
+        if isinstance(value, str) and JSON_NUMBER.fullmatch(value):
+            return read_json(value)
+        return super()._func_to_number(value)
+
+
+_OPTIONS = Options(custom_functions=_Functions())
+
+
 class _Bounded(TreeInterpreter):  # type: ignore[misc]
     def __init__(self, value: Any) -> None:
-        super().__init__()
+        super().__init__(_OPTIONS)
         # The values are kept beside their sizes, so that no id is used again.
         self._sizes: dict[int, tuple[int, Any]] = {}
         self._steps = _MOST_STEPS

@@ -10,14 +10,14 @@ from tests.support import reply
 @pytest.mark.parametrize(
     ("response", "answer", "status", "text"),
     [
-        ({"select": "a[].b"}, reply({"a": [{"b": 1}, {"b": 2}]}), "ok", "[1 2]"),
+        ({"select": "a[].b"}, reply({"a": [{"b": 1}, {"b": 2}]}), "ok", "[1,2]"),
         ({"select": "a", "empty": "None."}, reply({"a": []}), "ok", "None."),
         ({"failed": "!ok", "empty": "Done."}, httpx.Response(204), "ok", "Done."),
         (
             {"select": "[?p > `1`].p"},
             httpx.Response(200, text='[{"p": 1.50000000000000001}]'),
             "ok",
-            "[1.5]",
+            "[1.50000000000000001]",
         ),
         ({"empty": "Done."}, httpx.Response(204), "ok", "Done."),
         (

@@ -19,8 +19,8 @@ def test_records_become_a_table():
         " all 2 have:",
         "  state: open",
         " id|user.name|tags|due",
-        " 1|Ann|[a b]|null",
-        ' 2|"B|o"|[c d, e]|""',
+        " 1|Ann|[a,b]|null",
+        ' 2|"B|o"|[c d,e]|""',
     ]
 
 

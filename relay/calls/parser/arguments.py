@@ -1,32 +1,26 @@
 """Reads what follows a command's name."""
 
 import re
-from collections.abc import Mapping
 from typing import Any, Literal
 
-from relay.calls.coercion import coerce
+from relay.calls.coercion import coerce, is_given
 from relay.calls.parser.bare_values import bare
 from relay.calls.parser.cursor import Cursor, MalformedError, Reading
+from relay.calls.parser.labels import LABEL, NAME, labels_for
 from relay.calls.parser.literals import BRACKETS, NULLS, QUOTES, Bare, container, quoted
-from relay.manifest.catalog import Parameter
+from relay.manifest.catalog import CatalogEntry
 from relay.manifest.schemas import ANYTHING, Shape
 from relay.names import fold
 from relay.text import clipped
 
 Form = Literal["equals", "colon", "flag", "position"]
 
-_NAME = r"[\w.-]{1,128}+"
-_LABEL = re.compile(
-    rf"""--(?P<flag>\w[\w.-]{{0,127}}+)(?:=|(?![^\s,]))
-       | (?P<quote>["']?)(?P<name>{_NAME})(?P=quote)(?P<space>[ \t]*+)(?P<sign>[=:])""",
-    re.VERBOSE,
-)
-_OBJECT = re.compile(rf"""\{{\s*+(?:["'“‘}}]|$|{_NAME}\s*+:)""")
-_FUNCTION = re.compile(rf"""(?<=\S)\(|\((?=\s*+(?:["'“‘{{)]|$|{_NAME}\s*+[=:]))""")
-_USAGE_BRACKET = re.compile(rf"\[(?=(?:--)?{_NAME}[ \t]*+=|--\w)")
+_OBJECT = re.compile(rf"""\{{\s*+(?:["'“‘}}]|$|{NAME}\s*+:)""")
+_FUNCTION = re.compile(rf"""(?<=\S)\(|\((?=\s*+(?:["'“‘{{)]|$|{NAME}\s*+[=:]))""")
+_USAGE_BRACKET = re.compile(rf"\[(?=(?:--)?{NAME}[ \t]*+=|--\w)")
 # The form that the prompt teaches, with a value that needs no second look.
 _TAUGHT = re.compile(
-    rf"""(?P<name>{_NAME})=
+    rf"""(?P<name>{NAME})=
          (?: "(?P<text>[^"\\\n\ud800-\udfff]++)"(?=\s)
            | (?P<number>\d++)(?=\n\Z|[ ]\w++=["\d]) )\s*+""",
     re.VERBOSE,
@@ -41,17 +35,19 @@ _END = re.compile(r"[\s.;`]*+$")
 
 def starts_named(cursor: Cursor) -> bool:
     """Whether named arguments come next, in any of their forms."""
-    return any(map(cursor.peek, (_LABEL, _OBJECT, _FUNCTION, _USAGE_BRACKET)))
+    return any(map(cursor.peek, (LABEL, _OBJECT, _FUNCTION, _USAGE_BRACKET)))
 
 
 class ArgumentReader:
     """Fills `values`. It reads on past a `problem`, to find where the call ends."""
 
-    def __init__(self, cursor: Cursor, parameters: Mapping[str, Parameter], depth: int) -> None:
+    def __init__(self, cursor: Cursor, entry: CatalogEntry | None, depth: int) -> None:
+        parameters = entry.parameters if entry else {}
         self.values: dict[str, Any] = {}
         self.problem: str | None = None
         self._cursor = cursor
-        self._parameters = parameters
+        self._parameters = entry.spellings if entry else {}
+        self._label = labels_for(self._parameters)
         self._depth = depth
         self._unfilled = iter(parameters.values())
         self._first = next(iter(parameters.values()), None)
@@ -92,7 +88,7 @@ class ArgumentReader:
                 closers.append("]")
             elif not self.values and cursor.peek(_OBJECT) and not self._first_takes_text():
                 yield from self._object()
-            elif (label := cursor.peek(_LABEL)) and self._is_label(label):
+            elif (label := cursor.peek(self._label)) and self._is_label(label):
                 yield from self._labelled(label)
             else:
                 yield from self._positional()
@@ -100,7 +96,7 @@ class ArgumentReader:
     def _first_takes_text(self) -> bool:
         """Whether `{job: …}` is the first argument's text, as no argument has that name."""
         first = self._first
-        key = _LABEL.match(self._cursor.line, self._cursor.at + 1)
+        key = self._label.match(self._cursor.line, self._cursor.at + 1)
         if first is None or key is None or key["quote"] or "string" not in first.shape.types:
             return False
         return not self._knows(key)
@@ -195,7 +191,7 @@ class ArgumentReader:
         if _CONTINUATION.match(line, at) or (at == len(line) and ")" in self._closers):
             return True
         bracket = _USAGE_BRACKET.match(line, at)
-        if not (label := _LABEL.match(line, bracket.end() if bracket else at)):
+        if not (label := self._label.match(line, bracket.end() if bracket else at)):
             return False
         known, following = self._knows(label), _form(label)
         spaced = gap[0] != "," or ")" in self._closers
@@ -237,10 +233,10 @@ class ArgumentReader:
         name = parameter.name if parameter else name
         if name in self.values:
             self._note(f"`{clipped(name)}` is given twice.")
-        shape = self._shape(name)
-        value = coerce(written, shape)
-        # Models write null for "not given".
-        if value is not None or not parameter or shape.admits_null:
+        is_null = isinstance(written, Bare) and written in NULLS
+        if parameter and parameter.keeps_null and is_null:
+            self.values[name] = None
+        elif is_given(value := coerce(written, self._shape(name)), parameter):
             self.values[name] = value
 
     def _note(self, problem: str) -> None:

@@ -20,8 +20,8 @@ class OpenCall:
         """Whether the lines after it might still belong to one of its values."""
         self._found = found
         self._lines = [cursor.line]
-        parameters = found.parameters if isinstance(found, CatalogEntry) else {}
-        self._reader = ArgumentReader(cursor, parameters, depth)
+        entry = found if isinstance(found, CatalogEntry) else None
+        self._reader = ArgumentReader(cursor, entry, depth)
         self._reading = self._reader.read()
 
     @classmethod

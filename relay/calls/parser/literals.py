@@ -50,6 +50,7 @@ def container(cursor: Cursor, depth: int) -> Reading[list[Any] | dict[str, Any]]
     closer = BRACKETS[cursor.char]
     cursor.at += 1
     items: list[Any] = []
+    has_comma = False
     members: dict[str, Any] = {}
     while (yield from _next_char(cursor, closer)) != closer:
         if closer == "}":
@@ -59,8 +60,14 @@ def container(cursor: Cursor, depth: int) -> Reading[list[Any] | dict[str, Any]]
             members[key] = yield from _element(cursor, closer, depth)
         else:
             items.append((yield from _element(cursor, closer, depth)))
-        if (yield from _next_char(cursor, closer)) != closer and not cursor.skip(","):
-            raise MalformedError(f"lacks a comma or its closing {closer}")
+        if (yield from _next_char(cursor, closer)) != closer:
+            if not cursor.skip(","):
+                raise MalformedError(f"lacks a comma or its closing {closer}")
+            has_comma = True
+    if not has_comma and any(isinstance(item, Bare) and len(item.split()) > 1 for item in items):
+        raise MalformedError(
+            "may be one item or several; put commas between items, or quotes round one"
+        )
     cursor.at += 1
     return members if closer == "}" else items
 
