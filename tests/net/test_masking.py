@@ -113,7 +113,10 @@ async def test_an_echoed_secret_is_in_no_database_log_or_route(
         asset = await client.get(f"/assets/{b''.join(key).decode()}")
         assert asset.status_code == 200
         seen += [asset.content, str(asset.headers.multi_items()).encode()]
-    seen += [caplog.text.encode(), *(file.read_bytes() for file in home.glob("relay.db*"))]
+    seen += [
+        caplog.text.encode(),
+        *(file.read_bytes() for file in home.glob("relay.db*") if file.is_file()),
+    ]
 
     # Each end counts alone, since half a secret is a leak too.
     forms = [spelled, json.dumps(spelled)[1:-1], SECRETS[number]]
