@@ -3,18 +3,20 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
 from typing import Any
 
 import httpx2
 from authlib.common.errors import AuthlibBaseError
+from authlib.integrations.base_client.errors import InvalidIDTokenError, InvalidUserInfoError
 from authlib.integrations.starlette_client import OAuth
 from joserfc.errors import JoseError
 
 from relay.errors import ForbiddenError, RelayError
 from relay.service.config import Oidc
 from relay.service.sign_in import code_in
+from relay.telemetry import log
 from relay.text import clipped
+from relay.web.oidc_claims import Claims, is_admitted, why_refused, with_userinfo
 
 
 class Provider:
@@ -39,45 +41,70 @@ class Provider:
 
     async def finish(self, flow: Mapping[str, str], query: Mapping[str, str]) -> tuple[str, str]:
         """Who it is for good, and the name that they go by."""
-        code = code_in(query, flow)
         with self._explained():
+            code = code_in(query, flow)
             token = await self._app.fetch_access_token(
                 flow["redirect_uri"], code=code, code_verifier=flow["code_verifier"]
             )
             claims = await self._app.parse_id_token(token, flow["nonce"])
             if not claims:
                 raise RelayError(f"{self._config.issuer} gave no ID token.")
-            # Some providers keep everything but the subject out of the token.
-            if "email" not in claims and "userinfo_endpoint" in self._app.server_metadata:
-                claims = {**await self._app.userinfo(token={**token, "userinfo": claims}), **claims}
-        if not is_admitted(claims, self._config.admit):
-            raise ForbiddenError("You are signed in there, but this server does not admit you.")
+        admit = self._config.admit
+        if "email" not in claims or not is_admitted(claims, admit):
+            claims = await self._completed(token, claims)
+        if not is_admitted(claims, admit):
+            log.warning("%s is not admitted. %s", _subject(claims), why_refused(claims, admit))
+            raise ForbiddenError(
+                "You are signed in there, but this server does not admit you. Its log says why."
+            )
         name = claims.get("preferred_username") or claims.get("email") or claims["sub"]
         return f"{claims['iss']} {claims['sub']}", str(name)
+
+    async def _completed(self, token: Mapping[str, Any], claims: Claims) -> Claims:
+        """Okta and others leave claims out of the ID token, and give them only as userinfo."""
+        if "userinfo_endpoint" not in self._app.server_metadata:
+            return claims
+        try:
+            # Given the ID token's claims, Authlib refuses userinfo about another subject.
+            userinfo = await self._app.userinfo(token={**token, "userinfo": claims})
+        except (AuthlibBaseError, JoseError, httpx2.HTTPError, ValueError, TypeError) as error:
+            log.warning("The userinfo of %s is not used: %s.", _subject(claims), _reason(error))
+            return claims
+        return with_userinfo(claims, userinfo)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         issuer = self._config.issuer
         try:
             yield
+        except RelayError as error:
+            text = str(error)
         except (AuthlibBaseError, JoseError) as error:
             advice = "Check `[oidc]` and RELAY_OIDC_CLIENT_SECRET."
-            reason = clipped(str(error.error))
-            raise RelayError(f"The sign-in at {issuer} failed ({reason}). {advice}") from None
-        except (httpx2.HTTPError, ValueError, RuntimeError):
-            raise RelayError(f"{issuer} does not answer as an OIDC provider.") from None
+            if error.error == "mismatching_issuer":
+                advice = (
+                    "`issuer` must be the one in the provider's metadata. "
+                    "On Microsoft Entra, it holds your own tenant's id."
+                )
+            text = f"The sign-in at {issuer} failed ({_reason(error)}). {advice}"
+        except (httpx2.HTTPError, ValueError, RuntimeError) as error:
+            text = f"{issuer} does not answer as an OIDC provider ({_reason(error)})."
+        else:
+            return
+        log.warning("A single sign-on failed. %s", text)
+        raise RelayError(text) from None
 
 
-def is_admitted(claims: Mapping[str, Any], patterns: list[str]) -> bool:
-    """A pattern is `*`, an address such as `*@example.com`, or `group:NAME`."""
-    groups = claims.get("groups")
-    # Anyone can claim an address that the provider has not checked.
-    email = (
-        str(claims.get("email")).lower() if claims.get("email_verified") in (True, "true") else ""
-    )
-    return any(
-        isinstance(groups, list) and pattern.removeprefix("group:") in groups
-        if pattern.startswith("group:")
-        else fnmatchcase(email, pattern.lower())
-        for pattern in patterns
-    )
+def _subject(claims: Claims) -> str:
+    return f"OIDC subject {clipped(str(claims['sub']))}"
+
+
+def _reason(error: Exception) -> str:
+    """Never the provider's own description, which may echo a secret."""
+    if isinstance(error, InvalidIDTokenError | InvalidUserInfoError):
+        return clipped(str(error.description or error.error)).rstrip(".")
+    if isinstance(error, AuthlibBaseError | JoseError):
+        return clipped(str(error.error))
+    if isinstance(error, httpx2.HTTPStatusError):
+        return f"HTTP {error.response.status_code}"
+    return type(error).__name__

@@ -1,6 +1,7 @@
 """Starts real services on loopback, with everything that calls out switched off."""
 
 import getpass
+import json
 import os
 import pwd
 import shutil
@@ -102,6 +103,26 @@ def jupyter(folder, token):
     ]
     url = f"http://127.0.0.1:{port}"
     with running(command, f"{url}/api", folder, env={**os.environ, "HOME": str(folder)}):
+        yield url
+
+
+@contextmanager
+def oidc_provider(folder, client, people):
+    """The npm package. `people` has each person's claims, by where the provider gives them."""
+    if not os.environ.get("CLIENTS"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "CLIENTS is not set; .ci/run installs them"
+        )
+    # Node looks for a package beside the script that imports it.
+    (folder / "node_modules").symlink_to(Path(os.environ["CLIENTS"], "node_modules"))
+    script = shutil.copy(Path(__file__).with_name("oidc_provider.mjs"), folder)
+    url = f"http://127.0.0.1:{free_port()}"
+    command = [
+        program("node"),
+        script,
+        json.dumps({"url": url, "client": client, "people": people}),
+    ]
+    with running(command, f"{url}/.well-known/openid-configuration", folder):
         yield url
 
 
