@@ -27,6 +27,10 @@ class Plugin:
     """False if an address in it came from an ordinary user. It then reaches only public ones."""
     holder: str = OWNER
     """Whose OAuth2 grant it uses."""
+    lost_secret: str | None = None
+    """Set if it needs a stored secret that cannot be decrypted: the cause and the fix."""
+    lost_grant: str | None = None
+    """The same for its holder's OAuth2 grant."""
 
     @property
     def name(self) -> str:
@@ -96,6 +100,8 @@ class Plugin:
 
     def missing_secret(self) -> str | None:
         auth = self.manifest.auth
+        if self.lost_secret:
+            return self.lost_secret
         if not auth or any(v for name, v in self.secrets.items() if name != "client_secret"):
             return None
         secrets = " ".join(f"--secret {name}" for name in auth.secret_names if "client" not in name)
@@ -105,8 +111,9 @@ class Plugin:
     def required_secret(self, command: Command) -> str | None:
         """The same message, if the command cannot be sent without the secret."""
         auth = self.manifest.auth
-        needed = auth and not auth.optional and self.origin(command) == self.home
-        return self.missing_secret() if needed else None
+        # Whoever stored an optional secret does not expect an anonymous request.
+        needed = auth and (self.lost_secret or not auth.optional)
+        return self.missing_secret() if needed and self.origin(command) == self.home else None
 
     def _ways(self, variables: str, arguments: str) -> str:
         # No variable serves a stranger's manifest.

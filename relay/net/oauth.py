@@ -3,7 +3,8 @@
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+from urllib.parse import parse_qsl
 
 from relay import extras
 from relay.calls.request import Request
@@ -11,6 +12,18 @@ from relay.manifest.plugin import Plugin
 from relay.net.reply import Reply
 
 _TOKEN = re.compile(r"[ -~]{1,16000}")
+# The standard's code, then OpenID Connect's, GitHub's and Slack's.
+_DEAD_GRANT = {
+    *("invalid_grant", "interaction_required", "login_required", "consent_required"),
+    *("bad_refresh_token", "invalid_refresh_token", "token_revoked", "token_expired"),
+}
+# Trouble at the server, or with the client's own credentials. A new sign-in would meet it too.
+_NOT_THE_GRANT = {
+    *("temporarily_unavailable", "server_error", "slow_down", "invalid_client"),
+    *("incorrect_client_credentials", "bad_client_secret", "invalid_client_id"),
+    *("ratelimited", "internal_error", "service_unavailable", "request_timeout"),
+}
+GrantState = Literal["sound", "doubtful", "dead"]
 
 
 @dataclass(frozen=True)
@@ -26,8 +39,8 @@ class Grant:
 @dataclass(frozen=True)
 class Refusal:
     reason: str
-    is_final: bool = False
-    """The grant is dead, so only a new sign-in helps."""
+    grant: GrantState = "sound"
+    """What the refusal tells of the grant that was presented."""
 
 
 def authorization_url(plugin: Plugin, redirect_uri: str, state: str, verifier: str) -> str:
@@ -81,24 +94,41 @@ def token_request(plugin: Plugin, grant_type: str, **fields: Any) -> Request:
 
 
 def grant_in(reply: Reply, before: Grant | None, now: float) -> Grant | Refusal:
-    try:
-        answer = dict(json.loads(reply.body))
-    except (ValueError, TypeError, RecursionError):
-        answer = {}
+    answer = _fields(reply)
     access, refresh = (_token(answer.get(name)) for name in ("access_token", "refresh_token"))
     if not reply.ok or not access:
         # Only the code is quoted: a description may echo what was sent.
         error = answer.get("error")
-        code = error if isinstance(error, str) and re.fullmatch(r"[a-z_]{1,40}", error) else None
+        is_code = isinstance(error, str) and re.fullmatch(r"[a-z_]{1,40}|[A-Z_]{1,40}", error)
+        code = str(error).lower() if is_code else None
         return Refusal(
             f"it answered {reply.status_line}" + (f", {code}" if code else ", with no token"),
-            is_final=code == "invalid_grant" and reply.status < 500,
+            _grant_state(reply.status, code, bool(error)),
         )
     lifetime = str(answer.get("expires_in"))
     seconds = float(lifetime) if re.fullmatch(r"\d{1,12}(\.\d+)?", lifetime) else None
     # A little early, so that it does not expire on its way.
     renew_at = None if seconds is None else now + seconds - min(30, seconds / 5)
     return Grant(access, refresh or (before.refresh if before else None), renew_at)
+
+
+def _fields(reply: Reply) -> dict[str, Any]:
+    try:
+        if reply.media_type == "application/x-www-form-urlencoded":
+            return dict(parse_qsl(reply.body.decode().strip()))
+        return dict(json.loads(reply.body))
+    except (ValueError, TypeError, RecursionError):
+        return {}
+
+
+def _grant_state(status: int, code: str | None, has_error: bool) -> GrantState:
+    if status >= 500 or status in (408, 429) or code in _NOT_THE_GRANT:
+        return "sound"
+    # Gitea says this of a used or expired token. With 401 it is about the client's credentials.
+    if code in _DEAD_GRANT or (code == "unauthorized_client" and status == 400):
+        return "dead"
+    # Servers have many more ways to refuse a token than any list holds.
+    return "doubtful" if has_error or status in (400, 401, 403) else "sound"
 
 
 def _token(value: object) -> str | None:

@@ -59,8 +59,11 @@ class OAuthClient:
 
     async def missing(self, plugin: Plugin, request: Request) -> str | None:
         """The sign-in that a request needs, so that nobody approves one that cannot be sent."""
-        auth = plugin.manifest.auth
-        if auth and auth.authorization_url and not auth.optional and _needs_grant(plugin, request):
+        if (
+            plugin.manifest.sign_in_url
+            and not _may_go_without(plugin)
+            and _needs_grant(plugin, request)
+        ):
             return None if await self.grants.get(plugin) else self._sign_in(plugin).reason
         return None
 
@@ -95,8 +98,7 @@ class OAuthClient:
             grant = await asyncio.shield(self._renewed(plugin, rejected, deadline))
         if isinstance(grant, Grant):
             self.mask.learn(plugin.manifest.name, grant.access, grant.refresh)
-        is_optional = plugin.manifest.auth and plugin.manifest.auth.optional
-        return grant or (None if is_optional else self._sign_in(plugin))
+        return grant or (None if _may_go_without(plugin) else self._sign_in(plugin))
 
     async def _renewed(
         self, plugin: Plugin, rejected: Grant | None, deadline: Deadline
@@ -113,9 +115,13 @@ class OAuthClient:
                 grant = await self._ask(
                     plugin, before, deadline, "refresh_token", refresh_token=before.refresh
                 )
-                if isinstance(grant, Refusal) and grant.is_final:
+                if isinstance(grant, Refusal) and grant.grant == "dead":
                     await self.grants.put(plugin, None)
                     return None
+                if isinstance(grant, Refusal) and grant.grant == "doubtful":
+                    how = self.grants.how_to_sign_in(plugin)
+                    advice = f"It probably needs a sign-in again. The user can {how}"
+                    return Failure(f"{_no_token(plugin, grant)} {advice}")
             else:
                 return None
             if isinstance(grant, Refusal):
@@ -134,11 +140,19 @@ class OAuthClient:
 
     def _sign_in(self, plugin: Plugin) -> Failure:
         how = self.grants.how_to_sign_in(plugin)
+        if plugin.lost_grant:
+            return Failure(f"{plugin.lost_grant} To sign in, the user must {how}")
         return Failure(f"{plugin.manifest.name} needs a sign-in first. The user must {how}")
 
 
 def _needs_grant(plugin: Plugin, request: Request) -> bool:
     return plugin.uses_oauth and origin_of(request.url) == plugin.home
+
+
+def _may_go_without(plugin: Plugin) -> bool:
+    """A user who has signed in does not expect an anonymous request."""
+    auth = plugin.manifest.auth
+    return bool(auth and auth.optional and not plugin.lost_grant)
 
 
 def _works(grant: object, rejected: Grant | None) -> bool:

@@ -66,7 +66,8 @@ async def _plugin(workspace: Workspace, name: str) -> Plugin:
         raise RelayError(problem)
     if "client_id" not in plugin.secrets:
         raise RelayError(
-            f"{name} has no OAuth2 client. Register one with the service, then set "
+            plugin.lost_secret
+            or f"{name} has no OAuth2 client. Register one with the service, then set "
             f"{variable(name, 'client_id')} and __CLIENT_SECRET, or use the Plugins page."
         )
     return replace(plugin, holder=workspace.user)

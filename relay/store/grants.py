@@ -10,7 +10,7 @@ from relay.manifest.plugin import Plugin
 from relay.net.oauth import Grant
 from relay.store.db.database import Database
 from relay.store.db.tables import grants
-from relay.store.vault import Vault
+from relay.store.vault import Unreadable, Vault
 
 
 @dataclass
@@ -22,7 +22,8 @@ class StoredGrants:
 
     async def get(self, plugin: Plugin) -> Grant | None:
         for row in await self.database.rows(grants.select().where(_of(plugin))):
-            if fields := self.vault.unseal(row.secrets, *_purpose(plugin)):
+            fields = self.vault.unseal(row.secrets, *_purpose(plugin)) if row.secrets else {}
+            if fields and not isinstance(fields, Unreadable):
                 return Grant(**fields)
         return None
 

@@ -29,6 +29,18 @@ def kept_key(path: Path, make: Callable[[], str]) -> str:
     return key
 
 
+def append_key(path: Path, key: str) -> None:
+    """What the file holds stays, and so does a key that another process appends meanwhile."""
+    try:
+        path.chmod(0o600)
+        with path.open("a") as file:
+            file.write(f"\n{key}\n")
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise RelayError(f"{path} cannot be written: {error.strerror}.") from None
+
+
 def replace_key(path: Path, text: str) -> None:
     try:
         with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:

@@ -9,7 +9,7 @@ from sqlalchemy.exc import IntegrityError
 from relay.errors import ConflictError, NotFoundError
 from relay.store.db.database import Database
 from relay.store.db.tables import models
-from relay.store.vault import Vault
+from relay.store.vault import Unreadable, Vault
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,8 @@ class StoredModel:
     name: str
     settings: dict[str, Any]
     key: str | None = field(default=None, repr=False)
-    is_key_lost: bool = False
-    """It has a key, which the vault cannot decrypt."""
+    lost_key: Unreadable | None = None
+    """Set if it has a key that the vault cannot decrypt."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,13 @@ class StoredModels:
     def _unsealed(self, row: Any) -> StoredModel:
         if not row.secrets:
             return StoredModel(row.name, row.settings)
-        if secrets := self.vault.unseal(row.secrets, *_purpose(row.name, row.settings)):
-            return StoredModel(row.name, row.settings, secrets["key"])
-        return StoredModel(row.name, row.settings, is_key_lost=True)
+        secrets = self.vault.unseal(row.secrets, *_purpose(row.name, row.settings))
+        if isinstance(secrets, Unreadable):
+            return StoredModel(row.name, row.settings, lost_key=secrets)
+        if not secrets:
+            moved = Unreadable("it was stored for another name or address")
+            return StoredModel(row.name, row.settings, lost_key=moved)
+        return StoredModel(row.name, row.settings, secrets["key"])
 
 
 def _purpose(name: str, settings: dict[str, Any]) -> tuple[str | None, ...]:

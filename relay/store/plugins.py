@@ -10,7 +10,7 @@ from relay.errors import NotFoundError
 from relay.names import OWNER
 from relay.store.db.database import Database
 from relay.store.db.tables import grants, permissions, plugin_values, plugins
-from relay.store.vault import Vault
+from relay.store.vault import Unreadable, Vault
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,11 @@ class StoredValues:
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     site: str | None = None
     """The origin that they were entered for."""
-    unreadable: bool = False
+    unreadable: Unreadable | None = None
     granted: str | None = None
     """The origins for which there is an OAuth2 grant, or was one."""
     lapsed: bool = False
+    unreadable_grant: Unreadable | None = None
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,16 @@ class StoredPlugins:
         for row in entered:
             purpose = self.user, row.plugin, row.site
             secrets = self.vault.unseal(row.secrets, *purpose) if row.secrets else {}
-            values[row.plugin] = StoredValues(
-                row.settings, secrets or {}, row.site, secrets is None
-            )
+            if isinstance(secrets, Unreadable):
+                values[row.plugin] = StoredValues(row.settings, {}, row.site, secrets)
+            else:
+                values[row.plugin] = StoredValues(row.settings, secrets, row.site)
         for row in granted:
             values[row.plugin] = replace(
-                values.get(row.plugin, StoredValues()), granted=row.site, lapsed=not row.secrets
+                values.get(row.plugin, StoredValues()),
+                granted=row.site,
+                lapsed=not row.secrets,
+                unreadable_grant=self.vault.unreadable(row.secrets) if row.secrets else None,
             )
         return {row.name: row.version for row in added}, values
 
@@ -118,6 +123,11 @@ class StoredPlugins:
             connection.execute(plugin_values.insert(), row)
 
         await self.database.write(save, self.user)
+
+    async def set_settings(self, name: str, settings: Mapping[str, str]) -> None:
+        """Of a plugin that has stored values. Its secrets stay as they are, readable or not."""
+        update = plugin_values.update().where(self._values_of(name)).values(settings=dict(settings))
+        await self.database.write(lambda connection: connection.execute(update), self.user)
 
     def _withdraw(self, connection: sa.Connection, name: str) -> None:
         involved = (permissions.c.plugin == name) | (permissions.c.source == name)

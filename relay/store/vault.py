@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,25 @@ from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from relay.errors import RelayError
 from relay.store.db.database import Database
 from relay.store.db.tables import grants, models, plugin_values
-from relay.store.key_files import kept_key, replace_key
+from relay.store.key_files import append_key, kept_key, replace_key
+from relay.telemetry import log
 
 VARIABLE = "RELAY_SECRETS_KEY"
+FILE = "secrets.key"
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """Stored secrets that no key opens. They stay stored, as the key may come back."""
+
+    cause: str
+    """It holds no path, as any user may be shown it."""
+
+    def explained(self, what: str, other_fix: str) -> str:
+        return (
+            f"{what} can no longer be decrypted: {self.cause}. The server's owner can put the "
+            f"old key back, on every replica. Otherwise, {other_fix}."
+        )
 
 
 @dataclass(frozen=True)
@@ -23,23 +39,29 @@ class Vault:
     """There may be several keys. The first encrypts, and any of them decrypts."""
 
     home: Path
+    _unread: dict[bytes, Unreadable] = field(default_factory=dict, init=False, compare=False)
 
     def seal(self, secrets: dict[str, Any], *purpose: str | None) -> bytes:
-        return self._cipher().encrypt(json.dumps({"for": purpose, "secrets": secrets}).encode())
+        data = json.dumps({"for": purpose, "secrets": secrets}).encode()
+        return self._sealing_cipher().encrypt(data)
 
-    def unseal(self, data: bytes, *purpose: str | None) -> dict[str, Any] | None:
-        """None if no key fits. What was copied from another row holds nothing."""
-        try:
-            sealed = json.loads(self._cipher().decrypt(data))
-        except InvalidToken:
-            return None
+    def unseal(self, data: bytes, *purpose: str | None) -> dict[str, Any] | Unreadable:
+        """What was copied from another row holds nothing. Reading never makes a key."""
+        plain = self._decrypted(data)
+        if isinstance(plain, Unreadable):
+            return plain
+        sealed = json.loads(plain)
         return dict(sealed["secrets"]) if sealed["for"] == list(purpose) else {}
+
+    def unreadable(self, data: bytes) -> Unreadable | None:
+        plain = self._decrypted(data)
+        return plain if isinstance(plain, Unreadable) else None
 
     async def rotate(self, database: Database) -> tuple[int, int]:
         """Encrypts everything anew. Returns how many secrets were, and how many no key opens."""
         if not os.environ.get(VARIABLE):
-            replace_key(self._path, f"{_new_key()}\n{self._keys()}")
-        cipher, done, lost = self._cipher(), 0, 0
+            replace_key(self._path, f"{_new_key()}\n{kept_key(self._path, _new_key)}")
+        cipher, done, lost = self._sealing_cipher(), 0, 0
         for table in (plugin_values, grants, models):
             query = sa.select(table).where(sa.func.length(table.c.secrets) > 0)
             for row in await database.rows(query):
@@ -60,19 +82,74 @@ class Vault:
 
     @property
     def _path(self) -> Path:
-        return self.home / "secrets.key"
+        return self.home / FILE
 
-    def _keys(self) -> str:
-        return os.environ.get(VARIABLE) or kept_key(self._path, _new_key)
+    def _cipher(self) -> MultiFernet | Unreadable:
+        """Read at each use, so that a running server follows a rotation or a restored key."""
+        if text := os.environ.get(VARIABLE):
+            keys = _keys_in(text)
+            if not keys or not all(keys):
+                raise RelayError(f"Each key in {VARIABLE} must be 32 bytes in URL-safe base64.")
+        else:
+            try:
+                keys = _keys_in(self._path.read_text("utf-8-sig", "replace"))
+            except FileNotFoundError:
+                return Unreadable(f"{FILE} is missing, and {VARIABLE} is not set")
+            except OSError as error:
+                return Unreadable(f"{FILE} cannot be read ({error.strerror})")
+            if not any(keys):
+                return Unreadable(f"{FILE} is damaged" if keys else f"{FILE} is empty")
+        return MultiFernet([key for key in keys if key])
 
-    def _cipher(self) -> MultiFernet:
-        """Read at each use, so that a running server follows a rotation."""
+    def _sealing_cipher(self) -> MultiFernet:
+        """Makes a key if there is none, so that a secret can always be entered again."""
+        cipher = self._cipher()
+        if isinstance(cipher, MultiFernet):
+            return cipher
+        existed = os.path.exists(self._path)
+        if existed and os.access(self._path, os.R_OK):
+            append_key(self._path, _new_key())
+        else:
+            kept_key(self._path, _new_key)
+        if existed or self._unread:
+            advice = "If you find the old key, add it to that file on a line of its own."
+            log.warning("A new key was written to %s, as %s. %s", self._path, cipher.cause, advice)
+        cipher = self._cipher()
+        if isinstance(cipher, Unreadable):
+            raise RelayError(f"The secret cannot be stored: {cipher.cause}. Restore that file.")
+        return cipher
+
+    def _decrypted(self, data: bytes) -> bytes | Unreadable:
+        cipher = self._cipher()
+        if isinstance(cipher, Unreadable):
+            return self._logged(cipher, data)
         try:
-            return MultiFernet([Fernet(key) for key in re.findall(r"[^\s,]+", self._keys())])
+            plain = cipher.decrypt(data)
+        except InvalidToken:
+            source = VARIABLE if os.environ.get(VARIABLE) else FILE
+            return self._logged(Unreadable(f"the key in {source} is not the original one"), data)
+        if data in self._unread:
+            self._unread.clear()  # A key is back, so whatever fails next is news.
+        return plain
+
+    def _logged(self, unreadable: Unreadable, data: bytes) -> Unreadable:
+        """Secrets are read at every request, so a cause is logged only when it is new."""
+        if unreadable not in self._unread.values():
+            text = unreadable.explained("Stored secrets", "each must be entered again")
+            log.warning("%s The data folder is %s.", text, self.home)
+        self._unread[data] = unreadable
+        return unreadable
+
+
+def _keys_in(text: str) -> list[Fernet | None]:
+    """None stands for a word that is not a key."""
+    keys: list[Fernet | None] = []
+    for word in re.findall(r"[^\s,]+", text):
+        try:
+            keys.append(Fernet(word))
         except ValueError:
-            raise RelayError(
-                f"Each key in {VARIABLE} or {self._path} must be 32 bytes in URL-safe base64."
-            ) from None
+            keys.append(None)
+    return keys
 
 
 def _new_key() -> str:

@@ -4,7 +4,7 @@ import asyncio
 import base64
 import hashlib
 import json
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import httpx
 import pytest
@@ -21,6 +21,7 @@ class Server:
         self.asked, self.writes, self.issued = [], 0, 0
         self.lifetime, self.trouble, self.rotates = 3600, None, True
         self.access = self.refresh = None
+        self.uses_forms = self.hangs_up = False
 
     async def handle(self, request):
         if request.path == "/authorize":
@@ -28,6 +29,9 @@ class Server:
             query = request.query
             raise web.HTTPFound(f"{query['redirect_uri']}?code=c0de&state={query['state']}")
         if request.path == "/token/":
+            if self.hangs_up:
+                request.transport.close()
+                return web.Response()
             return await self.token(await request.post(), request.headers["Authorization"])
         if request.headers.get("Authorization") != f"Bearer {self.access}":
             return web.Response(status=401)
@@ -39,7 +43,8 @@ class Server:
         self.asked.append(kind := form["grant_type"])
         await asyncio.sleep(0.2 if kind == "refresh_token" else 0)
         if self.trouble:
-            return web.json_response({"error": self.trouble[1]}, status=self.trouble[0])
+            status, error = self.trouble
+            return self.answer({"error": error} if error else {}, status)
         if kind == "authorization_code":
             digest = hashlib.sha256(form["code_verifier"].encode()).digest()
             assert base64.urlsafe_b64encode(digest).decode().rstrip("=") == self.challenge
@@ -50,7 +55,13 @@ class Server:
         answer = {"access_token": self.access, "expires_in": self.lifetime}
         if self.rotates:
             answer["refresh_token"] = self.refresh = f"refresh-{self.issued}"
-        return web.json_response(answer)
+        return self.answer(answer)
+
+    def answer(self, fields, status=200):
+        if self.uses_forms:
+            kind = "application/x-www-form-urlencoded"
+            return web.Response(text=urlencode(fields), status=status, content_type=kind)
+        return web.json_response(fields, status=status)
 
 
 @pytest.fixture
@@ -105,20 +116,107 @@ async def test_ten_calls_on_two_processes_share_one_refresh(launch, server, data
     assert server.asked == ["authorization_code", "refresh_token"]
 
 
-async def test_only_invalid_grant_asks_for_a_new_sign_in(team, server):
-    ada = await (await team(plugins=["api.json"]))("ada")
+@pytest.fixture
+async def ada(team, server):
+    """She has signed in, and each of her calls needs a renewal."""
+    client = await (await team(plugins=["api.json"]))("ada")
     server.lifetime = 0
+    await connect(client)
+    return client
+
+
+async def shown(client):
+    return (await client.get("/plugins")).json()["plugins"][0]
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "uses_forms"),
+    [
+        (400, "invalid_grant", False),
+        (400, "unauthorized_client", False),
+        (200, "bad_refresh_token", False),
+        (200, "bad_refresh_token", True),
+        (200, "invalid_refresh_token", False),
+        (401, "INVALID_GRANT", False),
+    ],
+)
+async def test_a_dead_refresh_token_asks_for_a_new_sign_in(ada, server, status, error, uses_forms):
+    server.trouble, server.uses_forms = (status, error), uses_forms
+    assert (await say(ada, "!api go"))["text"].endswith("#connect=api")
+    assert (await shown(ada))["connection"] == "none"
+    server.trouble = None
     await connect(ada)
-    server.rotates = False
-    for server.trouble, words in [
-        (None, "Hello"),
-        ((503, "busy"), "gave no token: it answered HTTP 503"),
-        ((401, "invalid_client"), "invalid_client"),
-        (None, "Hello"),
-        ((400, "invalid_grant"), "needs a sign-in"),
-        (None, "needs a sign-in"),
+    assert (await say(ada, "!api go"))["text"] == "Hello, ***"
+
+
+async def test_a_passing_failure_keeps_the_grant(ada, server):
+    for server.trouble in [
+        (503, "invalid_grant"),
+        (429, "invalid_grant"),
+        (400, "temporarily_unavailable"),
+        (401, "invalid_client"),
+        (200, "incorrect_client_credentials"),
+        (404, None),
     ]:
-        assert words in (await say(ada, "!api go"))["text"]
+        text = (await say(ada, "!api go"))["text"]
+        assert f"gave no token: it answered HTTP {server.trouble[0]}" in text
+        assert "#connect" not in text
+    server.trouble, server.hangs_up = None, True
+    assert "gave no token" in (await say(ada, "!api go"))["text"]
+    server.hangs_up = False
+    assert (await say(ada, "!api go"))["text"] == "Hello, ***"
+
+
+async def test_an_unknown_refusal_offers_a_sign_in_and_keeps_the_grant(ada, server):
+    for server.trouble in [
+        (400, "invalid_request"),
+        (401, "unauthorized_client"),
+        (200, {"code": 190}),
+        (401, None),
+    ]:
+        assert (await say(ada, "!api go"))["text"].endswith("#connect=api")
+    server.trouble = None
+    assert (await say(ada, "!api go"))["text"] == "Hello, ***"
+
+
+async def test_a_refresh_token_that_is_not_replaced_is_used_again(ada, server):
+    server.rotates = False
+    for _ in range(2):
+        assert (await say(ada, "!api go"))["text"] == "Hello, ***"
+
+
+@pytest.mark.parametrize("optional", [False, True])
+async def test_a_grant_under_a_lost_key_is_explained_and_kept(team, server, home, optional):
+    server.manifest["auth"]["optional"] = optional
+    (home.parent / "api.json").write_text(json.dumps(server.manifest))
+    client_of = await team(plugins=["api.json"], users={"shared_secrets": ["api"]})
+    owner, borrower = await client_of("owner"), await client_of("bo")
+    await connect(owner)
+    old = (home / "secrets.key").rename(home / "old.key")
+    for client in (owner, borrower):
+        text = (await say(client, "!api go"))["text"]
+        assert "secrets.key is missing" in text
+        assert text.endswith("#connect=api")
+    assert (await shown(owner))["connection"] == "none"
+    assert "secrets.key is missing" in (await shown(owner))["problem"]
+    old.rename(home / "secrets.key")
+    assert (await say(owner, "!api go"))["text"] == "Hello, ***"
+    (home / "secrets.key").unlink()
+    await connect(owner)
+    assert (await say(owner, "!api go"))["text"] == "Hello, ***"
+
+
+async def test_users_are_told_when_the_owners_client_is_lost(team, server, home, monkeypatch):
+    monkeypatch.delenv("RELAY_API__CLIENT_ID")
+    monkeypatch.delenv("RELAY_API__CLIENT_SECRET")
+    client_of = await team(plugins=["api.json"])
+    owner, ada = await client_of("owner"), await client_of("ada")
+    secrets = {"client_id": "app", "client_secret": "s3cret"}
+    await owner.patch("/plugins/api/values", json={"secrets": secrets})
+    await connect(ada)
+    (home / "secrets.key").unlink()
+    assert "secrets.key is missing" in (await say(ada, "!api go"))["text"]
+    assert "secrets.key is missing" in (await ada.post("/plugins/api/connection")).text
 
 
 async def test_a_lapsed_grant_is_not_replaced_by_the_owners(team, server):

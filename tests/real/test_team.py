@@ -2,12 +2,13 @@
 
 import asyncio
 import json
+from dataclasses import replace
 
 import httpx
 import pytest
 from playwright.async_api import expect
 
-from tests.support import chat_server, free_port, services
+from tests.support import KEY, chat_server, free_port, routes, services
 from tests.support.pages import press, say
 
 pytestmark = [pytest.mark.real, pytest.mark.xdist_group("team")]
@@ -85,3 +86,40 @@ async def test_two_users_one_deletion(page, launch, serve, postgres, tmp_path):
         assert bait["body"] in json.dumps(seen[3])
         for secret in (token, plugin["client_secret"], "eyJ"):
             assert secret not in json.dumps(seen)
+
+
+async def test_a_refresh_token_that_gitea_refuses_asks_for_a_sign_in(
+    page, launch, serve, workspace
+):
+    port = free_port()
+    with services.gitea() as (url, token):
+        made = {"name": "relay", "confidential_client": True}
+        made["redirect_uris"] = [f"http://127.0.0.1:{port}/oauth/callback/gitea"]
+        address = f"{url}/api/v1/user/applications/oauth2"
+        app = httpx.post(address, json=made, headers={"Authorization": f"token {token}"}).json()
+        client = {name: app[name] for name in ("client_id", "client_secret")}
+        owner = await workspace()
+        await owner.plugins.add_bundled("gitea")
+        plugin = await owner.plugins.configure("gitea", {"url": url}, client)
+        server = await launch("--model", "m", "--base-url", await serve(chat_server()), port=port)
+        api = routes.client_of(server)
+
+        await page.goto(server.url)
+        await page.fill("#key", KEY)
+        await page.keyboard.press("Enter")
+        await say(page, "!gitea list-repos")
+        await press(page, "Connect gitea")
+        await page.fill("#user_name", "ada")
+        await page.fill("#password", services.PASSWORD)
+        await page.keyboard.press("Enter")
+        await page.click("#authorize-app")
+        await expect(page.get_by_text("Connected", exact=True)).to_be_visible()
+
+        # As after the restore of a backup, the stored refresh token has been used already.
+        backup = replace(await owner.grants.get(plugin), renew_at=0)
+        await owner.grants.put(plugin, backup)
+        assert (await routes.say(api, "!gitea list-repos"))["text"] == "No repositories."
+        await owner.grants.put(plugin, backup)
+        text = (await routes.say(api, "!gitea list-repos"))["text"]
+        assert "needs a sign-in first" in text
+        assert text.endswith("#connect=gitea")

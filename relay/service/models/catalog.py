@@ -27,7 +27,7 @@ class Models:
     async def refresh(self) -> None:
         self._added = {
             one.name: ModelEntry(
-                one.name, ModelSettings(**one.settings), "added", one.key, one.is_key_lost
+                one.name, ModelSettings(**one.settings), "added", one.key, one.lost_key
             )
             for one in await self._stored.all()
         }
@@ -96,7 +96,7 @@ class Models:
             return ModelEntry(name, config.models[name].model_copy(update=flags), "table")
         if (added := self._added.get(name)) and not names_a_server:
             settings = added.settings.model_copy(update=flags)
-            return ModelEntry(name, settings, "added", added.key, added.is_key_lost)
+            return ModelEntry(name, settings, "added", added.key, added.lost_key)
         # A slip in a table's name would send the conversation to OpenAI.
         near = closest(name, config.models)
         if near and not (config.base_url or config.api or is_local(name)):

@@ -11,6 +11,7 @@ from relay.models.local import LocalModel
 from relay.models.model import Price, Progress
 from relay.models.remote import RemoteModel
 from relay.service.config import ModelSettings
+from relay.store.vault import Unreadable
 
 LOCAL = "local"
 # Without any key, `RemoteModel` would take the provider's usual one.
@@ -26,7 +27,7 @@ class ModelEntry:
     source: Literal["option", "table", "added"]
     """`--model` and the options beside it, a table in `[models]`, or the database."""
     key: str | None = field(default=None, repr=False)
-    is_key_lost: bool = False
+    lost_key: Unreadable | None = None
 
     @property
     def model_name(self) -> str:
@@ -73,9 +74,9 @@ def open_model(entry: ModelEntry, progress: Progress) -> LocalModel | RemoteMode
 def _key(entry: ModelEntry) -> str | None:
     """None stands for the provider's usual variable."""
     variable = entry.settings.key_variable
-    if entry.is_key_lost:
-        advice = "The owner must remove the model and add it again."
-        raise ModelError(f"The key of `{entry.name}` can no longer be decrypted. {advice}")
+    if entry.lost_key:
+        advice = "the owner must remove the model and add it again"
+        raise ModelError(entry.lost_key.explained(f"The key of `{entry.name}`", advice))
     if entry.key:
         return entry.key
     if variable:

@@ -106,6 +106,9 @@ class PluginManager:
         moved = with_values(one, new, plugins.rights)
         if not (site := moved.custody) and (entered.secrets or entered.settings):
             raise RelayError(moved.unconfigured())
+        if before.unreadable and before.site == site and not secrets:
+            await self._stored.set_settings(one.name, new.settings)
+            return (await self.current()).get(name)
         carried = before.secrets if before.site == site else {}
         kept = {key: value for key, value in carried.items() if key not in secrets}
         await self._stored.set_values(
@@ -188,7 +191,7 @@ class PluginManager:
             [(one.path, one.stamp) for one in files],
             [
                 UserPlugin.of(
-                    self._given(one.manifest), "configured", path=one.path, problem=one.problem
+                    self._given(one.manifest), "configured", path=one.path, file_problem=one.problem
                 )
                 for one in files
                 if one.manifest

@@ -13,6 +13,7 @@ from relay.manifest.model import Manifest
 from relay.manifest.plugin import Plugin
 from relay.names import OWNER, fold, suggestion
 from relay.store.plugins import Pin
+from relay.store.vault import Unreadable
 
 PluginKind = Literal["configured", "bundled", "added"]
 
@@ -42,11 +43,21 @@ class UserPlugin(Plugin):
     kind: PluginKind
     path: Path | None = None
     pin: Pin | None = None
-    problem: str | None = None
+    file_problem: str | None = None
     fixed: frozenset[str] = frozenset()
     """The settings and secrets that this user cannot change."""
     is_connected: bool = False
-    has_lost_secret: bool = False
+    unreadable: Unreadable | None = None
+    """Set if secrets that this user stored cannot be decrypted, whether or not it needs them."""
+
+    @property
+    def problem(self) -> str | None:
+        lost_grant = self.lost_grant if self.uses_oauth else None
+        return self.file_problem or self.lost_secret or lost_grant
+
+    @property
+    def has_lost_secret(self) -> bool:
+        return self.unreadable is not None
 
     @classmethod
     def of(cls, given: Plugin, kind: PluginKind, **origin: Any) -> Self:

@@ -8,6 +8,7 @@ from relay.manifest.plugin import Plugin
 from relay.names import OWNER
 from relay.service.plugins.plugin_set import Rights, UserPlugin
 from relay.store.plugins import StoredValues
+from relay.store.vault import Unreadable
 
 
 def with_values(base: UserPlugin, values: StoredValues, rights: Rights) -> UserPlugin:
@@ -25,25 +26,55 @@ def with_values(base: UserPlugin, values: StoredValues, rights: Rights) -> UserP
     entered = {
         n: v for n, v in values.secrets.items() if n in names and values.site == plugin.custody
     }
-    connected = bool(values.granted) and values.granted == plugin.custody and not values.lapsed
+    unreadable = values.unreadable if names and values.site == plugin.custody else None
+    has_grant = bool(values.granted) and values.granted == plugin.custody and not values.lapsed
+    connected = has_grant and not values.unreadable_grant
     # With a setting of their own, a user could aim the owner's secret at something else.
-    borrows = rights.may_borrow(manifest.name) and not (chosen or entered or values.granted)
+    has_own = chosen or entered or unreadable or values.granted
+    borrows = rights.may_borrow(manifest.name) and not has_own
     if not is_owner and not borrows:
         above = _for_signing_in(manifest, above)
+
+    secrets = _first_of(above, entered)
+    holder = OWNER if borrows and rights.shared is not None else rights.user
+
+    lost_secret = lost_grant = None
+    if borrows and plugin.custody == given.custody:
+        lost_secret = given.lost_secret
+    elif not secrets.keys() & set(SECRET_NAMES) and not (connected and "client_id" in secrets):
+        cause = unreadable or (None if secrets else _lost_client(given, has_grant))
+        advice = f"enter it again on the Plugins page or with `relay configure {manifest.name}`"
+        if cause:
+            lost_secret = cause.explained(f"The stored secret of {manifest.name}", advice)
+    if holder != rights.user:
+        lost_grant = given.lost_grant
+    elif has_grant and values.unreadable_grant and manifest.sign_in_url:
+        what = f"The stored sign-in to {manifest.name}"
+        lost_grant = values.unreadable_grant.explained(what, "it needs a sign-in again")
 
     in_addresses = {name for url in manifest.addresses for name in PLACEHOLDER.findall(url)}
     fixed = above if is_owner else _for_signing_in(manifest, above)
     return replace(
         base,
         settings=plugin.settings,
-        secrets=_first_of(above, entered),
+        secrets=secrets,
         own=plugin.own,
         vouches=is_owner or (base.kind == "configured" and not chosen & in_addresses),
-        holder=OWNER if borrows and rights.shared is not None else rights.user,
+        holder=holder,
         fixed=frozenset({*given.settings, *fixed}),
         is_connected=connected,
-        has_lost_secret=values.unreadable,
+        lost_secret=lost_secret,
+        lost_grant=lost_grant,
+        unreadable=unreadable,
     )
+
+
+def _lost_client(owners: Plugin, has_grant: bool) -> Unreadable | None:
+    """Everyone signs in through the owner's OAuth2 client, which may be among what was lost."""
+    auth = owners.manifest.auth
+    if isinstance(owners, UserPlugin) and auth and auth.authorization_url:
+        return owners.unreadable if has_grant or not auth.optional else None
+    return None
 
 
 def _for_signing_in(manifest: Manifest, secrets: Mapping[str, str]) -> dict[str, str]:
