@@ -1,6 +1,5 @@
 """What an API answered."""
 
-import codecs
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,10 +9,9 @@ from http.client import responses
 from urllib.parse import unquote, urlsplit
 
 from relay.assets import file_name
+from relay.net.charsets import encoding_of
 
 _TEXTUAL = re.compile(r"text/|.*\b(?:(?:nd)?jsonl?|xml|yaml|javascript|graphql|toml|urlencoded)\b")
-# Python also has codecs such as `zip` and `idna`, which a server must not get to choose.
-_CHARSETS = ("utf-", "iso", "cp", "euc", "shift", "gb", "big5", "koi8", "mac", "tis")
 
 
 @dataclass(frozen=True)
@@ -48,11 +46,13 @@ class Reply:
     @cached_property
     def text(self) -> str | None:
         """None for a binary body."""
-        if not _TEXTUAL.match(self.media_type) and (self.media_type or b"\0" in self.body):
+        if self.media_type and not _TEXTUAL.match(self.media_type):
             return None
-        return self.body.decode(
-            _charset(self.headers.get("content-type", "")), "replace"
-        ).removeprefix("\ufeff")
+        text = self.body.decode(
+            encoding_of(self.body, self.headers.get("content-type", "")), "replace"
+        )
+        # No JSON or XML holds a NUL, but some APIs send any file under such a type.
+        return None if "\0" in text and not self.media_type.startswith("text/") else text
 
 
 @lru_cache(maxsize=256)
@@ -62,14 +62,3 @@ def _name_in(url: str) -> str:
 
 def status_line(status: int) -> str:
     return f"HTTP {status} {responses.get(status, '')}".strip()
-
-
-@lru_cache(maxsize=256)
-def _charset(content_type: str) -> str:
-    header = Message()
-    header["content-type"] = content_type
-    try:
-        name = codecs.lookup(header.get_content_charset("utf-8")).name
-    except (LookupError, ValueError):
-        return "utf-8"
-    return name if name.startswith(_CHARSETS) else "utf-8"
