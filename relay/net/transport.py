@@ -45,10 +45,10 @@ class PooledTransport:
 
     @asynccontextmanager
     async def open(self, hop: Hop, reach: Reach, connect_seconds: float) -> AsyncIterator[RawReply]:
+        proxy = self._proxy_for(hop.origin)
         if (places := self._places.get(whose := (hop.plugin, hop.origin))) is None:
             places = self._places[whose] = asyncio.Semaphore(_AT_ONCE)
         connect_seconds -= await _take_one(places, connect_seconds)
-        proxy = self._proxy_for(hop.origin)
         # The proxy is the operator's own, wherever it is.
         session = self._session(Reach.LINK_LOCAL if proxy else reach)
         try:
@@ -69,7 +69,7 @@ class PooledTransport:
         except aiohttp.ConnectionTimeoutError as error:
             raise NotSentError("no connection in time") from error
         except aiohttp.ClientConnectorError as error:
-            raise NotSentError(_connect_reason(error)) from error
+            raise NotSentError(_connect_reason(error, proxy)) from error
         except (aiohttp.InvalidURL, aiohttp.ClientHttpProxyError, ValueError) as error:
             raise NotSentError("the address, a header or the proxy was refused") from error
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
@@ -96,12 +96,22 @@ class PooledTransport:
         return self._sessions[reach]
 
     def _proxy_for(self, origin: Origin) -> str | None:
-        proxy = self._proxies.get(origin.scheme)
+        kind = origin.scheme if origin.scheme in self._proxies else "all"
+        proxy = self._proxies.get(kind)
         if not proxy or reach_of(origin.host) is not Reach.PUBLIC:
             return None
         if proxy_bypass_environment(origin.authority, self._proxies):
             return None
-        return proxy if "://" in proxy else f"http://{proxy}"
+        if "://" not in proxy:
+            return f"http://{proxy}"
+        if not proxy.lower().startswith(("http://", "https://")):
+            # The address is not repeated, as it may hold a password.
+            raise NotSentError(
+                f"{kind.upper()}_PROXY names a SOCKS or other proxy that Relay cannot use. "
+                f"The user must set {origin.scheme.upper()}_PROXY to an http:// or https:// proxy, "
+                "or list this host in NO_PROXY"
+            )
+        return proxy
 
 
 async def _take_one(places: asyncio.Semaphore, seconds: float) -> float:
@@ -135,7 +145,9 @@ async def _send_once(
         raise BrokenError("the connection was dropped") from error
 
 
-def _connect_reason(error: aiohttp.ClientConnectorError) -> str:
+def _connect_reason(error: aiohttp.ClientConnectorError, proxy: str | None) -> str:
+    if proxy and not isinstance(error, aiohttp.ClientSSLError):
+        return "the proxy that the environment names cannot be reached"
     if isinstance(error, aiohttp.ClientConnectorDNSError):
         return "the name was not found"
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
