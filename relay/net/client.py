@@ -174,7 +174,12 @@ def _signed(hop: Hop, key: Credential | None) -> Hop:
 
 def _after_write(reply: Reply | Failure, hop: Hop, request: Request) -> Reply | Failure:
     """After a 303 the write is done, whatever becomes of the page that it pointed to."""
-    if hop.method == request.method or (isinstance(reply, Reply) and reply.ok):
+    if hop.method == request.method:
         return reply
+    # The address may be the only place where the id of what was made is given.
+    location = {"location": hop.url}
+    if isinstance(reply, Reply) and reply.ok:
+        return replace(reply, headers={**location, **reply.headers})
     reason = reply.reason if isinstance(reply, Failure) else reply.status_line
-    return Failure(f"Its result page could not be read: {reason}", sent=True, status=303)
+    cut = Reply(303, request.url, location, b"")
+    return Failure(f"Its result page could not be read: {reason}", sent=True, status=303, cut=cut)

@@ -33,6 +33,8 @@ class Failure:
     """Known if only the body was lost."""
     dropped: bool = False
     out_of_reach: bool = False
+    cut: Reply | None = None
+    """The headers, and as much of the body as arrived."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,15 @@ class Transport(Protocol):
 async def exchange(
     transport: Transport, hop: Hop, reach: Reach, deadline: Deadline, most: int
 ) -> Reply | Failure:
-    origin, status, chunks, size = hop.origin, None, [], 0
+    origin, size = hop.origin, 0
+    status: int | None = None
+    headers: dict[str, str] = {}
+    chunks: list[bytes] = []
+
+    def cut_short(reason: str, *, dropped: bool = False) -> Failure:
+        cut = Reply(status, hop.url, headers, b"".join(chunks)) if status else None
+        return Failure(reason, sent=True, status=status, dropped=dropped, cut=cut)
+
     # Connecting gives up first, so that a request that never left is known as such.
     connect_seconds = max(deadline.left * 0.9, 0.001)
     try:
@@ -86,19 +96,18 @@ async def exchange(
         ):
             status, headers, body = answer
             async for chunk in body:
+                chunks.append(chunk[: most - size])
                 size += len(chunk)
                 if size > most:
                     limit = f"{size_text(most)} (limit `reply_bytes`)"
-                    return Failure(f"The reply is larger than {limit}; ask for less.", True, status)
-                chunks.append(chunk)
+                    return cut_short(f"The reply is larger than {limit}; ask for less.")
     except OutOfReachError as error:
         return Failure(refusal(origin, error.needed), out_of_reach=True)
     except NotSentError as error:
         return Failure(f"Could not connect to {origin.authority}: {error}.")
     except TimeoutError:
-        reason = f"The call timed out after {deadline.seconds:g} s (limit `timeout`)."
-        return Failure(reason, sent=True, status=status)
+        return cut_short(f"The call timed out after {deadline.seconds:g} s (limit `timeout`).")
     except BrokenError as error:
         reason = f"No complete answer came from {origin.authority}: {error}."
-        return Failure(reason, sent=True, status=status, dropped=status is None)
+        return cut_short(reason, dropped=status is None)
     return Reply(status, hop.url, headers, b"".join(chunks))

@@ -19,7 +19,7 @@ from relay.names import fold
 from relay.net.client import Client, retry_after
 from relay.net.exchange import Deadline, Failure
 from relay.net.oauth_client import OAuthClient
-from relay.net.reply import Reply, status_line
+from relay.net.reply import Reply
 from relay.replies import paging
 from relay.replies.output import Output
 from relay.replies.selection import SelectionError, holds, select
@@ -52,7 +52,9 @@ class _Exchange:
         command = self.plan.entry.command
         reply = await self._send(self.plan.request)
         if isinstance(reply, Failure):
-            return _failed(reply, self.plan.request)
+            if reply.cut is None:
+                return self.reader.unanswered(reply)
+            return await _computed(reply.cut, self.reader.partial, reply, reply.cut)
         value = await _computed(reply, self.reader.value, reply)
         if command.poll and reply.ok:
             return await self._poll(command.poll, reply, value)
@@ -77,7 +79,7 @@ class _Exchange:
                 return self._unfinished(accepted, "the reply does not say where the job is")
             if wait >= self.deadline.left:
                 waited = f"it had not ended after {self.deadline.seconds:g} s (limit `timeout`)"
-                return self._unfinished(reply if reply.body else accepted, waited)
+                return self._unfinished(accepted, waited, reply)
             await asyncio.sleep(wait)
             headers = {k: v for k, v in self.plan.request.headers.items() if k != "Content-Type"}
             look = replace(
@@ -105,12 +107,13 @@ class _Exchange:
             return None
         return url if self._is_own(url) else None
 
-    def _unfinished(self, accepted: Reply, why: str) -> Output:
-        shown = self.reader.plainly(accepted)
+    def _unfinished(self, accepted: Reply, why: str, latest: Reply | None = None) -> Output:
+        shown = self.reader.plainly(latest if latest and latest.body else accepted)
+        notes = self.reader.headers(accepted)
         text = f"The job was accepted, but {why}."
         if self.plan.request.effect == "read":
-            return Output("failed", f"{text}\n{shown}".strip())
-        return Output("unknown", f"{text} {UNKNOWN_ADVICE}\n{shown}".strip())
+            return Output("failed", f"{text}\n{shown}".strip(), notes=notes)
+        return Output("unknown", f"{text} {UNKNOWN_ADVICE}\n{shown}".strip(), notes=notes)
 
     async def _pages(self, rules: Pagination, reply: Reply, value: Any) -> Output:
         plan = self.plan
@@ -118,9 +121,9 @@ class _Exchange:
             return await _computed(reply, self.reader.output, reply, value)
         items, total, following = page.items, page.total, page.next
         output = await _computed(reply, self.reader.success, reply, items)
-        size, notes = len(items), []
+        size, notes = len(items), self.reader.headers(reply)
         one_page = fold(rules.size) in map(fold, plan.call.arguments)
-        room = plan.budget - _ROOM_FOR_NOTES
+        room = plan.budget - _ROOM_FOR_NOTES - sum(map(len, notes))
         for _ in range(0 if one_page else self.limits.pages - 1):
             if not following or len(output.text) > room:
                 break
@@ -182,15 +185,3 @@ async def _computed(reply: Reply, work: Callable[..., T], *arguments: Any) -> T:
 
 def _reason(answer: Reply | Failure) -> str:
     return answer.reason.rstrip(".") if isinstance(answer, Failure) else answer.status_line
-
-
-def _failed(failure: Failure, request: Request) -> Output:
-    status = failure.status
-    if request.effect != "read" and status and (status < 300 or status == 303):
-        # Calling this a failure would invite the model to write again.
-        return Output("ok", f"Success ({status_line(status)}). {failure.reason}")
-    if request.effect != "read" and failure.sent and (status or 0) < 400:
-        return Output("unknown", f"{failure.reason} {UNKNOWN_ADVICE}")
-    if status and status >= 400:
-        return Output("failed", f"{status_line(status)}. {failure.reason}")
-    return Output("failed", failure.reason)

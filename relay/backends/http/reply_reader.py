@@ -7,12 +7,15 @@ from relay.assets import Asset
 from relay.backends.backend import Plan
 from relay.calls.result import UNKNOWN_ADVICE
 from relay.net.client import retry_after
+from relay.net.exchange import Failure
 from relay.net.masking import Mask
-from relay.net.reply import Reply
+from relay.net.reply import Reply, status_line
 from relay.replies import paging
 from relay.replies.content import NotJson, Shown, show_json, show_other, value_of
+from relay.replies.headers import header_notes
 from relay.replies.output import Output
 from relay.replies.selection import holds
+from relay.replies.streams import EVENT_STREAM, whole_part
 from relay.text import clipped
 
 
@@ -39,7 +42,7 @@ class ReplyReader:
         if self.failed(reply, value):
             return self._failure(reply, value)
         output = self.success(reply, value)
-        notes = list(output.notes)
+        notes = [*self.headers(reply), *output.notes]
         if reply.status == 202 and not self.plan.entry.command.poll:
             notes.append("HTTP 202: the work was accepted, but may not have finished or succeeded.")
         # Even where the manifest says nothing of pages, a missing one must not go unsaid.
@@ -62,6 +65,36 @@ class ReplyReader:
         text = "\n".join(filter(None, (meaning, shown.text))) or "The page has no text."
         return Output("ok", text, shown.whole, files, notes)
 
+    def partial(self, failure: Failure, cut: Reply) -> Output:
+        """For a reply whose headers arrived, but not the end of its body."""
+        stream = whole_part(cut) if cut.ok or cut.status >= 400 else None
+        # A stream's status is sent before the work is done, and hanging up may have stopped it.
+        in_doubt = self.plan.request.effect != "read" and cut.ok and cut.status != 201
+        if stream is None or not (stream.body.strip() or in_doubt):
+            return replace(self.unanswered(failure), notes=self.headers(cut))
+        if not stream.body.strip():
+            text = f"{cut.status_line}, but nothing more arrived. {failure.reason} {UNKNOWN_ADVICE}"
+            return Output("unknown", text, notes=self.headers(cut))
+        output = self.output(stream, self.value(stream))
+        note = f"This is a partial reply: what had arrived in full. {failure.reason}"
+        if in_doubt and output.status == "ok":
+            output, note = replace(output, status="unknown"), f"{note} {UNKNOWN_ADVICE}"
+        return replace(output, notes=[*output.notes, note])
+
+    def unanswered(self, failure: Failure) -> Output:
+        status, is_write = failure.status, self.plan.request.effect != "read"
+        if is_write and status and (status < 300 or status == 303):
+            # Calling this a failure would invite the model to write again.
+            return Output("ok", f"Success ({status_line(status)}). {failure.reason}")
+        if is_write and failure.sent and (status or 0) < 400:
+            return Output("unknown", f"{failure.reason} {UNKNOWN_ADVICE}")
+        if status and status >= 400:
+            return Output("failed", f"{status_line(status)}. {failure.reason}")
+        return Output("failed", failure.reason)
+
+    def headers(self, reply: Reply) -> list[str]:
+        return header_notes(self.plan.entry, reply, self.mask, self.plan.budget // 3)
+
     def plainly(self, reply: Reply) -> str:
         return clipped(self._shown(reply, self.value(reply), None).text, 500) if reply.body else ""
 
@@ -70,7 +103,7 @@ class ReplyReader:
         shown = self._shown(reply, value, rules.error)
         said = " ".join(filter(None, (rules.text_for(reply.status), shown.text.strip())))
         head = "The API reports a failure" if reply.ok else reply.status_line
-        notes: list[str] = []
+        notes = self.headers(reply)
         if reply.status in (429, 503) and (wait := retry_after(reply.headers)):
             notes.append(f"The API asks for a wait of {wait:.0f} s.")
         if reply.status in (401, 403) and (missing := self.plan.plugin.missing_secret()):
@@ -78,7 +111,7 @@ class ReplyReader:
         text = f"{head}: {said}" if said else f"{head}."
         # A gateway that gave up waiting does not know what became of the write.
         if reply.status in (502, 504) and self.plan.request.effect != "read":
-            return Output("unknown", text, shown.whole, shown.files, [UNKNOWN_ADVICE])
+            return Output("unknown", text, shown.whole, shown.files, [*notes, UNKNOWN_ADVICE])
         return Output("failed", text, shown.whole, shown.files, notes)
 
     def _shown(self, reply: Reply, value: Any, selection: str | None) -> Shown:
@@ -98,8 +131,12 @@ class ReplyReader:
             return show_json(
                 value, rules, selection, empty, like, self.mask, "base64" in (reply.text or "")
             )
-        if rules.hide and (reply.text or "").lstrip()[:1] in ("{", "["):
+        if rules.hide and _may_hold_json(reply):
             return Shown(
                 "The reply is not valid JSON, so it is withheld: it has hidden fields.", like
             )
         return show_other(reply, like, self.mask)
+
+
+def _may_hold_json(reply: Reply) -> bool:
+    return reply.media_type == EVENT_STREAM or (reply.text or "").lstrip()[:1] in ("{", "[")
