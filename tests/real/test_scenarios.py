@@ -14,7 +14,7 @@ import pytest
 
 from relay import Call, Limits, Relay
 from relay.importers.importer import Importer
-from tests.support import services
+from tests.support import free_port, services
 
 pytestmark = [pytest.mark.real, pytest.mark.xdist_group("scenarios")]
 KEY = "a-key-for-the-tests-0123"
@@ -125,6 +125,30 @@ async def test_edit_through_a_pull_request(run, world):
     assert merged == "# Run book\n  Restart daily.\n"
 
 
+async def test_list_the_root_and_read_a_large_file(run, relay, world):
+    repo, content = {"owner": "ada", "repo": "data"}, b"a line\n" * 1_600_000
+    await run("gitea create-repo", name="data")
+    for name, data in {"big.txt": content, "empty.txt": b""}.items():
+        file = {"content": base64.b64encode(data).decode()}
+        world.gitea.post(f"/repos/ada/data/contents/{name}", json=file).raise_for_status()
+    assert "big.txt" in await run("gitea read-file", **repo)
+    assert "big.txt" in await run("gitea read-file", **repo, path="", ref="main")
+    assert 'content: ""' in await run("gitea read-file", **repo, path="empty.txt")
+    assert "Use download-file" in await run("gitea read-file", "failed", **repo, path="big.txt")
+    kept = handle(await run("gitea download-file", **repo, path="big.txt"))
+    assert (await relay.asset(kept)).data == content
+
+
+async def test_a_pull_request_is_not_counted_as_an_issue(run):
+    repo = {"owner": "ada", "repo": "mixed"}
+    await run("gitea create-repo", name="mixed")
+    await run("gitea create-issue", **repo, title="Crash")
+    await run("gitea create-branch", **repo, name="fix")
+    await run("gitea create-file", **repo, path="a", content="a", message="Fix", branch="fix")
+    await run("gitea create-pull", **repo, title="Fix", head="fix")
+    assert "This is the only item." in await run("gitea list-issues", **repo)
+
+
 async def test_move_a_file_between_services(run, relay, world):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -167,6 +191,31 @@ async def test_metrics(run):
     long = await run('prometheus query query={job="prometheus"}')
     assert len(long) <= 6000
     assert len(await run(re.search(r"Read on: !(.*)", long)[1])) > 1000
+
+
+async def test_every_kind_of_metric_result(run):
+    assert await run("prometheus query", query="1 + 1") == "value: 2"
+    assert await run("prometheus query", query='"hello"') == "value: hello"
+    assert await run("prometheus query", query="absent_metric") == "No series match."
+    counted = await run("prometheus query", query='count_values("value", up{job="billing"})')
+    assert "labels.value: 0" in counted
+    assert "value: 1" in counted
+
+
+async def test_a_store_that_is_down_is_not_taken_for_no_data(tmp_path, closed_port):
+    store = f"http://127.0.0.1:{closed_port}/read"
+    (tmp_path / "prometheus.yml").write_text(
+        f"remote_read: [{{url: '{store}', read_recent: true}}]"
+    )
+    address = f"127.0.0.1:{free_port()}"
+    command = [services.program("prometheus"), "--web.listen-address", address]
+    settings = {"prometheus": {"url": f"http://{address}"}}
+    with services.running(command, f"http://{address}/-/ready", tmp_path):
+        async with Relay.load("prometheus", settings=settings) as relay:
+            for name in ("query", "query-range"):
+                result = await relay.execute(f"!prometheus {name} query=up")
+                assert result.text.startswith("warnings:")
+                assert store in result.text
 
 
 @pytest.mark.parametrize(
