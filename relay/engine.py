@@ -10,9 +10,10 @@ from relay.address import AddressError, AllowedHosts
 from relay.approval.consent import Approve, Consent, verdict_of
 from relay.approval.forwarding import AgentCalls, no_agent_calls
 from relay.approval.rules import question_for
-from relay.assets import Asset, AssetStore, MemoryAssets, Provenance, file_name
+from relay.assets import Asset, AssetStore, MemoryAssets, Provenance, file_name, id_of
 from relay.backends.backend import App, Backend, Plan, Resources
 from relay.backends.forwards import forwards_of
+from relay.backends.http.request_builder import linked
 from relay.backends.routing import backend_class
 from relay.calls.asset_references import TooManyAssetsError, named_assets
 from relay.calls.call import Call, Caller
@@ -37,6 +38,7 @@ from relay.prompt.prompts import Prompts
 from relay.prompt.templates import Templates
 from relay.prompt.tools import Tool, ToolSet
 from relay.replies.content import file_asset
+from relay.replies.page_links import PageLink
 from relay.replies.truncation import truncate
 from relay.telemetry import Observed
 from relay.text import encodable
@@ -95,6 +97,8 @@ class Engine:
     async def execute(
         self, call: Call | str, approve: Approve, caller: Caller, asker: "Asker | None" = None
     ) -> Result:
+        if isinstance(call, str):
+            call = parse_one(call, self.catalog, self.limits)
         with Observed("call", user=caller.user, conversation=caller.conversation) as seen:
             plan = await self.plan(call, caller, asker)
             if isinstance(plan, Result):
@@ -103,7 +107,7 @@ class Engine:
                 seen.facts |= {"plugin": plan.entry.plugin, "command": plan.entry.name}
                 result = await self._approve(plan, approve) or await self._run(plan)
             seen.facts["status"] = result.status
-            return result
+            return result if result.call is call else replace(result, call=call)
 
     async def resume(self, plan: Plan) -> Result:
         """Goes on with a plan whose approved run ended as `pending`."""
@@ -136,6 +140,9 @@ class Engine:
         if problems:
             return self._invalid(call, problems, budget, carried)
 
+        if (entry.plugin, entry.name) == ("assets", "next"):
+            return await self._next_page(call, values["id"], caller, budget)
+
         plugin, backend = self._by_name[entry.plugin], self._backend_for(entry.manifest)
         try:
             request = backend.plan(plugin, entry, values)
@@ -152,6 +159,17 @@ class Engine:
             afterwards = tuple(map(str, forwards))
             request = replace(request, question=question, user=caller.user, afterwards=afterwards)
         return Plan(backend, plugin, entry, call, values, request, caller, budget, carried, asker)
+
+    async def _next_page(self, call: Call, id: str, caller: Caller, budget: int) -> Plan | Result:
+        """The read that gave the link is planned again, so every rule of that read holds."""
+        asset = await self.options.assets.get(caller.user, id_of(id))
+        link = PageLink.of(asset)
+        plan = await self.plan(link.call, caller) if link and link.call.plugin != "assets" else None
+        if asset and link and isinstance(plan, Plan):
+            is_same_read = plan.request.effect == "read" and asset.source == plan.plugin.source
+            if is_same_read:
+                return replace(plan, request=linked(plan.request, link.url))
+        return self._invalid(call, ["`id` names no next page; it may have expired."], budget)
 
     async def _approve(self, plan: Plan, approve: Approve) -> Result | None:
         """None lets the plan run."""

@@ -1,7 +1,7 @@
 """What an API answered."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from email.message import Message
 from functools import cached_property, lru_cache
@@ -34,14 +34,14 @@ class Reply:
     def status_line(self) -> str:
         return status_line(self.status)
 
-    @property
-    def file_name(self) -> str:
+    def file_name(self, mask: Callable[[str], str]) -> str:
+        """Masked first, since a name is cut at a slash, which a secret may hold."""
         name = None
         if disposition := self.headers.get("content-disposition"):
             header = Message()
-            header["content-disposition"] = disposition
+            header["content-disposition"] = mask(disposition)
             name = header.get_filename()
-        return file_name(name) if name else _name_in(self.url.partition("?")[0])
+        return file_name(mask(name)) if name else _name_in(mask(self.url).partition("?")[0])
 
     @cached_property
     def text(self) -> str | None:

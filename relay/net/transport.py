@@ -5,7 +5,6 @@ import socket
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 from weakref import WeakValueDictionary
 
 import aiohttp
@@ -14,6 +13,7 @@ from yarl import URL
 
 from relay.address import Origin, Reach, reach_of
 from relay.net.exchange import BrokenError, Hop, NotSentError, OutOfReachError, RawReply
+from relay.net.proxies import Proxies
 
 _AT_ONCE = 64
 
@@ -39,13 +39,13 @@ class PooledTransport:
     def __init__(self) -> None:
         # A pool for each reach, so that no request borrows a connection that it could not open.
         self._sessions: dict[Reach, aiohttp.ClientSession] = {}
-        self._proxies = getproxies_environment()
+        self._proxies = Proxies()
         # Each plugin has its own places, so a slow API holds up no other, even on its host.
         self._places = WeakValueDictionary[tuple[str, Origin], asyncio.Semaphore]()
 
     @asynccontextmanager
     async def open(self, hop: Hop, reach: Reach, connect_seconds: float) -> AsyncIterator[RawReply]:
-        proxy = self._proxy_for(hop.origin)
+        proxy = self._proxies.to(hop.origin)
         if (places := self._places.get(whose := (hop.plugin, hop.origin))) is None:
             places = self._places[whose] = asyncio.Semaphore(_AT_ONCE)
         connect_seconds -= await _take_one(places, connect_seconds)
@@ -94,24 +94,6 @@ class PooledTransport:
                 max_field_size=65536,
             )
         return self._sessions[reach]
-
-    def _proxy_for(self, origin: Origin) -> str | None:
-        kind = origin.scheme if origin.scheme in self._proxies else "all"
-        proxy = self._proxies.get(kind)
-        if not proxy or reach_of(origin.host) is not Reach.PUBLIC:
-            return None
-        if proxy_bypass_environment(origin.authority, self._proxies):
-            return None
-        if "://" not in proxy:
-            return f"http://{proxy}"
-        if not proxy.lower().startswith(("http://", "https://")):
-            # The address is not repeated, as it may hold a password.
-            raise NotSentError(
-                f"{kind.upper()}_PROXY names a SOCKS or other proxy that Relay cannot use. "
-                f"The user must set {origin.scheme.upper()}_PROXY to an http:// or https:// proxy, "
-                "or list this host in NO_PROXY"
-            )
-        return proxy
 
 
 async def _take_one(places: asyncio.Semaphore, seconds: float) -> float:

@@ -68,7 +68,7 @@ def show_json(
         data = base64.b64decode("".join(text.split()), validate=True)
         if (readable := as_text(data)) is not None:
             return mask(readable)
-        name = file_name(str(holder.get("name") or like.name))
+        name = file_name(mask(str(holder.get("name") or like.name)))
         files.append(file := file_asset(mask.data(data), name, None, like))
         return str(file)
 
@@ -94,15 +94,14 @@ def show_json(
 
 
 def show_other(reply: Reply, like: Asset, mask: Mask) -> Shown:
+    kind = mask(reply.headers.get("content-type", "")).partition(";")[0].strip().lower()
     if reply.text is None:
-        file = file_asset(mask.data(reply.body), like.name, reply.media_type, like)
+        file = file_asset(mask.data(reply.body), like.name, kind, like)
         return Shown(str(file), file, [file])
     text = mask(reply.text)
-    kind = reply.media_type or "text/plain"
-    # In another character set, only the text shows a secret.
-    is_plain = text == reply.text or as_text(reply.body) is not None
-    data = mask.data(reply.body) if is_plain else text.encode()
-    whole = replace(like, content_type=kind, data=data, text=text)
+    # Where the text held a secret, the bytes may hold it in any character set.
+    data = mask.data(reply.body) if text == reply.text else text.encode()
+    whole = replace(like, content_type=kind or "text/plain", data=data, text=text)
     if kind in ("text/html", "application/xhtml+xml"):
         # Without a charset in the header, the page itself names one.
         page = text if "charset" in reply.headers.get("content-type", "").lower() else whole.data

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qsl, urljoin, urlsplit
+from urllib.parse import parse_qs, urljoin, urlsplit
 
 from relay.calls.call import Call
 from relay.calls.coercion import coerce
@@ -34,7 +34,12 @@ class Page:
 
 
 def read_page(
-    entry: CatalogEntry, values: Mapping[str, Any], reply: Reply, body: Any, size: int | None
+    entry: CatalogEntry,
+    values: Mapping[str, Any],
+    own_url: str,
+    reply: Reply,
+    body: Any,
+    size: int | None,
 ) -> Page | None:
     """None if the reply holds no list. `size` is that of a full page, once one has been seen."""
     rules = entry.command.pagination or Pagination()
@@ -47,7 +52,7 @@ def read_page(
     pointer = found(rules.next, body)
     following: Next | None = None
     if rules.type == "link":
-        following = by_link(entry, reply, str(pointer or "") if rules.next else None)
+        following = by_link(entry, own_url, reply, str(pointer or "") if rules.next else None)
     elif rules.type == "cursor":
         parameter = entry.parameter(rules.argument)
         following = (
@@ -68,7 +73,10 @@ def stated_total(reply: Reply) -> int | None:
     return _count(reply.headers.get("x-total-count"))
 
 
-def by_link(entry: CatalogEntry, reply: Reply, address: str | None = None) -> Next | None:
+def by_link(
+    entry: CatalogEntry, own_url: str, reply: Reply, address: str | None = None
+) -> Next | None:
+    """`own_url` is where the call's arguments alone lead."""
     if address is None:
         links = _LINK.findall(reply.headers.get("link", ""))
         address = next((link for link, rest in links if _NEXT.search(rest)), "")
@@ -76,32 +84,32 @@ def by_link(entry: CatalogEntry, reply: Reply, address: str | None = None) -> Ne
         return None
     try:
         url = urljoin(reply.url, address)
-        now, then = (dict(parse_qsl(urlsplit(one).query)) for one in (reply.url, url))
+        now, then = (parse_qs(urlsplit(one).query) for one in (own_url, url))
     except ValueError:
         return None
+    auth = entry.manifest.auth
     changed = {
-        p.name: coerce(then[p.argument.wire_name], p.shape)
-        for p in entry.parameters.values()
-        if then.get(p.argument.wire_name) not in (None, now.get(p.argument.wire_name))
+        name: values
+        for name, values in then.items()
+        if values != now.get(name) and not (auth and auth.name == name)
     }
+    declared = {p.argument.wire_name: p for p in entry.parameters.values()}
     # A link that only adds a page size to what can be said would lead back to this page.
-    advances = any(not _SIZE.search(name) for name in changed)
-    return Next(changed if advances else {}, url)
+    advancing = [name for name in changed if not _SIZE.search(name)]
+    if not advancing or any(name not in declared or len(changed[name]) > 1 for name in advancing):
+        return Next({}, url)
+    known = ((declared[name], values[-1]) for name, values in changed.items() if name in declared)
+    return Next({parameter.name: coerce(value, parameter.shape) for parameter, value in known}, url)
 
 
-def progress(call: Call, shown: int | None, total: int | None, following: Next | None) -> str:
-    if following is None and shown == total:
+def progress(shown: int | None, total: int | None, more: Call | None) -> str:
+    if more is None and shown == total:
         return "This is the only item." if shown == 1 else f"These are all {shown:,} items."
     amount = {None: "This is one page", 1: "This is 1 item"}.get(
         shown
     ) or f"These are {shown:,} items"
     amount += f" of {total:,} in all" if total is not None else ""
-    if following is None:
-        return f"{amount}. There are no more pages."
-    if not following.arguments:
-        return f"{amount}. There are more, which only a narrower request can reach."
-    more = Call(call.plugin, call.command, {**call.arguments, **following.arguments})
-    return f"{amount}. For more: {more}"
+    return f"{amount}. For more: {more}" if more else f"{amount}. There are no more pages."
 
 
 def _count(value: Any) -> int | None:

@@ -25,7 +25,7 @@ def truncate(
         text = excerpt(whole, 0, room)
     if sum(asset.size for asset in kept.values()) > most_bytes:
         lost = f"\n[The rest is lost: it is over {size_text(most_bytes)} (limit `asset_bytes`).]"
-        return clipped(_clean(output.text, mask), max(room - len(lost), 1)) + lost, []
+        return clipped(_clean(output.text, mask), max(room - len(lost), 1)) + lost + notes, []
     return text + notes, list(kept.values())
 
 

@@ -5,7 +5,8 @@ import re
 import httpx
 import pytest
 
-from tests.support import reply, sent
+from relay import Caller, Limits
+from tests.support import manifest, reply, sent
 
 
 def paged(request):
@@ -74,5 +75,31 @@ async def test_pages_keep_fields_hidden_and_trust_the_apis_own_word(exchange):
     text = (await exchange(*map(reply, pages), pagination=pagination, response=hide, **PAGED)).text
     assert "8 items" in text
     assert "pin" not in text
-    opaque = await exchange(reply([1], Link='</go?after=2&size=2>; rel="next"'), **PAGED)
-    assert "narrower request" in opaque.text
+
+
+@pytest.mark.parametrize("paged", [{}, {"pagination": {"type": "link"}}])
+@pytest.mark.parametrize("link", ["/go?after=x%2B2&size=2", "/go?page=2&after=x", "/go/2"])
+async def test_a_link_that_no_argument_expresses_can_be_continued(load, api, paged, link):
+    relay = load(manifest(**PAGED, **paged), limits=Limits(pages=1))
+    api["all"].mock(side_effect=[reply([1], Link=f'<{link}>; rel="next"'), reply([2])])
+    first = await relay.execute("!api go")
+    [more] = relay.parse(first.text.partition("For more: ")[2])
+    second = await relay.execute(more)
+    assert second.call == more
+    assert second.text.startswith("[2]")
+    assert sent(api)[1].url == f"https://api.example{link}"
+
+
+async def test_a_link_to_the_next_page_stays_with_its_origin_and_its_user(load, api):
+    relay = load(manifest())
+    api["all"].mock(return_value=reply([1], Link='<https://other.example/x?after=2>; rel="next"'))
+    more = (await relay.execute("!api go")).text.partition("For more: ")[2]
+    assert (await relay.execute(more, caller=Caller(user="other"))).status == "invalid"
+    await relay.execute(more)
+    assert sent(api)[1].url == "https://api.example/go?after=2"
+
+
+async def test_an_attached_file_is_no_link_to_a_page(load, api):
+    relay, kind = load(manifest()), "application/vnd.relay.page-link+json"
+    file = await relay.attach(b'["api","go",{},"https://api.example/admin"]', "next-page", kind)
+    assert (await relay.execute(f"!assets next id={file.id}")).status == "invalid"

@@ -12,7 +12,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from relay import ModelError, RemoteModel
+from relay import Assistant, ModelError, Relay, RemoteModel
 from relay.errors import WindowExceededError
 from tests.support import chat_server
 from tests.support.providers.stand_in import KEY
@@ -119,3 +119,17 @@ async def test_ssl_cert_file_holds_on_a_private_address(private_https, certifica
 async def test_an_untrusted_certificate_is_named(private_https):
     with pytest.raises(ModelError, match=r"not trusted\. Set SSL_CERT_FILE"):
         await reply_of(private_https)
+
+
+async def test_a_models_requests_use_all_proxy_and_refuse_socks(serve, monkeypatch):
+    for name in ("HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy", "all_proxy"):
+        monkeypatch.delenv(name, raising=False)
+
+    async def answer():
+        async with RemoteModel("m", base_url="http://model.example/v1") as model:
+            return await Assistant(model, Relay.load()).ask("Hi")
+
+    monkeypatch.setenv("ALL_PROXY", await serve(chat_server("Hello.")))
+    assert (await answer()).text == "Hello."
+    monkeypatch.setenv("ALL_PROXY", "socks5://127.0.0.1:1")
+    assert "ALL_PROXY names a SOCKS" in (await answer()).reason

@@ -1,16 +1,15 @@
 """Runs a call as HTTP: its request, then the job or the pages that follow from it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urljoin
 
-from relay.address import AddressError, origin_of
 from relay.backends.backend import Backend, Plan
 from relay.backends.http import styles
 from relay.backends.http.reply_reader import ReplyReader
-from relay.backends.http.request_builder import build_request
+from relay.backends.http.request_builder import build_request, is_own, linked
 from relay.calls.request import Request
 from relay.calls.result import UNKNOWN_ADVICE
 from relay.limits import Limits
@@ -105,7 +104,7 @@ class _Exchange:
             url = urljoin(reply.url, reply.headers["location"])
         except (SelectionError, KeyError, ValueError):
             return None
-        return url if self._is_own(url) else None
+        return url if is_own(url, self.plan.request) else None
 
     def _unfinished(self, accepted: Reply, why: str, latest: Reply | None = None) -> Output:
         shown = self.reader.plainly(latest if latest and latest.body else accepted)
@@ -117,7 +116,7 @@ class _Exchange:
 
     async def _pages(self, rules: Pagination, reply: Reply, value: Any) -> Output:
         plan = self.plan
-        if not (page := paging.read_page(plan.entry, plan.values, reply, value, None)):
+        if not (page := self._read_page(plan.values, reply, value, None)):
             return await _computed(reply, self.reader.output, reply, value)
         items, total, following = page.items, page.total, page.next
         output = await _computed(reply, self.reader.success, reply, items)
@@ -140,9 +139,15 @@ class _Exchange:
             if len(longer.text) > room:
                 break
             page, output, items, following = more, longer, items + more.items, more.next
-        if items or following:
-            notes.append(paging.progress(plan.call, len(items), total, following))
-        return replace(output, notes=[*output.notes, *notes])
+        output = replace(output, notes=[*output.notes, *notes])
+        if not items and not following:
+            return output
+        return self.reader.with_progress(output, len(items), total, following)
+
+    def _read_page(
+        self, values: Mapping[str, Any], reply: Reply, body: Any, size: int | None
+    ) -> paging.Page | None:
+        return paging.read_page(self.plan.entry, values, self.reader.own_url, reply, body, size)
 
     async def _page(
         self, following: paging.Next, values: dict[str, Any], size: int
@@ -152,25 +157,13 @@ class _Exchange:
         if isinstance(answer, Reply):
             body = await _computed(answer, self.reader.value, answer)
             if not self.reader.failed(answer, body):
-                return (
-                    paging.read_page(self.plan.entry, values, answer, body, size)
-                    or "it has no list"
-                )
+                return self._read_page(values, answer, body, size) or "it has no list"
         return _reason(answer)
 
     def _page_request(self, following: paging.Next, values: dict[str, Any]) -> Request:
-        request, url = self.plan.request, following.url
-        if url is None:
+        if following.url is None:
             return build_request(self.plan.plugin, self.plan.entry.command, values)
-        # Behind a proxy, an API often links to itself under another name.
-        own = url if self._is_own(url) else f"{request.url.partition('?')[0]}?{urlsplit(url).query}"
-        return replace(request, url=own)
-
-    def _is_own(self, url: str) -> bool:
-        try:
-            return origin_of(url) == origin_of(self.plan.request.url)
-        except AddressError:
-            return False
+        return linked(self.plan.request, following.url)
 
     async def _send(self, request: Request) -> Reply | Failure:
         return await self.client.send(self.plan.plugin, request, self.deadline)

@@ -1,10 +1,12 @@
 """Says what a reply means for the call that caused it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from relay.assets import Asset
 from relay.backends.backend import Plan
+from relay.calls.call import Call
 from relay.calls.result import UNKNOWN_ADVICE
 from relay.net.client import retry_after
 from relay.net.exchange import Failure
@@ -14,6 +16,7 @@ from relay.replies import paging
 from relay.replies.content import NotJson, Shown, show_json, show_other, value_of
 from relay.replies.headers import header_notes
 from relay.replies.output import Output
+from relay.replies.page_links import PageLink
 from relay.replies.selection import holds
 from relay.replies.streams import EVENT_STREAM, whole_part
 from relay.text import clipped
@@ -46,10 +49,31 @@ class ReplyReader:
         if reply.status == 202 and not self.plan.entry.command.poll:
             notes.append("HTTP 202: the work was accepted, but may not have finished or succeeded.")
         # Even where the manifest says nothing of pages, a missing one must not go unsaid.
-        if self.plan.request.effect == "read" and (more := paging.by_link(self.plan.entry, reply)):
-            count = len(value) if isinstance(value, list) else None
-            notes.append(paging.progress(self.plan.call, count, paging.stated_total(reply), more))
-        return replace(output, notes=notes)
+        output = replace(output, notes=notes)
+        if self.plan.request.effect != "read" or "link" not in reply.headers:
+            return output
+        if not (more := paging.by_link(self.plan.entry, self.own_url, reply)):
+            return output
+        count = len(value) if isinstance(value, list) else None
+        return self.with_progress(output, count, paging.stated_total(reply), more)
+
+    @cached_property
+    def own_url(self) -> str:
+        """Where the call's arguments lead. `!assets next` sends it to another address."""
+        plan = self.plan
+        return plan.backend.plan(plan.plugin, plan.entry, plan.values).url
+
+    def with_progress(
+        self, output: Output, count: int | None, total: int | None, following: paging.Next | None
+    ) -> Output:
+        call, more, files = self.plan.call, None, output.files
+        if following and following.arguments:
+            more = Call(call.plugin, call.command, {**call.arguments, **following.arguments})
+        elif following and following.url:
+            link = PageLink(call, self.mask(following.url)).asset(self.plan.plugin.source)
+            more, files = Call("assets", "next", {"id": link.id}), [*files, link]
+        notes = [*output.notes, paging.progress(count, total, more)]
+        return replace(output, files=files, notes=notes)
 
     def success(self, reply: Reply, value: Any) -> Output:
         rules = self.plan.entry.command.response
@@ -117,7 +141,7 @@ class ReplyReader:
     def _shown(self, reply: Reply, value: Any, selection: str | None) -> Shown:
         entry = self.plan.entry
         like = Asset(
-            name=self.mask(reply.file_name),
+            name=reply.file_name(self.mask),
             content_type="text/plain",
             data=b"",
             description=f"From {clipped(str(self.plan.call), 200)}",

@@ -2,9 +2,11 @@
 
 import hashlib
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
+from relay.address import AddressError, origin_of
 from relay.assets import Asset
 from relay.backends.http import styles
 from relay.calls.request import Request
@@ -46,6 +48,21 @@ def build_request(plugin: Plugin, command: Command, values: Mapping[str, Any]) -
         headers=headers,
         body=body,
     )
+
+
+def linked(request: Request, url: str) -> Request:
+    """The same request, to an address that the API linked to. It never leaves the origin."""
+    if not is_own(url, request):
+        # Behind a proxy, an API often links to itself under another name.
+        url = f"{request.url.partition('?')[0]}?{url.partition('?')[2].partition('#')[0]}"
+    return replace(request, url=url)
+
+
+def is_own(url: str, request: Request) -> bool:
+    try:
+        return origin_of(url) == origin_of(request.url)
+    except AddressError:
+        return False
 
 
 def _url(base: str, command: Command, path: Given, query: Given) -> str:

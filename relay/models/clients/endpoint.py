@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from relay.address import AddressError, Origin, Reach, origin_of, reach_of
+from relay.address import AddressError, Origin, origin_of
 from relay.errors import ModelError
 from relay.models.apis import APIS, Api
+from relay.net.exchange import NotSentError
+from relay.net.proxies import Proxies
 from relay.text import listed
 
 
@@ -55,8 +57,11 @@ class ModelEndpoint:
             if self.origin.scheme == "https":
                 raise ModelError("SSL_CERT_FILE must name a file of PEM certificates.") from None
             context = _tls_context(None, None)
-        # A proxy from the environment cannot reach this machine's own servers.
-        return {"verify": context, "trust_env": reach_of(self.origin.host) is Reach.PUBLIC}
+        try:
+            proxy = Proxies().to(self.origin)
+        except NotSentError as error:
+            raise ModelError(f"{error}.") from None
+        return {"verify": context, "trust_env": False, "proxy": proxy}
 
 
 def endpoint_for(

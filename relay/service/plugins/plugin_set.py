@@ -53,7 +53,9 @@ class UserPlugin(Plugin):
     @property
     def problem(self) -> str | None:
         lost_grant = self.lost_grant if self.uses_oauth else None
-        return self.file_problem or self.lost_secret or lost_grant
+        if self.file_problem:
+            return f"{self.file_problem}\nThe last good version stays in use."
+        return self.lost_secret or lost_grant
 
     @property
     def has_lost_secret(self) -> bool:

@@ -63,7 +63,6 @@ function row(plugin, open, host, draw) {
     "div.plugin-details",
     {},
     plugin.problem && h("pre.error", {}, plugin.problem),
-    plugin.problem && plugin.kind === "configured" && h("p.muted", {}, "The last good version stays in use."),
     plugin.coordinates && h("p.muted", {}, plugin.coordinates),
     plugin.members ? h("p", {}, `Uses ${plugin.members.join(", ") || "no plugin"}.`) : destinations(plugin.destinations),
     !plugin.members && h("p.muted", {}, `Commands: ${plugin.commands.length - writes} that read, ${writes} that change something.`),
