@@ -1,6 +1,7 @@
 """Gets an API's description from a file or an address, and imports it."""
 
 import asyncio
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from relay.importers.openapi import wording
 from relay.importers.openapi.conversion import Imported, import_document
 from relay.importers.openapi.document import Document, Json, mapping, read_document
 from relay.importers.openapi.servers import joined
+from relay.importers.other_files import Fetch, OtherFiles, within_folder, within_origin
 from relay.limits import Limits
 from relay.loader.loading import faults_in
 from relay.manifest.model import Manifest
@@ -30,25 +32,40 @@ class Importer:
     name: str | None = None
     api_url: str | None = None
     only: Sequence[str] = ()
+    trusts_origin: bool = True
+    """Whether the operator wrote the document's address, so that its host may be private."""
 
     async def from_source(self, source: str) -> Imported:
-        if "://" not in source:
-            return await self.from_bytes(read_file(Path(source), self.limits), source)
-        return await self.from_bytes(*await self.fetch(source, source), origin=source)
+        if "://" in source:
+            return await self.from_bytes(*await self.fetch(source, source), origin=source)
+        data = read_file(Path(source), self.limits)
+        return await self.from_bytes(data, source, path=_absolute(source))
 
-    async def from_bytes(self, data: bytes, source: str, origin: str | None = None) -> Imported:
+    async def from_bytes(
+        self, data: bytes, source: str, origin: str | None = None, path: Path | None = None
+    ) -> Imported:
+        """Further files are read at `origin`, or beside `path`. With neither, none is read."""
+        written = origin if self.trusts_origin else None
         root = await asyncio.to_thread(read_document, data, source, self.limits)
         pointer = mapping(root.get("api")).get("url")
         if "paths" in root or not isinstance(pointer, str):
-            return await self._import(root, source, origin and source, self.name)
+            if origin:
+                document = self._document(root, data, source, source, self._at(source, written))
+            elif path:
+                fetch = within_folder(path.parent, self.limits)
+                document = self._document(root, data, source, path.as_uri(), fetch)
+            else:
+                document = Document(root, source)
+            return await self._import(document, origin and source, self.name)
         # An `ai-plugin.json` names the plugin, and points to its description.
         address = joined(origin or "", pointer)
         if "://" not in address:
             raise RelayError(f"{source} points to `{pointer}`; import that document itself.")
-        data, address = await self.fetch(address, origin)
+        data, address = await self.fetch(address, written)
         name = self.name or "-".join(wording.words(str(root.get("name_for_model", "")))) or None
         described = await asyncio.to_thread(read_document, data, address, self.limits)
-        imported = await self._import(described, address, address, name)
+        document = self._document(described, data, address, address, self._at(address, written))
+        imported = await self._import(document, address, name)
         return replace(imported, manifest=_with_plugin_file(imported.manifest, root))
 
     async def fetch(self, url: str, written: str | None) -> tuple[bytes, str]:
@@ -74,18 +91,30 @@ class Importer:
             raise RelayError(f"{url.partition('?')[0]} answered {reply.status_line}. {advice}")
         return reply.body, reply.url
 
-    async def _import(
-        self, root: Json, source: str, origin: str | None, name: str | None
-    ) -> Imported:
+    def _at(self, address: str, written: str | None) -> Fetch:
+        # The conversion asks for files from its own thread, which has no event loop.
+        return within_origin(address, lambda url: asyncio.run(self.fetch(url, written)))
+
+    def _document(
+        self, root: Json, data: bytes, source: str, address: str, fetch: Fetch
+    ) -> Document:
+        return Document(root, source, address, OtherFiles(fetch, self.limits, len(data)).read)
+
+    async def _import(self, document: Document, origin: str | None, name: str | None) -> Imported:
         return await asyncio.to_thread(
             import_document,
-            Document(root, source),
+            document,
             faults_in,
             origin=origin,
             name=name,
             api_url=self.api_url,
             only=self.only,
         )
+
+
+def _absolute(source: str) -> Path:
+    # Not resolved: the files of a linked document are beside the link.
+    return Path(os.path.abspath(Path(source).expanduser()))
 
 
 def _with_plugin_file(manifest: Json, plugin: Json) -> Json:

@@ -51,7 +51,7 @@ async def review(workspace: Workspace, text: str, url: str, name: str, api_url: 
     if url or is_description(text):
         await workspace.plugins.check_may_add()
     hosts = config.allow_hosts if workspace.user == OWNER else []
-    importer = Importer(config.limits, hosts, name or None, api_url or None)
+    importer = Importer(config.limits, hosts, name or None, api_url or None, trusts_origin=False)
     try:
         if url:
             data, origin = await importer.fetch(url, None)

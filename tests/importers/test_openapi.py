@@ -1,68 +1,22 @@
 """OpenAPI import, judged by the bytes that a call then sends."""
 
-import json
-import re
-from pathlib import Path
-from types import SimpleNamespace
-
 import pytest
 from aiohttp import web
 
 from relay import Relay
-from tests.support.commands import CommandError, cli, succeed
-
-TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
-
-
-def spec(paths, **schemas):
-    return {
-        "openapi": "3.0.3",
-        "info": {"title": "API"},
-        "servers": [{"url": "https://api.example"}],
-        "paths": paths,
-        "components": {"schemas": schemas},
-    }
-
-
-def post(schema, media_type="application/json", path="/x", **fields):
-    body = {"content": {media_type: {"schema": schema}}}
-    return {path: {"post": {"operationId": "go", "requestBody": body, **fields}}}
-
-
-def get(*parameters, path="/x"):
-    return {path: {"get": {"operationId": "go", "parameters": list(parameters)}}}
-
-
-def fields(*required, **properties):
-    return {"type": "object", "properties": properties, "required": list(required)}
-
-
-def ref(name):
-    return {"$ref": f"#/components/schemas/{name}"}
-
-
-def parameter(name, place="query", schema=TEXT, **more):
-    return {"name": name, "in": place, "schema": schema, **more}
-
-
-async def imported(document, *options):
-    """The manifest, and each operation that was left out with its reason."""
-    Path("spec").write_text(document if isinstance(document, str) else json.dumps(document))
-    done = await succeed("import", "spec", "--name", "api", *options)
-    skipped = re.findall(r"^Left out (.*?): (.*)\.$", done.err, re.MULTILINE)
-    return SimpleNamespace(manifest=json.loads(done.out), skipped=skipped)
-
-
-async def sends(document, arguments, *options):
-    """The request in one line, or None if the call is refused."""
-    relay = Relay.load((await imported(document, *options)).manifest)
-    assert len(relay.prompt()) < 2000
-    request = (await relay.preview(f"!api go {arguments}")).request
-    return (
-        request
-        and f"{request.url.removeprefix('https://api.example')} {request.body.decode()}".strip()
-    )
-
+from tests.importers.documents import (
+    TEXT,
+    WHOLE,
+    fields,
+    get,
+    imported,
+    parameter,
+    post,
+    ref,
+    sends,
+    spec,
+)
+from tests.support.commands import CommandError, cli
 
 TREE = spec(post(ref("Node")), Node=fields("n", n=WHOLE, child=ref("Node")))
 NULLABLE = spec(post(fields(due={**TEXT, "nullable": True, "enum": ["soon"]})))
@@ -235,7 +189,7 @@ async def test_names_effects_and_selection():
         "retrieve-the-complete-list-ever-signed-in-today": "read",
         "retrieve-the-complete-list-ever-signed-in-before": "read",
     }
-    assert result.skipped[1:] == [("GET /c", "`other.yaml#/p` is in another file; bundle it first")]
+    assert result.skipped[1:] == [("GET /c", "`other.yaml` does not exist")]
     for only, count in [("pets", 1), ("/pets", 5), ("pets/remove,/a", 2), ("retrieve-*", 2)]:
         assert len((await imported(spec(paths), "--only", only)).manifest["commands"]) == count
     with pytest.raises(CommandError, match="did you mean `Pets`"):

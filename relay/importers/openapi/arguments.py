@@ -1,13 +1,14 @@
 """An operation's parameters and body as one flat list of arguments."""
 
 import re
+from dataclasses import dataclass
 from typing import Any
 
 from relay.importers.openapi import wording
 from relay.importers.openapi.document import Document, InexpressibleError, Json, mapping, truthy
-from relay.importers.openapi.schemas import Schemas
+from relay.importers.openapi.paths import keeps_slashes
+from relay.importers.openapi.schemas import Schemas, Use
 from relay.manifest.model import PLACEHOLDER, Command, body_kind
-from relay.names import fold
 from relay.text import clipped, compact_json
 
 _SHORT_BOUNDS = {
@@ -20,22 +21,40 @@ _DEFAULT_STYLES = ("form", "simple", "cookie")
 # OpenAPI says to ignore the first three, and the relay sets the others.
 _IGNORED_HEADERS = ("accept", "content-type", "authorization", "content-length", "host")
 _KINDS = ("json", "form", "multipart", "raw")
+_MERGE_PATCH = "application/merge-patch+json"
+
+
+@dataclass(frozen=True)
+class _Field:
+    name: str
+    wire: str | None
+    place: str
+    value: Json
+    required: bool
 
 
 class Arguments:
     """Collects the arguments of one command."""
 
     def __init__(self, document: Document, schemas: Schemas, method: str, endpoint: str) -> None:
-        self.items: list[Json] = []
+        self._fields: list[_Field] = []
         self._document, self._schemas = document, schemas
         self._usual = Command(method=method).usual_place
         self._placeholders = PLACEHOLDER.findall(endpoint)
-        self._taken: set[str] = set()
 
-    def add_parameters(self, parameters: list[Json]) -> None:
+    def items(self) -> list[Json]:
+        names = wording.argument_names([(field.name, field.place) for field in self._fields])
+        return [self._argument(*pair) for pair in zip(names, self._fields, strict=True)]
+
+    def add_constant_header(self, name: str, value: str) -> None:
+        self._add(name, name, "header", {"const": value}, required=False)
+
+    def add_parameters(self, parameters: list[Json], wide: set[str]) -> None:
+        """`wide` are the placeholders that the path template lets hold slashes."""
         declared = {str(p.get("name")): p for p in parameters if p.get("in") == "path"}
-        for name in dict.fromkeys(self._placeholders):
-            self._add_parameter(declared.get(name, {"name": name, "in": "path"}))
+        for placeholder in dict.fromkeys(self._placeholders):
+            parameter = declared.get(placeholder, {"name": placeholder, "in": "path"})
+            self._add_parameter(parameter, is_wide=placeholder in wide)
         for parameter in parameters:
             place, name = parameter.get("in"), parameter.get("name")
             if place == "querystring":
@@ -58,7 +77,9 @@ class Arguments:
             value = {"type": "string" if textual else "file", **_described(body, {})}
             self._add("body" if textual else "file", None, "body", value, required=True)
             return media_type.replace("*/*", "application/octet-stream")
-        self._add_fields(content, "body", required=required, kind=kind, body=body)
+        self._add_fields(
+            content, "body", required=required, kind=kind, body=body, is_patch=_is_patch(media_type)
+        )
         if kind != "json":
             return kind
         return media_type if "+json" in media_type and "*" not in media_type else "json"
@@ -68,17 +89,18 @@ class Arguments:
         offered = {}
         for media_type, node in mapping(holder.get("content")).items():
             content = self._document.resolve(node)
-            schema = self._schemas.flattened(self._schemas.convert(content.get("schema")))
-            structured = schema.get("type") in ("object", "array") or "properties" in schema
-            offered["application/json" if media_type == "*/*" and structured else media_type] = (
-                content
-            )
+            is_json = media_type == "*/*" and self._is_structured(content)
+            offered["application/json" if is_json else media_type] = content
         if not offered:
             raise InexpressibleError("a parameter has no content")
-        best = min(offered, key=lambda t: (_KINDS.index(body_kind(t)), t != "application/json"))
+        best = min(offered, key=_rank)
         return best, offered[best]
 
-    def _add_parameter(self, parameter: Json) -> None:
+    def _is_structured(self, content: Json) -> bool:
+        schema = self._schemas.flattened(self._schemas.convert(content.get("schema")))
+        return schema.get("type") in ("object", "array") or "properties" in schema
+
+    def _add_parameter(self, parameter: Json, *, is_wide: bool = False) -> None:
         wire, place = str(parameter["name"]), parameter["in"]
         as_json = "schema" not in parameter and bool(mapping(parameter.get("content")))
         holder = self._content(parameter)[1] if as_json else parameter
@@ -86,7 +108,8 @@ class Arguments:
         schema = self._schemas.convert(holder.get("schema") or {"type": "string", **parameter})
         value = self._value(schema or {"type": "string"}, parameter)
         value |= {"style": "json"} if as_json else _style(parameter, place)
-        if place == "path" and (parameter.get("x-multi-segment") or re.search("(?i)path$", wire)):
+        pattern = self._schemas.flattened(schema).get("pattern", "")
+        if place == "path" and (is_wide or keeps_slashes(parameter, pattern)):
             value["slashes"] = True
         required = truthy(parameter.get("required")) and place != "path"
         if required and len(value.get("enum", ())) == 1:
@@ -102,8 +125,9 @@ class Arguments:
         required: bool,
         kind: str = "form",
         body: Json | None = None,
+        is_patch: bool = False,
     ) -> None:
-        schema = self._schemas.convert(content.get("schema"))
+        schema = self._schemas.convert(content.get("schema"), Use(is_patch=is_patch))
         flat = self._schemas.flattened(schema)
         forms = [self._schemas.flattened(form) for form in flat.get("anyOf", ())]
         forms = [form for form in forms if form.get("type") != "null"]
@@ -130,21 +154,18 @@ class Arguments:
             self._add(name, wire, place, value, required=name in needed)
 
     def _add(self, name: str, wire: str | None, place: str, value: Json, *, required: bool) -> None:
-        name = wording.argument_name(name)
-        if fold(name) in self._taken:
-            name = f"{place}-{name}"
-        while fold(name) in self._taken:
-            name += "2"
-        self._taken.add(fold(name))
-        in_path = name in self._placeholders or wire in self._placeholders
-        argument: Json = {"name": name, **value}
-        if required:
+        self._fields.append(_Field(name, wire, place, value, required))
+
+    def _argument(self, name: str, field: _Field) -> Json:
+        in_path = name in self._placeholders or field.wire in self._placeholders
+        argument: Json = {"name": name, **field.value}
+        if field.required:
             argument["required"] = True
-        if place != ("path" if in_path else self._usual):
-            argument["in"] = place
-        if wire not in (None, name):
-            argument["wire"] = wire
-        self.items.append(argument)
+        if field.place != ("path" if in_path else self._usual):
+            argument["in"] = field.place
+        if field.wire not in (None, name):
+            argument["wire"] = field.wire
+        return argument
 
     def _value(self, schema: Json, holder: Json) -> Json:
         flat = self._schemas.flattened(schema)
@@ -187,6 +208,16 @@ class Arguments:
         if "items" in rules and kind == "array" and depth:
             short["items"] = self._short(self._schemas.flattened(rules.pop("items")), depth - 1)
         return None if rules or short.get("items", {}) is None else short
+
+
+def _is_patch(media_type: str) -> bool:
+    return media_type.partition(";")[0].strip().lower() == _MERGE_PATCH
+
+
+def _rank(media_type: str) -> tuple[int, bool, bool]:
+    """A merge patch comes before plain JSON, since it can also remove a field."""
+    kind = _KINDS.index(body_kind(media_type))
+    return kind, not _is_patch(media_type), media_type != "application/json"
 
 
 def _described(holder: Json, schema: Json) -> Json:

@@ -19,8 +19,10 @@ from relay.importers.openapi.document import (
     sequence,
 )
 from relay.importers.openapi.lookups import add_lookups
+from relay.importers.openapi.paths import endpoint_of, plain_template
+from relay.importers.openapi.responses import Responses
 from relay.importers.openapi.schemas import Schemas
-from relay.importers.openapi.security import choose_auth
+from relay.importers.openapi.security import choose_auth, is_credential, relax_tokens
 from relay.importers.openapi.servers import Servers
 from relay.manifest.model import RESERVED_NAMES, Command
 from relay.manifest.schemas import reachable
@@ -67,7 +69,7 @@ def import_document(
         else:
             commands.append(command | ({"apiURL": url} if (url := servers.of(operation)) else {}))
 
-    info = mapping(document.root.get("info"))
+    info = document.resolve_or_warn(document.root.get("info"))
     title = wording.summary(info.get("title"))
     guessed = wording.plugin_name(title, servers.main)
     head = {
@@ -85,23 +87,35 @@ def import_document(
         # The validator takes plain JSON, which YAML's numbers are not.
         return mapping(json.loads(json.dumps(whole)))
 
-    faulty = _faulty_commands(faults_in(assembled(commands))) if commands else {}
+    faulty = _faulty_commands(faults_in(assembled(commands)), name, api_url) if commands else {}
     skipped += [(str(chosen[commands[index]["name"]]), why) for index, why in faulty.items()]
     kept = [command for index, command in enumerate(commands) if index not in faulty]
     if not kept:
         reasons = "".join(f"\n{operation}: {why}" for operation, why in skipped[:20])
         raise RelayError(f"The document has no operation that can be imported.{reasons}")
     add_lookups(kept, chosen, document)
+    if auth:
+        notes += relax_tokens(kept, everything, document)
     if mapping(document.root.get("webhooks")):
         notes.append("Webhooks are left out: they are calls that the API makes.")
-    return Imported(assembled(kept), skipped, notes + sorted(schemas.warnings))
+    return Imported(assembled(kept), skipped, notes + sorted(document.warnings))
 
 
-def _faulty_commands(findings: Iterable[Finding]) -> dict[int, str]:
+def _faulty_commands(
+    findings: Iterable[Finding], name: str | None, api_url: str | None
+) -> dict[int, str]:
+    """A fault outside the commands stops the import. `name` and `api_url` are the user's own."""
     faulty: dict[int, str] = {}
     for location, message in findings:
+        if location == ("name",) and name:
+            example = "-".join(wording.words(name))[:100].rstrip("-")
+            if example in ("", *RESERVED_NAMES):
+                example = "my-api"
+            raise RelayError(f"{message} Choose a name such as `{example}`.")
+        if location == ("apiURL",) and not api_url:
+            raise RelayError(f"{message} To replace that address, add --api-url https://HOST")
         if location[:1] != ("commands",) or len(location) < 2:
-            raise RelayError(f"{message} --name and --api-url can replace the document's own.")
+            raise RelayError(f"The document cannot be imported. {message}")
         faulty.setdefault(int(location[1]), message.rstrip("."))
     return faulty
 
@@ -142,7 +156,8 @@ def _command(
     else:
         body = document.resolve(own.get("requestBody"))
     named = {str(parameter.get("name")): parameter for parameter in parameters}
-    endpoint, in_query = _endpoint(operation.path, named)
+    template, wide = plain_template(operation.path)
+    endpoint, in_query = endpoint_of(template, named)
     fixed = dict(parse_qsl(endpoint.partition("?")[2], keep_blank_values=True))
     parameters = [
         p for p in parameters if p.get("in") != "query" or str(p.get("name")) not in fixed
@@ -153,48 +168,31 @@ def _command(
         parameters.append({**declared, "name": wire, "in": "query"})
 
     arguments = Arguments(document, schemas, operation.method, endpoint)
-    arguments.add_parameters([p for p in parameters if not _is_credential(p, auth)])
+    arguments.add_parameters([p for p in parameters if not is_credential(p, auth)], wide)
     body_field = arguments.add_body(body)
-    for argument in arguments.items:
-        if f"{{+{argument.get('wire', argument['name'])}}}" in operation.path:
-            argument["slashes"] = True
-        # Some APIs also take their token as a parameter. A model must never be made to give it.
-        if auth and argument["name"] in ("token", "access_token"):
-            argument.pop("required", None)
+    responses = Responses(document, operation)
+    if accept := responses.accept():
+        arguments.add_constant_header("Accept", accept)
+    headers = responses.headers()
     command = {
         "name": name,
-        "description": wording.summary(own.get("summary"))
-        or wording.summary(own.get("description")),
+        "description": _description(own),
         "method": operation.method,
         "endpoint": endpoint,
         "effect": _effect(name, operation),
         "body": None if body_field == "json" else body_field,
-        "args": arguments.items,
-        "pagination": {"type": "link"} if _has_link_header(operation) else None,
+        "args": arguments.items(),
+        "response": {"headers": headers} if headers else None,
+        "pagination": {"type": "link"} if responses.is_paged_by_link() else None,
     }
     return {key: value for key, value in command.items() if value or key == "endpoint"}
 
 
-def _endpoint(path: str, declared: Json) -> tuple[str, dict[str, str]]:
-    """Path keys may hold a query. Returns its fixed part, and its placeholders by parameter."""
-    # Vendors also write `/:id`, and URI templates such as `{+name}` and `{?a,b}`.
-    path = re.sub(r"(?<=/):(\w+)", lambda m: f"{{{m[1]}}}" if m[1] in declared else m[0], path)
-    path = re.sub(r"\{\+?([\w.-]+)\*?\}", r"{\1}", path)
-    path = re.sub(
-        r"\{([?&])([\w,]+)\}",
-        lambda m: m[1] + "&".join(f"{n}={{{n}}}" for n in m[2].split(",")),
-        path,
-    )
-    address, _, query = path.partition("#")[0].partition("?")
-    pairs = [pair for pair in query.split("&") if pair]
-    open_pairs = (re.fullmatch(r"([^=]+)=\{(.+)\}", pair) for pair in pairs)
-    fixed = "&".join(pair for pair in pairs if "{" not in pair)
-    return address + (f"?{fixed}" if fixed else ""), {m[1]: m[2] for m in open_pairs if m}
-
-
-def _is_credential(parameter: Json, auth: Json | None) -> bool:
-    own = parameter.get("in"), str(parameter.get("name")).lower()
-    return auth is not None and own == (auth.get("in"), str(auth.get("name")).lower())
+def _description(own: Json) -> str:
+    text = wording.summary(own.get("summary")) or wording.summary(own.get("description"))
+    # A command's name is ASCII, so an id in another script would otherwise be lost.
+    given = wording.summary(own.get("operationId"))
+    return text or ("" if given.isascii() else given)
 
 
 def _effect(name: str, operation: Operation) -> str:
@@ -211,11 +209,3 @@ def _effect(name: str, operation: Operation) -> str:
     saves = re.search("(?i)saved|stored", operation.path)
     is_search = operation.method == "POST" and ends_in_search and "search" in name and not saves
     return "read" if is_search or operation.method in ("QUERY", "OPTIONS") else usual
-
-
-def _has_link_header(operation: Operation) -> bool:
-    success = mapping(mapping(operation.own.get("responses")).get("200"))
-    schemas = [mapping(c).get("schema") for c in mapping(success.get("content")).values()]
-    is_list = any(mapping(s).get("type") == "array" for s in [success.get("schema"), *schemas])
-    has_link = "link" in map(str.lower, mapping(success.get("headers")))
-    return operation.method == "GET" and is_list and has_link

@@ -1,8 +1,6 @@
 """OpenAPI's schemas as JSON Schema 2020-12, with the shared ones written once."""
 
-import contextlib
-import json
-from functools import lru_cache
+from dataclasses import dataclass, replace
 from typing import Any
 
 from relay.importers.openapi import wording
@@ -11,60 +9,82 @@ from relay.importers.openapi.document import (
     InexpressibleError,
     Json,
     mapping,
+    name_of,
     sequence,
-    truthy,
 )
-from relay.manifest.schemas import DEFS, compile_schema
+from relay.importers.openapi.inheritance import Inheritance, discriminator_of
+from relay.importers.openapi.keywords import allows_null, nullable, own_rules
+from relay.manifest.schemas import DEFS
+from relay.names import fold
 
-_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
-_COUNTS = ("minLength", "maxLength", "minItems", "maxItems")
-_STRUCTURE = ("properties", "allOf", "anyOf", "oneOf", "additionalProperties", "items")
-# Vendors use other formats loosely, and to enforce them would refuse what the API takes.
-_FORMATS = {"date": "date", "date-time": "date-time", "binary": "binary", "byte": "byte"}
-_FORMATS |= dict.fromkeys(("unix-time", "unixtime", "unix-timestamp"), "unix-time")
-_HUGE = 2**31 - 1
+_STRUCTURE = (
+    "properties",
+    "discriminator",
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "additionalProperties",
+    "items",
+)
+
+
+@dataclass(frozen=True)
+class Use:
+    """Where a schema stands. A shared schema is written once for each use that changes it."""
+
+    is_patch: bool = False
+    """In a merge patch, where null removes any field."""
+    is_base: bool = False
+    """Inherited by a subtype, so it stands for itself and not for its subtypes."""
+    read_only: frozenset[str] = frozenset()
+    """Fields that another part of the same object marks as never sent."""
+
+
+_PLAIN = Use()
 
 
 class Schemas:
     def __init__(self, document: Document) -> None:
-        self.warnings: set[str] = set()
-        self._document = document
-        self._names: dict[str, str] = {}
+        self._document, self._inheritance = document, Inheritance(document)
+        self._names: dict[tuple[str, Use], str] = {}
         self._taken: set[str] = set()
         self._defs: dict[str, Json] = {}
-        self._waiting: list[str] = []
+        self._waiting: list[tuple[str, Use]] = []
 
-    def convert(self, node: Any) -> Json:
+    def convert(self, node: Any, use: Use = _PLAIN) -> Json:
         schema = mapping(node)
         if isinstance(schema.get("$ref"), str):
-            return self._reference(schema)
-        converted = _own_rules(schema)
+            if "properties" not in schema and not sequence(schema.get("required")):
+                return self._reference(schema, use)
+            beside = {key: value for key, value in schema.items() if key != "$ref"}
+            schema = beside | {"allOf": [{"$ref": schema["$ref"]}, *sequence(schema.get("allOf"))]}
+        use = replace(use, read_only=use.read_only | self._inheritance.read_only(schema))
+        converted = own_rules(schema)
+        # A merge patch replaces a list whole, so its items are plain.
         if isinstance(schema.get("items"), dict) and (items := self.convert(schema["items"])):
             converted["items"] = items
-        self._add_members(schema, converted)
-        if parts := [part for part in map(self.convert, sequence(schema.get("allOf"))) if part]:
-            converted["allOf"] = parts
-        if forms := self._forms(schema):
+        self._add_members(schema, converted, use)
+        parts = (self.convert(part, use) for part in sequence(schema.get("allOf")))
+        if kept := [part for part in parts if part]:
+            converted["allOf"] = kept
+        if forms := self._forms(schema, use):
             # Vendors' `oneOf` forms often overlap, and the API is the better judge of those.
             converted["anyOf"] = forms
-        return _nullable(converted) if _allows_null(schema) else converted
-
-    def definition(self, name: str) -> Json:
-        # A queue, not recursion: chains of references can be thousands long.
-        while self._waiting:
-            reference = self._waiting.pop()
-            self._defs[self._names[reference]] = self.convert(self._document.target(reference))
-        return self._defs[name]
+        return nullable(converted) if allows_null(schema) else converted
 
     def definitions(self) -> dict[str, Json]:
-        return {name: self.definition(name) for name in sorted(self._all_names())}
+        # A queue, not recursion: chains of references can be thousands long.
+        while self._waiting:
+            key = self._waiting.pop()
+            self._defs[self._names[key]] = self._definition(*key)
+        return self._defs
 
     def flattened(self, schema: Json, seen: frozenset[str] = frozenset()) -> Json:
         """A converted schema with its reference followed and its `allOf` merged."""
         parts = list(schema.get("allOf", ()))
         name = schema.get("$ref", "").removeprefix(DEFS)
         if name and name not in seen:
-            parts.append(self.definition(name))
+            parts.append(self.definitions()[name])
         merged: Json = {}
         own = {key: value for key, value in schema.items() if key not in ("$ref", "allOf")}
         for part in [*(self.flattened(part, seen | {name}) for part in parts), own]:
@@ -80,143 +100,106 @@ class Schemas:
             }
         return merged
 
-    def _all_names(self) -> set[str]:
-        if self._waiting:
-            self.definition(self._names[self._waiting[0]])
-        return self._taken
-
-    def _reference(self, schema: Json) -> Json:
+    def _reference(self, schema: Json, use: Use) -> Json:
         try:
             target = self._document.resolve(schema)
         except InexpressibleError as error:
-            self.warnings.add(f"Any value is accepted where {error}.")
+            self._document.warnings.add(f"Any value is accepted where {error}.")
             return {}
         if not any(key in target for key in _STRUCTURE) and len(sequence(target.get("enum"))) < 9:
-            return self.convert(target)
-        reference = schema["$ref"]
-        if reference not in self._names:
-            name = wording.argument_name(reference.rpartition("/")[2])
-            while name in self._taken:
-                name += "_"
-            self._names[reference] = name
-            self._taken.add(name)
-            self._waiting.append(reference)
-        beside = {k: v for k, v in _own_rules(schema).items() if k in ("description", "default")}
-        converted = {"$ref": DEFS + self._names[reference], **beside}
-        return _nullable(converted) if _allows_null(schema) else converted
+            return self.convert(target, use)
+        reference = self._document.canonical(schema["$ref"])
+        key = reference, self._narrowed(use, reference)
+        if key not in self._names:
+            name = wording.numbered(wording.ascii_name(name_of(schema["$ref"])), self._taken)
+            self._names[key] = name
+            self._taken.add(fold(name))
+            self._waiting.append(key)
+        beside = {k: v for k, v in own_rules(schema).items() if k in ("description", "default")}
+        converted = {"$ref": DEFS + self._names[key], **beside}
+        return nullable(converted) if allows_null(schema) else converted
 
-    def _add_members(self, schema: Json, converted: Json) -> None:
+    def _narrowed(self, use: Use, reference: str) -> Use:
+        """Only what changes this schema, so that most are written once."""
+        if not use.is_base and not use.read_only:
+            return use
+        node = {"$ref": reference}
+        parts = self._inheritance.parts(node)
+        has_forms = any(part.keys() & {"oneOf", "anyOf"} for part in parts)
+        named = {
+            str(name)
+            for part in parts
+            for name in (*mapping(part.get("properties")), *sequence(part.get("required")))
+        }
+        read_only = use.read_only if has_forms else use.read_only & named
+        is_base = use.is_base and (has_forms or any(map(discriminator_of, parts)))
+        return Use(use.is_patch, is_base, read_only - self._inheritance.read_only(node))
+
+    def _definition(self, reference: str, use: Use) -> Json:
+        schema, as_base = mapping(self._document.target(reference)), replace(use, is_base=True)
+        if use.is_base:
+            return self.convert(self._without_subtypes(schema, reference), as_base)
+        subtypes = self._inheritance.subtypes(reference)
+        if not subtypes:
+            # A schema that only refers to a parent is another name for it, not a subtype.
+            return self.convert(schema, use if "$ref" in schema else as_base)
+        field = discriminator_of(schema) or ""
+        every_tag = [tag for tags in subtypes.values() for tag in tags]
+        if not every_tag:
+            return self.convert(schema, as_base)
+        choice = {
+            "allOf": [self._reference({"$ref": reference}, as_base)],
+            "anyOf": [
+                _tagged(self._reference({"$ref": one}, as_base), field, tags)
+                for one, tags in subtypes.items()
+                if tags
+            ],
+        }
+        return _tagged(choice, field, every_tag)
+
+    def _without_subtypes(self, schema: Json, reference: str) -> Json:
+        """A parent may list the subtypes that inherit from it, which would be a cycle."""
+        return {
+            key: value
+            for key, value in schema.items()
+            if key not in ("oneOf", "anyOf")
+            or not any(reference in self._inheritance.ancestors(form) for form in sequence(value))
+        }
+
+    def _add_members(self, schema: Json, converted: Json, use: Use) -> None:
         members = mapping(schema.get("properties"))
-        sent = {name: member for name, member in members.items() if not self._read_only(member)}
+        sent = {name: member for name, member in members.items() if name not in use.read_only}
         if members:
-            converted["properties"] = {name: self.convert(member) for name, member in sent.items()}
+            converted["properties"] = {name: self._member(one, use) for name, one in sent.items()}
         # Swagger 2 documents often mark a property itself as required.
         marked = [name for name, member in sent.items() if mapping(member).get("required") is True]
         listed = [str(name) for name in sequence(schema.get("required"))]
-        if required := [n for n in dict.fromkeys(listed + marked) if n in sent or n not in members]:
+        if required := [n for n in dict.fromkeys(listed + marked) if n not in use.read_only]:
             converted["required"] = required
         if isinstance(rest := schema.get("additionalProperties"), dict) and rest:
-            converted["additionalProperties"] = self.convert(rest)
+            converted["additionalProperties"] = self._member(rest, use)
 
-    def _read_only(self, member: Any) -> bool:
-        with contextlib.suppress(InexpressibleError):
-            member = self._document.resolve(member)
-        return truthy(mapping(member).get("readOnly"))
+    def _member(self, node: Any, use: Use) -> Json:
+        member = self.convert(node, Use(is_patch=use.is_patch))
+        return nullable(member) if use.is_patch else member
 
-    def _forms(self, schema: Json) -> list[Json]:
-        discriminator = mapping(schema.get("discriminator"))
-        field, tags = discriminator.get("propertyName"), mapping(discriminator.get("mapping"))
-        forms = []
-        for node in sequence(schema.get("oneOf")) or sequence(schema.get("anyOf")):
-            form, reference = self.convert(node), str(mapping(node).get("$ref", ""))
-            if isinstance(field, str) and reference and form:
-                name = reference.rpartition("/")[2]
-                own = [tag for tag, target in tags.items() if target in (reference, name)]
-                declared = mapping(
-                    mapping(self._document.resolve(node).get("properties")).get(field)
-                )
-                if own or not declared.keys() & {"enum", "const", "$ref", "allOf"}:
-                    form["properties"] = {field: {"enum": own or [name]}}
-                form["required"] = [field]
-            forms.append(form)
+    def _forms(self, schema: Json, use: Use) -> list[Json]:
+        nodes = sequence(schema.get("oneOf")) or sequence(schema.get("anyOf"))
+        forms = [self.convert(node, replace(use, is_base=False)) for node in nodes]
+        if field := discriminator_of(schema):
+            references = {
+                index: self._document.canonical(node["$ref"])
+                for index, node in enumerate(nodes)
+                if forms[index] and isinstance(node.get("$ref"), str)
+            }
+            tags = self._inheritance.tags(schema, list(references.values()))
+            for index, reference in references.items():
+                forms[index] = _tagged(forms[index], field, tags[reference])
         return forms
 
 
-def _own_rules(schema: Json) -> Json:
-    """The keywords that hold no other schema, each checked for the form that it must have."""
-    declared = schema.get("type")
-    names = declared if isinstance(declared, list) else [declared]
-    types = list(
-        dict.fromkeys("null" if name is None else name for name in names if name in _TYPES)
-    )
-    rules: Json = {"type": types if len(types) > 1 else types[0]} if types else {}
-    if isinstance(declared, list) and None in declared and types:
-        rules["type"] = [*types, "null"] if "null" not in types else types
-    binary = declared == "file" or (schema.get("contentMediaType") and types in ([], ["string"]))
-    if schema.get("contentEncoding") == "base64":
-        rules |= {"type": "string", "format": "byte"}
-    elif binary and "json" not in str(schema.get("contentMediaType")):
-        rules |= {"type": "string", "format": "binary"}
-    elif known := _FORMATS.get(str(schema.get("format"))):
-        rules["format"] = known
-    if description := wording.summary(schema.get("description")):
-        rules["description"] = description
-    choices = [schema["const"]] if "const" in schema else sequence(schema.get("enum"))
-    if choices and "array" not in types:
-        rules["enum"] = [_as_type(choice, types) for choice in choices]
-    if schema.get("default") is not None:
-        rules["default"] = _as_type(schema["default"], types)
-    if isinstance(pattern := schema.get("pattern"), str) and _compiles(pattern):
-        rules["pattern"] = pattern
-    for key in _COUNTS:
-        if (count := _number(schema.get(key))) and 0 < count < _HUGE:
-            rules[key] = int(count)
-    for plain, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-        for key in (plain, exclusive):
-            if (bound := _number(schema.get(key))) is not None and abs(bound) < _HUGE:
-                rules[exclusive if schema.get(exclusive) is True else key] = bound
-    return rules
-
-
-def _allows_null(schema: Json) -> bool:
-    return truthy(schema.get("nullable")) or truthy(schema.get("x-nullable"))
-
-
-def _nullable(schema: Json) -> Json:
-    if schema.keys() & {"$ref", "allOf", "anyOf"}:
-        notes: Json = {key: schema.pop(key) for key in ("description", "default") if key in schema}
-        return {"anyOf": [schema, {"type": "null"}], **notes}
-    if "type" in schema:
-        types = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
-        schema["type"] = list(dict.fromkeys([*types, "null"]))
-    if "enum" in schema and None not in schema["enum"]:
-        schema["enum"] = [*schema["enum"], None]
-    return schema
-
-
-def _as_type(value: Any, types: list[str]) -> Any:
-    wanted = set(types) - {"null"}
-    if wanted == {"string"} and isinstance(value, bool | int | float):
-        return getattr(value, "text", None) or json.dumps(value)
-    if wanted == {"boolean"} and isinstance(value, str):
-        return truthy(value)
-    if wanted and wanted <= {"integer", "number"} and _number(value) is not None:
-        return _number(value)
-    return value
-
-
-def _number(value: Any) -> int | float | None:
-    if isinstance(value, str) and value.removeprefix("-").replace(".", "", 1).isdecimal():
-        value = float(value[:30])
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return None
-    return int(value) if value == int(value) else float(value)
-
-
-@lru_cache(maxsize=1024)
-def _compiles(pattern: str) -> bool:
-    try:
-        compile_schema({"pattern": pattern})
-    except ValueError:
-        return False
-    return True
+def _tagged(schema: Json, field: str, tags: list[Any]) -> Json:
+    """The schema, for an object whose discriminator has one of these values."""
+    distinct = [tag for index, tag in enumerate(tags) if tag not in tags[:index]]
+    rule = {"properties": {field: {"enum": distinct}}} if tags else {}
+    return schema | rule | {"required": [field]}

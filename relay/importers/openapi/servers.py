@@ -8,6 +8,7 @@ from relay.errors import RelayError
 from relay.importers.openapi import swagger, wording
 from relay.importers.openapi.document import Document, Json, Operation, mapping, sequence
 from relay.manifest.model import PLACEHOLDER, SECRET_NAMES
+from relay.names import fold
 from relay.text import clipped
 
 
@@ -24,6 +25,7 @@ class Servers:
 
     def __init__(self, document: Document, origin: str | None, chosen: str | None) -> None:
         self.settings: dict[str, Json] = {}
+        self._names: dict[str, str] = {}
         self._chosen = chosen
         root = document.root
         declared = swagger.servers(root) if document.is_swagger else sequence(root.get("servers"))
@@ -66,9 +68,12 @@ class Servers:
             url = joined(base, url)
         return url.rstrip("/")
 
-    def _setting(self, name: str, variable: Json) -> str:
-        name = wording.argument_name(name)
-        name = f"server-{name}" if name.lower() in SECRET_NAMES else name
+    def _setting(self, own: str, variable: Json) -> str:
+        if own not in self._names:
+            name = wording.ascii_name(own)
+            name = f"server-{name}" if name.lower() in SECRET_NAMES else name
+            self._names[own] = wording.numbered(name, set(map(fold, self.settings)))
+        name = self._names[own]
         setting = {"name": name, "description": wording.summary(variable.get("description"))}
         if variable.get("default") is not None:
             setting["default"] = str(variable["default"])

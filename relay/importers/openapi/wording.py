@@ -5,7 +5,8 @@ import html
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from itertools import count
 from typing import Any
 
 from relay.importers.openapi.document import Operation
@@ -45,8 +46,31 @@ def plugin_name(title: str, url: str) -> str:
     return "api"
 
 
-def argument_name(wire: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_.-]+", "_", wire)[:100].strip("_.-") or "value"
+def ascii_name(text: str) -> str:
+    """For a setting or a shared schema, which no call has to spell."""
+    return re.sub(r"[^A-Za-z0-9_.-]+", "_", text)[:100].strip("_.-") or "value"
+
+
+def argument_names(fields: Sequence[tuple[str, str]]) -> list[str]:
+    """A distinct name for each of the API's own, which comes with its place.
+
+    `$filter` becomes `filter`, but never at the cost of a field that is really called that.
+    """
+    names: dict[int, str] = {}
+    taken: set[str] = set()
+    for index in sorted(range(len(fields)), key=lambda i: _tidy(fields[i][0]) != fields[i][0]):
+        own, place = fields[index]
+        options = [_tidy(own), own] if _is_argument_name(own) else [_tidy(own)]
+        name = next((n for n in options if fold(n) not in taken), None)
+        names[index] = name or numbered(f"{place}-{_tidy(own)}"[:120], taken)
+        taken.add(fold(names[index]))
+    return [names[index] for index in range(len(fields))]
+
+
+def numbered(name: str, taken: Container[str]) -> str:
+    """The name, with a number if its folded form is taken."""
+    options = (f"{name}{number}" if number > 1 else name for number in count(1))
+    return next(option for option in options if fold(option) not in taken)
 
 
 def command_names(operations: Sequence[Operation]) -> list[str]:
@@ -62,6 +86,20 @@ def summary(text: Any, longest: int = 140) -> str:
     line = " ".join(html.unescape(_MARKUP.sub(" ", _LINK.sub(r"\1", paragraph))).split())
     line = _SENTENCE_END.split(line, 1)[0].rstrip(".:")
     return line if len(line) <= longest else line[:longest].rsplit(" ", 1)[0] + "…"
+
+
+def _is_name_character(character: str) -> bool:
+    return character in "_.-" or unicodedata.category(character)[0] in "LMN"
+
+
+def _is_argument_name(text: str) -> bool:
+    rest = text[1:] if text.startswith(("$", "@")) else text
+    return 0 < len(rest) <= 128 and all(map(_is_name_character, rest))
+
+
+def _tidy(name: str) -> str:
+    spaced = "".join(one if _is_name_character(one) else " " for one in name)
+    return "_".join(spaced.split())[:128].strip("_.-") or "value"
 
 
 def _candidates(operation: Operation) -> list[str]:
