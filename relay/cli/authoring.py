@@ -1,6 +1,8 @@
 """The commands for people who write plugins."""
 
 import asyncio
+import io
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -93,6 +95,9 @@ def import_(
     if output:
         files.write_manifest(manifest, output, force=force)
     else:
+        # A manifest is UTF-8. In the locale's encoding, an argument's name could become `??`.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="replace")
         terminal.out(dumps(manifest))
     for operation, reason in imported.skipped:
         terminal.note(f"Left out {operation}: {reason}.", "yellow")

@@ -50,7 +50,8 @@ def load(text: str, source: str, depth: int) -> tuple[Any, list[Finding]]:
     except json.JSONDecodeError as error:
         raise ManifestError([Fault(source, error.lineno, _syntax_message(error))]) from None
     except ValueError as error:
-        raise ManifestError([Fault(source, 1, f"A number cannot be used: {error}.")]) from None
+        fault = Fault(source, _line_of_bad_number(text), f"A number cannot be used: {error}.")
+        raise ManifestError([fault]) from None
     except RecursionError:
         raise too_deep(source, depth) from None
     if deeper_than(value, depth):
@@ -121,6 +122,16 @@ def _finite(word: str) -> float:
     if not math.isfinite(number := float(word)):
         raise ValueError(f"{word[:40]} is not finite")
     return number
+
+
+def _line_of_bad_number(text: str) -> int:
+    for match in _TOKEN.finditer(text):
+        if match[0][0] in "-0123456789NI":
+            try:
+                json.loads(match[0], parse_constant=_finite, parse_float=_finite)
+            except ValueError:
+                return text.count("\n", 0, match.start()) + 1
+    return 1
 
 
 def _syntax_message(error: json.JSONDecodeError) -> str:

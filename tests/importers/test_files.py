@@ -1,11 +1,15 @@
 """Descriptions in several files, and the messages about files that cannot be read."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from aiohttp import web
 
+import relay
 from relay import Limits, Relay, RelayError
 from relay.importers.importer import Importer
 from tests.importers.documents import TEXT, WHOLE, fields, get, parameter, post, spec
@@ -187,6 +191,8 @@ async def test_a_fault_in_another_file_names_that_file():
         ("a.json", '{\n"openapi": "3.0.3", // why\n"paths": {}}', 2, "JSON has no comments"),
         ("a", '# Shop\n{"openapi": "3.0.3" // why\n"paths": {}}', 1, "JSON has no comments"),
         ("a.json", '```json\n{"openapi": "3.0.3"}\n```', 1, "Markdown fence"),
+        ("a.json", '{"a": "NaN",\n"b": NaN}', 2, "NaN is not finite"),
+        ("a.yaml", "openapi:\xa03.0.3\ninfo: {}", 1, "no-break space"),
         ("a.yaml", "```yaml\nopenapi: 3.0.3\n```", 1, "Markdown fence"),
         ("a.yaml", "openapi: 3.0.3\ninfo:\n\ttitle: a", 3, "indented with a tab"),
         ("a.yaml", "info:\r\n  title: a\r\n\tversion: b", 3, "indented with a tab"),
@@ -204,3 +210,11 @@ async def test_a_syntax_error_names_its_line_and_cause(name, text, line, cause):
 async def test_a_name_that_cannot_be_used(name, example):
     message = (await cli("import", written({"openapi.json": spec(get())}), "--name", name)).err
     assert message.endswith(f'not "{name}". Choose a name such as `{example}`.\n')
+
+
+def test_a_printed_manifest_is_utf8_in_any_locale():
+    source = written({"openapi.json": spec(get(parameter("名前")))})
+    command = [sys.executable, "-c", "from relay.cli.main import main; main()", "import", source]
+    environ = {"PYTHONIOENCODING": "cp1252", "PYTHONPATH": str(Path(relay.__file__).parents[1])}
+    done = subprocess.run(command, env=os.environ | environ, capture_output=True, check=True)
+    assert json.loads(done.stdout)["commands"][0]["args"][0]["name"] == "名前"

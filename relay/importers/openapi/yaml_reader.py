@@ -18,6 +18,11 @@ from relay.manifest.source import too_deep
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _LINE_BREAK = re.compile(r"\r\n|[\r\n\x85\u2028\u2029]")
+_HINTS = (
+    (r"[ -]*\t", "this line is indented with a tab; YAML allows no tabs there, so use spaces"),
+    (r"```", "remove the Markdown fence around it"),
+    (r"([ -]*|[^:]*:)\xa0", "this line has a no-break space; replace it with a plain space"),
+)
 
 
 class Decimal(float):
@@ -67,7 +72,7 @@ def load_yaml(text: str, source: str, limits: Limits) -> Any:
                 limit = f"{size_text(limits.file_bytes)} (limit `file_bytes`)"
                 raise _fault(source, event.start_mark, f"its aliases expand beyond {limit}")
     except yaml.MarkedYAMLError as error:
-        raise _fault(source, error.problem_mark, _problem(error, text)) from None
+        raise _syntax_fault(source, error, text) from None
     except yaml.YAMLError as error:
         raise _fault(source, None, " ".join(str(error).split())) from None
     return next(iter(stack[0].items), None)
@@ -94,14 +99,15 @@ def _mapping(items: list[Any]) -> dict[str, Any]:
     return own
 
 
-def _problem(error: yaml.MarkedYAMLError, text: str) -> str:
-    if mark := error.problem_mark:
-        line = "".join(_LINE_BREAK.split(text)[mark.line : mark.line + 1])
-        if re.match(r"[ -]*\t", line):
-            return "this line is indented with a tab; YAML allows no tabs there, so use spaces"
-        if line.startswith("```"):
-            return "remove the Markdown fence around it"
-    return str(error.problem)
+def _syntax_fault(source: str, error: yaml.MarkedYAMLError, text: str) -> ManifestError:
+    """The parser's own words, unless its line or the one before shows a common slip."""
+    at = error.problem_mark.line if error.problem_mark else 0
+    lines = _LINE_BREAK.split(text)
+    for index in (at, at - 1):
+        for sign, hint in _HINTS if 0 <= index < len(lines) else ():
+            if re.match(sign, lines[index]):
+                return ManifestError([Fault(source, index + 1, f"Not usable as YAML: {hint}.")])
+    return _fault(source, error.problem_mark, str(error.problem))
 
 
 def _fault(source: str, mark: Any, problem: str) -> ManifestError:
