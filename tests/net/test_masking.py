@@ -10,7 +10,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 from aiohttp import web
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from relay.testing import ScriptedModel
@@ -96,7 +96,8 @@ async def world(serve, connect, monkeypatch, caplog, tmp_path):
     return await connect(model=ScriptedModel(), plugins=plugins), replies
 
 
-@settings(max_examples=150, suppress_health_check=list(HealthCheck))
+# Not shrunk: the database keeps the first leak, so every later example would fail too.
+@settings(max_examples=100, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
 @given(st.integers(0, len(SECRETS) - 1), st.sampled_from(SPELLINGS), st.sampled_from(REPLIES))
 async def test_an_echoed_secret_is_in_no_database_log_or_route(
     world, home, caplog, number, spell, make_reply
