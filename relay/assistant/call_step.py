@@ -79,6 +79,9 @@ class CallStep:
         self, index: int, approved: Approval | None, caller: Caller, tell: _Tell
     ) -> Outcome | Approval:
         call, began = self.action.reply.calls[index], time.monotonic()
+        if call.error and index >= self.engine.limits.calls:
+            # Not `invalid`: there is nothing to correct in a call that only came too late.
+            return Outcome(index, call, "denied", call.error)
         gate = Gate(self.conversation, index, call, approved, self.approve)
 
         async def approve(request: Request) -> Consent | bool:

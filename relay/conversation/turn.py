@@ -230,13 +230,18 @@ def _already_made(turn: Sequence[Message], catalog: Catalog, is_held: _IsHeld) -
     for outcome in turn:
         if isinstance(outcome, Resume):
             for_now.clear()
-        if not isinstance(outcome, Outcome) or outcome.text == _ABANDONED or is_held(outcome):
+        if not isinstance(outcome, Outcome) or _was_left_out(outcome) or is_held(outcome):
             continue
         settled = _writes(outcome.call, catalog) and outcome.status not in ("invalid", "failed")
         if settled and outcome.status != "denied":
             for_now.clear()
         (for_good if settled else for_now).add(_identity(outcome.call, catalog))
     return for_good | for_now
+
+
+def _was_left_out(outcome: Outcome) -> bool:
+    """The user moved on, or the reply had too many calls."""
+    return outcome.text == _ABANDONED or (outcome.status == "denied" and bool(outcome.call.error))
 
 
 def _identity(call: Call, catalog: Catalog) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from relay.calls.call import Call, ToolCall
-from relay.calls.parser.scanner import Scanner
+from relay.calls.parser.scanner import Scanner, beyond_limit
 from relay.conversation.messages import ModelMessage
 from relay.formats.trained_scanner import UNFINISHED, TrainedScanner
 from relay.models.chunks import Chunk, CutOff, ProviderState, Reasoning, RefusedCall, Usage
@@ -57,7 +57,7 @@ class ReplyBuilder:
     def finish(self) -> tuple[str, ModelMessage]:
         """The rest of the prose, and the whole reply."""
         rest, trained = self._text.finish(cut_off=self._cut_off)
-        calls, further = list(self.scanner.calls), [*trained, *self._refused]
+        further = [*trained, *self._refused]
         theirs = {tool["function"]["name"] for tool in self.options.get("tools", ())}
         # The last tool call of a cut-off reply may parse, and still lack its end.
         unfinished = self._tool_calls[-1] if self._cut_off and self._tool_calls else None
@@ -66,16 +66,18 @@ class ReplyBuilder:
             call = self.tool_set.call_in_any_spelling(native.name, native.arguments)
             error = UNFINISHED if native is unfinished else call.error
             further.append(replace(call, native=native, error=error))
-        most = self.tool_set.limits.calls
-        for call in further:
-            if len(calls) >= most:
-                call = replace(call, error=f"A reply may hold {most} calls (limit `calls`).")
-            calls.append(call)
         return rest, ModelMessage(
             "".join([*self._prose, rest]),
-            tuple(calls),
+            self._limited(further),
             self._cut_off,
             handed=tuple(handed),
             reasoning="".join(self.scanner.reasoning).strip(),
             provider_state=self._state if self._tool_calls else None,
         )
+
+    def _limited(self, further: list[Call]) -> tuple[Call, ...]:
+        """The first call beyond the limit stands for the rest, but each id needs its own answer."""
+        most, calls = self.tool_set.limits.calls, [*self.scanner.calls, *further]
+        excess = len(self.scanner.calls[:most]) + self.scanner.excess + len(further) - most
+        answered = [*calls[most : most + 1], *(call for call in calls[most + 1 :] if call.native)]
+        return (*calls[:most], *(beyond_limit(call, most, excess) for call in answered))

@@ -5,10 +5,11 @@ The forms are `<tool_call>` with JSON or XML, `[TOOL_CALLS]`, and a reply that i
 
 import json
 import re
+from dataclasses import replace
 from typing import Any
 
 from relay.calls.call import Call
-from relay.calls.parser.scanner import parse
+from relay.calls.parser.scanner import MOST_COUNTED, parse
 from relay.names import fold
 from relay.prompt.tools import ToolSet
 from relay.text import clipped
@@ -35,7 +36,7 @@ def marked_calls(text: str, tool_set: ToolSet) -> list[Call]:
         found = _calls_in(written.strip(), tool_set, is_closed=bool(end))
         calls += found or [Call("", "", error=_UNREADABLE, text=clipped(written, 2000))]
         # Words after a call are the model's guess at its result.
-        if not found or after.strip() or len(calls) > tool_set.limits.calls:
+        if not found or after.strip() or len(calls) >= tool_set.limits.calls + MOST_COUNTED:
             break
     return calls
 
@@ -54,7 +55,9 @@ def json_calls(text: str, tool_set: ToolSet) -> list[Call]:
 
 def _calls_in(text: str, tool_set: ToolSet, *, is_closed: bool) -> list[Call]:
     if text.startswith("!"):
-        return parse(text, tool_set.catalog, tool_set.limits)
+        # The limit is applied later, to the reply as a whole.
+        limits = replace(tool_set.limits, calls=tool_set.limits.calls + MOST_COUNTED)
+        return parse(text, tool_set.catalog, limits)
     head = _NAME_THEN_JSON.match(text)
     values, rest = _json_values(text[head.end() :] if head else text)
     if values and not rest.startswith(("{", "[")):

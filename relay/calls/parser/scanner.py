@@ -13,6 +13,8 @@ from relay.names import fold
 from relay.text import clipped
 
 THINK, END_THINK = "<think>", "</think>"
+# Calls beyond the limit are read only to count them, and a model may never stop writing them.
+MOST_COUNTED = 500
 
 # Short pieces keep the slicing below linear in time.
 _PIECE = re.compile(r"[^\n]{1,4096}\n?|\n")
@@ -30,6 +32,8 @@ class Scanner:
 
     def __init__(self, catalog: Catalog, limits: Limits, *, thinking: bool = False) -> None:
         self.calls: list[Call] = []
+        self.excess = 0
+        """How many calls were beyond the limit. The first of them stands for all in `calls`."""
         self.reasoning: list[str] = []
         self.stopped = False
         """Other text came after the calls: the model is inventing their results."""
@@ -140,7 +144,7 @@ class Scanner:
             prose = self._whole_line(line)
         elif call := self._open or self._call_at(line[: self._limits.call_chars]):
             limit = f"{self._limits.call_chars:,} characters (limit `call_chars`)"
-            self.calls.append(call.refused(f"The call is longer than {limit}."))
+            self._accept(call.refused(f"The call is longer than {limit}."))
             self.stopped, prose = True, ""
         else:
             prose = line
@@ -195,12 +199,13 @@ class Scanner:
 
     def _accept(self, call: Call) -> None:
         self._withheld.clear()
-        if len(self.calls) == self._limits.calls:
-            limit = f"{self._limits.calls} calls (limit `calls`)"
-            problem = f"A reply may hold {limit}. This one and any after it did not run."
-            call = Call(call.plugin, call.command, {}, problem, call.text)
-            self.stopped = True
-        self.calls.append(call)
+        most = self._limits.calls
+        if len(self.calls) <= most:
+            self.calls.append(call)
+        if len(self.calls) > most:
+            self.excess += 1
+            self.calls[most] = beyond_limit(self.calls[most], most, self.excess)
+            self.stopped = self.stopped or self.excess >= MOST_COUNTED
 
     def _close_fence(self, line: str) -> None:
         self._fence = None
@@ -243,6 +248,16 @@ class Scanner:
     def _drain(self) -> str:
         text, self._shown = "".join(self._shown), []
         return text
+
+
+def beyond_limit(call: Call, most: int, excess: int) -> Call:
+    """One of the `excess` calls that came after the `most` that a reply may hold."""
+    count = f"at least {MOST_COUNTED}" if excess >= MOST_COUNTED else excess
+    problem = (
+        f"A reply may hold {most} calls (limit `calls`), so {count} more did not run, "
+        f"from call {most + 1} on. Make those that are still needed in another reply."
+    )
+    return replace(call, arguments={}, error=problem)
 
 
 def parse(text: str, catalog: Catalog, limits: Limits) -> list[Call]:
