@@ -1,20 +1,20 @@
 """The types of entry and the agents: those that are bundled, and those that a user added."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-import jmespath
-from jmespath.exceptions import JMESPathError
-
 from relay.errors import ConflictError, RelayError
 from relay.files import bundled_folder
 from relay.loader.structure import Structure
+from relay.manifest.catalog import Catalog
+from relay.manifest.model import Manifest
 from relay.manifest.schemas import broken_rule, compile_schema
-from relay.manifest.source import deeper_than
+from relay.manifest.source import Finding, deeper_than
+from relay.memory.agent_calls import call_findings, path_findings
 from relay.memory.entry import MOST_CHARS, short, text_of
 from relay.names import suggestion
 from relay.text import clipped
@@ -76,32 +76,59 @@ class Definitions:
             raise ConflictError(f"There is a type `{short(uri)}`; end this one's `$id` otherwise.")
         return uri
 
-    def new_agent(self, document: dict[str, Any]) -> Agent:
-        if findings := _agent_structure().findings(document):
-            raise RelayError(
-                "\n".join(text.replace("The manifest", "An agent") for _, text in findings)
-            )
+    def new_agent(
+        self, document: dict[str, Any], manifests: Sequence[Manifest] | None = None
+    ) -> Agent:
+        """Without `manifests`, its call is not checked until it runs."""
+        if (name := str(document.get("name"))) in shipped().agents:
+            raise ConflictError(_name_taken(name))
+        if findings := self.agent_findings(document, manifests):
+            raise RelayError("\n".join(text for _, text in findings))
+        return self.agent_of(document)
+
+    def agent_of(self, document: dict[str, Any]) -> Agent:
         agent = _agent(document)
-        agent = replace(agent, on=self.uri(agent.on), produces=self.uri(agent.produces))
-        if agent.name in shipped().agents:
-            raise ConflictError(f"`{agent.name}` is a bundled agent; choose another name.")
-        if bool(agent.call) == bool(agent.prompt):
-            raise RelayError("An agent has either a `call` or a `prompt`.")
-        for name, path in agent.arguments.items():
+        return replace(agent, on=self.uri(agent.on), produces=self.uri(agent.produces))
+
+    def agent_findings(
+        self, document: dict[str, Any], manifests: Sequence[Manifest] | None
+    ) -> list[Finding]:
+        """The faults of an agent's file. Its call must be a read of one of `manifests`."""
+        if findings := _agent_structure().findings(document):
+            return [(at, text.replace("The manifest", "An agent")) for at, text in findings]
+        agent = _agent(document)
+        for key in ("on", "produces"):
             try:
-                jmespath.compile(path)
-            except JMESPathError:
-                raise RelayError(f"`{name}` must be a JMESPath, such as text or 'fixed'.") from None
+                self.uri(document[key])
+            except RelayError as error:
+                findings.append(((key,), str(error)))
+        content: TypeSchema = {}
+        if not findings:
+            agent = self.agent_of(document)
+            content = self.types[agent.on]
+            findings += self._loops(agent)
+        if shipped().agents.get(agent.name, agent) != agent:
+            findings.append((("name",), _name_taken(agent.name)))
+        if bool(agent.call) == bool(agent.prompt):
+            findings.append(((), "An agent has either a `call` or a `prompt`."))
+        findings += path_findings(agent.arguments, content)
+        if agent.call and manifests is not None:
+            findings += call_findings(agent.call, agent.arguments, content, Catalog(manifests))
+        return findings
+
+    def _loops(self, agent: Agent) -> list[Finding]:
         graph: TopologicalSorter[str] = TopologicalSorter()
         for one in {**self.agents, agent.name: agent}.values():
             graph.add(one.produces, one.on)
         try:
             graph.prepare()
         except CycleError as error:
-            raise RelayError(
-                f"That would loop: {' -> '.join(map(short, error.args[1]))}."
-            ) from None
-        return agent
+            return [(("produces",), f"That would loop: {' -> '.join(map(short, error.args[1]))}.")]
+        return []
+
+
+def _name_taken(name: str) -> str:
+    return f"`{name}` is a bundled agent; choose another name."
 
 
 @cache
