@@ -12,6 +12,7 @@ from relay.models import local
 from relay.models.model import name_of
 
 if TYPE_CHECKING:
+    from relay.cli.chat.session import ChatSession
     from relay.service.installation import Installation
 
 app = typer.Typer()
@@ -35,14 +36,44 @@ async def chat(
         str | None, Option("--assistant", metavar="NAME", help="One that is loaded or installed.")
     ] = None,
     attach: options.Attachments = None,
+    as_json: Annotated[
+        bool, Option("--json", help="Print the answer and each call's status as JSON.")
+    ] = False,
 ) -> None:
     """Chat in the terminal."""
-    from relay.cli.chat.models import choose_first
-    from relay.cli.chat.session import ChatSession
+    from relay.cli.chat.report import report
     from relay.service.agents.runner import LOOK_SECONDS
 
     if resume and assistant:
         raise typer.BadParameter("A conversation keeps its assistant; leave out --assistant.")
+    if as_json and message is None and not resume:
+        raise typer.BadParameter("--json reports on one turn; give a MESSAGE, or --resume.")
+    try:
+        session = await _session(installation, message, resume, assistant, as_json=as_json)
+        for path in attach or ():
+            await session.attach(path)
+        if message is not None or as_json:
+            raise typer.Exit(0 if await session.answer(message) else 1)
+    except RelayError as error:
+        if as_json:
+            terminal.out(report(None, 0, str(error)))
+        raise
+    if (await installation.owner.plugins.current()).find("memory"):
+        installation.periodic.every(LOOK_SECONDS, installation.agents.look)
+    await session.loop()
+
+
+async def _session(
+    installation: "Installation",
+    message: str | None,
+    resume: str | None,
+    assistant: str | None,
+    *,
+    as_json: bool,
+) -> "ChatSession":
+    from relay.cli.chat.models import choose_first
+    from relay.cli.chat.session import ChatSession
+
     workspace, models = installation.owner, installation.models
     if resume == "last" and (newest := await workspace.conversations.search(limit=1)):
         resume = newest[0].id
@@ -50,7 +81,7 @@ async def chat(
     is_named = "model" in installation.config.flags
     model = conversation.model if conversation and not is_named else None
     # A call that the person writes needs no model.
-    if terminal.interactive() and not (message or "").lstrip().startswith("!"):
+    if terminal.interactive() and not as_json and not (message or "").lstrip().startswith("!"):
         try:
             model = await choose_first(workspace.model_manager) or model
         except EOFError:
@@ -64,11 +95,4 @@ async def chat(
         terminal.note(_SMALL_MODEL, "dim")
     if conversation:
         await workspace.pick_model(conversation.id, model)
-    session = ChatSession(workspace, conversation, assistant, model)
-    for path in attach or ():
-        await session.attach(path)
-    if message is not None:
-        raise typer.Exit(0 if await session.turn(message) else 1)
-    if (await workspace.plugins.current()).find("memory"):
-        installation.periodic.every(LOOK_SECONDS, installation.agents.look)
-    await session.loop()
+    return ChatSession(workspace, conversation, assistant, model, as_json=as_json)

@@ -13,6 +13,7 @@ from relay.assets import Asset
 from relay.assistant.assistant import Event
 from relay.cli import terminal
 from relay.cli.chat.models import show_models, usage_line
+from relay.cli.chat.report import report
 from relay.conversation.conversation import Conversation, Turn
 from relay.conversation.messages import (
     Compaction,
@@ -24,7 +25,7 @@ from relay.conversation.messages import (
     UserMessage,
 )
 from relay.conversation.turn import since
-from relay.errors import ConflictError, RelayError
+from relay.errors import ConflictError, RelayError, UnavailableError
 from relay.files import read_file
 from relay.models.chunks import Prose
 from relay.models.model import Model, discovered_profile
@@ -57,8 +58,11 @@ class ChatSession:
         conversation: StoredConversation | None,
         assistant: str | None,
         model: str,
+        *,
+        as_json: bool = False,
     ) -> None:
-        self._model = model
+        self._model, self._as_json = model, as_json
+        self._error: str | None = None
         self._assistant = assistant or (conversation.assistant if conversation else None)
         self._workspace, self._conversation = workspace, conversation
         self._mid_line = self._direct = False
@@ -123,6 +127,14 @@ class ChatSession:
         self._attached.append(asset)
         terminal.note(f"Attached {asset}", "dim")
 
+    async def answer(self, text: str | None) -> bool:
+        """One turn for a program that exits after it. Returns whether it ended well."""
+        start = len(self._conversation.messages) if self._conversation and text is not None else 0
+        has_ended_well = await self.turn(text)
+        if self._as_json:
+            terminal.out(report(self._conversation, start, self._error))
+        return has_ended_well
+
     async def turn(self, text: str | None) -> bool:
         """Run one turn through its approvals. Returns whether it ended well."""
         turn = await self._stoppable(text)
@@ -148,8 +160,9 @@ class ChatSession:
                 return await task
         except asyncio.CancelledError:
             self._note("Stopped.", "yellow")
-        except ConflictError as error:
-            self._note(str(error), "red")
+        except (ConflictError, UnavailableError) as error:
+            self._error = str(error)
+            self._note(self._error, "red")
         return None
 
     async def _show_turn(self, message: str | Decision | None) -> Turn:
@@ -179,17 +192,16 @@ class ChatSession:
         match event:
             case Nested():
                 self._show(event.message, indent + "    ")
-            case Prose(text):
+            case Prose(text) if not self._as_json:
                 terminal.out(text, end="")
                 self._mid_line = True
             case ModelMessage():
                 self._end_line()
                 self._direct = self._direct if indent else event.direct
                 for call in event.calls:
-                    self._note(
-                        indent + clipped(call.text if call.error else str(call), 400), "cyan"
-                    )
-            case Outcome(status="ok") if self._direct and not indent:
+                    written = (call.error and call.text) or str(call)
+                    self._note(indent + clipped(written, 400), "cyan")
+            case Outcome(status="ok") if self._direct and not indent and not self._as_json:
                 terminal.out(event.text)
             case Outcome():
                 ok, text = event.status == "ok", " ".join(event.text.split())
