@@ -19,6 +19,7 @@ from relay.models.chunks import Prose, Usage
 from relay.models.model import ChatMessage, Model, Profile, gives_details, name_of
 from relay.prompt.tokens import tokens_in
 from relay.small_models.guidance import Guidance
+from relay.store.db.guard import check_account
 from relay.telemetry import Observed
 from relay.text import compact_json
 
@@ -76,6 +77,7 @@ class ModelStep:
             await append(self._room_made(messages, self._room))
             return
         chat, steering = self.guidance.request(chat, messages, in_words=in_words)
+        await check_account()
         chunks = bounded_reply(model, chat, steering | self._options, self._engine.limits)
         reader = self._format.reader(self._given_options, opens_think=self.profile.opens_think)
 

@@ -1,4 +1,4 @@
-"""What the operator wants of each call: a rate that it keeps to, and a record of its approval."""
+"""What the operator wants of each call: an account, a rate, and a record of its approval."""
 
 import time
 from collections.abc import Mapping
@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from relay.approval.consent import Consent
 from relay.backends.backend import Plan
+from relay.errors import UnavailableError
 from relay.names import fold
 from relay.service.rate_limits import RateLimits
 from relay.store.approvals import ApprovalRecord, Approvals
+from relay.store.db.guard import RemovedError, check_account
 from relay.text import clipped
 
 
@@ -19,6 +21,13 @@ class ServerAdmission:
     approvals: Approvals
 
     async def admit(self, plan: Plan, consent: Consent | None) -> str | None:
+        try:
+            await check_account()
+            return await self._admit(plan, consent)
+        except (RemovedError, UnavailableError) as error:
+            return f"Not sent. {error}"
+
+    async def _admit(self, plan: Plan, consent: Consent | None) -> str | None:
         name, request = plan.entry.plugin, plan.request
         named = (rate for plugin, rate in self.rates.items() if fold(plugin) == fold(name))
         rate = next(named, self.rates.get("*") if plan.backend.is_outside else None)

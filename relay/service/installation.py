@@ -18,6 +18,7 @@ from relay.service.host import Host
 from relay.service.models.catalog import Models
 from relay.service.periodic import PeriodicTasks
 from relay.service.rate_limits import RateLimits
+from relay.service.removals import Removals
 from relay.service.repositories import Repositories
 from relay.service.turns.runner import TurnRunner
 from relay.service.workspace import Workspace
@@ -59,7 +60,8 @@ class Installation:
             admission=ServerAdmission(config.rates.plugins, self.rate_limits, self.approvals),
         )
         self.repositories = Repositories(config, database, self._options.transport)
-        self.turns = TurnRunner(RunningTurns(database))
+        self.removals = Removals(self.accounts, has_accounts=not self.host.authenticates)
+        self.turns = TurnRunner(RunningTurns(database), self.removals)
         self.agents = AgentRunner(database, self.models, self.workspace)
         self.periodic = PeriodicTasks()
         self._workspaces: dict[str, Workspace] = {}

@@ -1,9 +1,11 @@
 """Users, and the keys that they sign in with."""
 
 import hashlib
+import math
 import re
 import secrets
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 from itertools import count
@@ -14,12 +16,22 @@ import sqlalchemy as sa
 from relay.errors import ConflictError, NotFoundError, RelayError
 from relay.names import OWNER
 from relay.store.db.database import Database
+from relay.store.db.guard import RemovedError
 from relay.store.db.memory_tables import entries
 from relay.store.db.tables import approvals, keys, sessions, users
 from relay.text import clipped
 
 _NAME = re.compile(r"\w[\w.@+-]{0,79}")
 _MOST_KEYS = 100
+# An account's mark tells it from an earlier one of its name. The mark is kept as a session that no
+# token opens. An account from an older version has none, which differs from any later mark too.
+_MARK = "account "
+_MARKS = (
+    sa.select(users.c.name, sa.func.coalesce(sessions.c.key, "").label("mark"))
+    .outerjoin(sessions, sessions.c.digest == _MARK + users.c.name)
+    .where(users.c.name.in_(sa.bindparam("names", expanding=True)))
+)
+_HELD_MARKS = _MARKS.with_for_update(read=True, key_share=True, of=users)
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,22 @@ class Key:
 
 
 @dataclass(frozen=True)
+class AccountGuard:
+    accounts: "Accounts"
+    name: str
+    mark: str
+
+    async def check(self) -> None:
+        if await self.accounts.guard(self.name) != self:
+            raise RemovedError
+
+    def hold(self, connection: sa.Connection) -> None:
+        row = connection.execute(_HELD_MARKS, {"names": [self.name]}).first()
+        if not row or row.mark != self.mark:
+            raise RemovedError
+
+
+@dataclass(frozen=True)
 class Accounts:
     database: Database
 
@@ -55,7 +83,7 @@ class Accounts:
         def add(connection: sa.Connection) -> None:
             if _is_taken(connection, name):
                 raise ConflictError(f"`{name}` exists. For another key: relay user key {name}")
-            connection.execute(users.insert().values(name=name))
+            _insert(connection, name, None)
 
         await self.database.write(add, "accounts")
 
@@ -68,7 +96,7 @@ class Accounts:
                 return str(found)
             names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
             name = next(name for name in names if not _is_taken(connection, name))
-            connection.execute(users.insert().values(name=name, identity=identity))
+            _insert(connection, name, identity)
             return name
 
         return await self.database.write(find, "accounts")
@@ -80,6 +108,16 @@ class Accounts:
         rows = await self.database.rows(users.select().filter_by(name=name))
         return Account(*rows[0]) if rows else None
 
+    async def marks(self, names: Collection[str]) -> dict[str, str]:
+        """By name, for the accounts that exist."""
+        rows = await self.database.read(lambda c: c.execute(_MARKS, {"names": list(names)}).all())
+        return {row.name: row.mark for row in rows}
+
+    async def guard(self, name: str) -> AccountGuard:
+        if name not in (marks := await self.marks([name])):
+            raise RemovedError
+        return AccountGuard(self, name, marks[name])
+
     async def update(self, name: str, **values: Any) -> None:
         update = users.update().filter_by(name=name).values(name=name, **values)
         if not await self.database.change(update):
@@ -89,6 +127,7 @@ class Accounts:
         """All that is theirs goes too, except the record of what they approved."""
 
         def remove(connection: sa.Connection) -> None:
+            # First, as it waits for the writes that hold the account, and shuts out later ones.
             if not connection.execute(users.delete().filter_by(name=name)).rowcount:
                 raise _no_such(name)
             # Under a name that nobody can have, so that the next of this name does not inherit it.
@@ -140,6 +179,12 @@ class Accounts:
 def digest(secret: str) -> str:
     """A fast hash is enough: these are 256 random bits, not passwords."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _insert(connection: sa.Connection, name: str, identity: str | None) -> None:
+    connection.execute(users.insert().values(name=name, identity=identity))
+    mark = {"digest": _MARK + name, "user": name, "key": secrets.token_hex(16), "expires": math.inf}
+    connection.execute(sessions.insert().values(mark))
 
 
 def _is_taken(connection: sa.Connection, name: str) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from typing import Any
+from typing import Any, Protocol
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import sqlalchemy as sa
@@ -19,7 +19,7 @@ from relay.calls.request import Permission
 from relay.conversation.conversation import Conversation
 from relay.conversation.messages import Approval, Message, ModelMessage, UserMessage, innermost
 from relay.conversation.records import from_record, to_record
-from relay.errors import ConflictError, NotFoundError, RelayError
+from relay.errors import ConflictError, NotFoundError, RelayError, UnavailableError
 from relay.store.db.database import Database
 from relay.store.db.tables import assets, conversations, messages
 from relay.store.permissions import Permissions
@@ -49,6 +49,14 @@ class Summary:
     updated: float
 
 
+class Retry(Protocol):
+    async def wait(self, error: UnavailableError) -> None:
+        """Returns when it is time to try again, or raises."""
+
+    def end(self) -> None:
+        """What was waiting has been stored."""
+
+
 @dataclass(kw_only=True)
 class StoredConversation(Conversation):
     """A message is committed before `append` returns."""
@@ -60,17 +68,32 @@ class StoredConversation(Conversation):
     model: str | None = None
     given_up: bool = False
     """Another process is to go on with it, so this one stores nothing more."""
+    retry: Retry | None = field(default=None, repr=False)
+    """With it, a message that cannot be stored is kept in memory until it can."""
     _appending: asyncio.Lock = field(default_factory=asyncio.Lock, init=False, repr=False)
 
     async def append(self, *new: Message) -> None:
         if self.given_up:
             return
+        while True:
+            try:
+                await self._append(new)
+                break
+            except UnavailableError as error:
+                if not self.retry:
+                    raise
+                await self.retry.wait(error)
+        if self.retry:
+            self.retry.end()
+
+    async def _append(self, new: Sequence[Message]) -> None:
         # A commit cannot be called back, so a cancelled turn must wait to learn of it.
         committing = asyncio.ensure_future(self._commit(new))
         try:
             await asyncio.shield(committing)
         except asyncio.CancelledError:
-            await committing
+            with suppress(UnavailableError):
+                await committing
             raise
 
     @asynccontextmanager
@@ -107,9 +130,12 @@ class StoredConversation(Conversation):
 
             try:
                 await self.database.write(commit)
-            except IntegrityError:
+            except IntegrityError as error:
                 # The key (conversation, seq) lets exactly one of two writers win.
                 await self.refresh()
+                exists = await self.database.rows(conversations.select().filter_by(id=self.id))
+                if exists and len(self.messages) == rows[0]["seq"]:
+                    raise self.database.unavailable(error) from None  # There was no other writer.
                 raise ConflictError(
                     "The conversation was changed or deleted elsewhere; try again."
                 ) from None

@@ -1,5 +1,6 @@
 """Errors as HTTP replies: in OpenAI's shape under `/v1`, and as `{error}` elsewhere."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,10 +12,17 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import Scope
 
 from relay.errors import ConflictError, ForbiddenError, NotFoundError, UnavailableError
+from relay.store.db.guard import RemovedError
 from relay.text import encodable
 
 _CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
-_STATUSES = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, UnavailableError: 503}
+_STATUSES = {
+    RemovedError: 401,
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    ConflictError: 409,
+    UnavailableError: 503,
+}
 
 
 def own_path(scope: Scope) -> str:
@@ -40,6 +48,16 @@ def openai_error(status: int, text: str, code: str | None) -> dict[str, Any]:
     return {"error": {"message": text, "type": kind, "param": None, "code": code}}
 
 
+def error_event(error: Exception) -> str:
+    """The end of a stream under `/v1`, whose status has been sent already."""
+    status = status_of(error)
+    return f"data: {json.dumps(openai_error(status, str(error), _CODES.get(status)))}\n\n"
+
+
+def status_of(error: Exception) -> int:
+    return next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400)
+
+
 async def handle(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return refusal(request.scope, error.status_code, error.detail, error.headers)
@@ -49,7 +67,7 @@ async def handle(request: Request, error: Exception) -> Response:
         if request.method != "GET" and "json" not in request.headers.get("content-type", ""):
             lines.append("Send JSON, with `Content-Type: application/json`.")
         return refusal(request.scope, 422, "\n".join(lines))
-    status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 400)
+    status = status_of(error)
     return refusal(request.scope, status, str(error), {"Retry-After": "1"} if status == 503 else {})
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import Context
 
 from relay.errors import RelayError
 from relay.store.running_turns import RunningTurns
@@ -22,7 +23,7 @@ class Followers:
     def watch(self, key: str) -> Iterator[asyncio.Event]:
         changed = asyncio.Event()
         self._events.setdefault(key, set()).add(changed)
-        self._looking = self._looking or asyncio.create_task(self._look())
+        self._looking = self._looking or asyncio.create_task(self._look(), context=Context())
         try:
             yield changed
         finally:

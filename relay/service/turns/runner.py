@@ -8,15 +8,19 @@ from dataclasses import dataclass
 
 from relay.assets import Asset
 from relay.assistant.assistant import Input
+from relay.assistant.model_step import INTERRUPTED
 from relay.conversation.conversation import Turn
 from relay.conversation.messages import Message, ModelMessage, Stop
 from relay.conversation.turn import abandoned
 from relay.errors import ConflictError, RelayError, UnavailableError
 from relay.models.chunks import Prose
+from relay.service.removals import Removals
 from relay.service.turns.followers import Followers
 from relay.service.turns.running import BEAT_SECONDS, Heartbeat, Listener, RunningTurn
+from relay.service.turns.stall import Stall
 from relay.service.workspace import Workspace
 from relay.store.conversations import StoredConversation
+from relay.store.db.guard import RemovedError
 from relay.store.running_turns import RunningTurns
 
 _GRACE_SECONDS = 5
@@ -39,7 +43,8 @@ class View:
 
 
 class TurnRunner:
-    def __init__(self, store: RunningTurns) -> None:
+    def __init__(self, store: RunningTurns, removals: Removals) -> None:
+        self._removals = removals
         self._store, self._heartbeat, self._followers = store, Heartbeat(store), Followers(store)
         self._running: dict[str, RunningTurn] = {}
         self._progress: tuple[str, float | None] | None = None
@@ -47,6 +52,10 @@ class TurnRunner:
 
     async def is_running(self, key: str) -> bool:
         return key in self._running or (await self._store.state(key))[0]
+
+    def problem(self, key: str) -> str | None:
+        """Why a turn in this process has to wait."""
+        return self._running[key].stall.problem if key in self._running else None
 
     async def start(
         self,
@@ -68,8 +77,17 @@ class TurnRunner:
         if self.is_closing:
             raise UnavailableError("This server is stopping; try again.")
         if key in self._running:
+            if problem := self.problem(key):
+                raise UnavailableError(problem)
             raise ConflictError("A reply is still being written; wait for it, or stop it.")
-        running = self._running[key] = RunningTurn(workspace, conversation, listener)
+
+        def announce() -> None:
+            self._followers.wake(key)
+            if listener:
+                listener.tell(None)
+
+        running = RunningTurn(workspace, conversation, listener, Stall(announce))
+        self._running[key] = running
         running.task = asyncio.create_task(self._run(running, message, attachments, recovering))
         running.task.add_done_callback(lambda _: self._ended(running))
         self._heartbeat.add(running)
@@ -83,7 +101,7 @@ class TurnRunner:
         if running := self._running.get(key):
             await running.accepted.wait()
             running.cancel()
-            await asyncio.wait([running.task])
+            await running.ended()
         else:
             await self._store.ask_to_stop(key)
             await self.settled(workspace, key)
@@ -91,7 +109,7 @@ class TurnRunner:
     async def settled(self, workspace: Workspace, key: str) -> None:
         while not self.is_closing and await self.is_running(key):
             if running := self._running.get(key):
-                await asyncio.wait([running.task])
+                await running.ended()
             else:
                 await asyncio.sleep(BEAT_SECONDS)
                 await asyncio.shield(self.recover(workspace, key))
@@ -133,7 +151,9 @@ class TurnRunner:
             await starting.accepted.wait()
         running = self._running.get(conversation.id)
         if running and running.accepted.is_set():
-            return View(running.conversation.messages[:], running.draft[1], True, self._progress)
+            problem = running.stall.problem
+            progress = (problem, None) if problem else self._progress
+            return View(running.conversation.messages[:], running.draft[1], True, progress)
         # In this order, a turn that is seen to have ended has all its messages.
         is_running, draft = await self._store.state(conversation.id)
         await conversation.refresh()
@@ -144,7 +164,10 @@ class TurnRunner:
         self, running: RunningTurn, message: Input, attachments: Sequence[Asset], recovering: bool
     ) -> None:
         conversation, store = running.conversation, self._store
-        async with conversation.claimed(0 if recovering else _CLAIM_SECONDS):
+        async with (
+            self._removals.acting_for(conversation.user),
+            conversation.claimed(0 if recovering else _CLAIM_SECONDS),
+        ):
             is_orphan, _ = await store.state(conversation.id)
             if not recovering:
                 # Marked before the input is stored, so that no crash can fall between the two.
@@ -153,7 +176,7 @@ class TurnRunner:
             try:
                 stopped = any(isinstance(last, Stop) for last in conversation.messages[-1:])
                 if not recovering or (is_orphan and not stopped):
-                    await self._answer(running, message, attachments)
+                    await self._persist(running, message, attachments)
             except Exception:
                 # What was begun and not ended stays marked, for a process to take up.
                 is_over = not is_orphan and not running.accepted.is_set()
@@ -163,13 +186,31 @@ class TurnRunner:
                     with suppress(RelayError):
                         await store.mark(conversation.id, running=False)
 
+    async def _persist(
+        self, running: RunningTurn, message: Input, attachments: Sequence[Asset]
+    ) -> None:
+        """A message waits in `append`. After another failure to store, the step is repeated."""
+        conversation = running.conversation
+        while True:
+            try:
+                return await self._answer(running, message, attachments)
+            except UnavailableError as error:
+                if not running.accepted.is_set() or running.task.cancelling():
+                    raise
+                try:
+                    await running.stall.wait(error)
+                except asyncio.CancelledError:
+                    await conversation.append(*abandoned(conversation.messages), INTERRUPTED)
+                    raise
+            message, attachments = None, ()
+
     async def _answer(
         self, running: RunningTurn, message: Input, attachments: Sequence[Asset]
     ) -> None:
         conversation, listener = running.conversation, running.listener
         try:
             if message is None:
-                running.accepted.set()  # There is no input to lose.
+                running.accept()  # There is no input to lose.
             assistant, approve = await running.assistant(), running.workspace.host.approve
             stream = assistant.stream(
                 message, conversation, approve=approve, attachments=attachments
@@ -182,10 +223,11 @@ class TurnRunner:
                         self._progress = None
                     if listener and not isinstance(event, Turn):
                         listener.tell(event)
-                    running.accepted.set()
+                    running.accept()
                     self._followers.wake(conversation.id)
         except Exception as error:
-            if not running.accepted.is_set() or isinstance(error, ConflictError | UnavailableError):
+            cannot_store = isinstance(error, ConflictError | RemovedError | UnavailableError)
+            if cannot_store or not running.accepted.is_set():
                 raise
             # Nobody may be waiting, so the conversation itself must say what happened.
             known = isinstance(error, RelayError)

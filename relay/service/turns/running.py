@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import Context
 from dataclasses import dataclass, field
 
 from relay.assistant.assistant import Assistant, Event
@@ -11,6 +12,7 @@ from relay.conversation.messages import ModelMessage
 from relay.conversation.turn import is_calling
 from relay.errors import RelayError, UnavailableError
 from relay.models.chunks import Prose
+from relay.service.turns.stall import Stall
 from relay.service.workspace import Workspace
 from relay.store.conversations import StoredConversation
 from relay.store.running_turns import PartialReply, RunningTurns
@@ -23,7 +25,8 @@ class Listener:
     """For a caller that brings its own assistant, and wants each event."""
 
     assistant: Assistant
-    tell: Callable[[Event], None]
+    tell: Callable[[Event | None], None]
+    """None says that the turn has stalled, and that `RunningTurn.turn` has the reason."""
 
 
 @dataclass(eq=False)
@@ -31,6 +34,7 @@ class RunningTurn:
     workspace: Workspace
     conversation: StoredConversation
     listener: Listener | None
+    stall: Stall
     task: "asyncio.Task[None]" = field(init=False)
     accepted: asyncio.Event = field(default_factory=asyncio.Event)
     """Set once the input is committed, or the task has ended."""
@@ -58,9 +62,27 @@ class RunningTurn:
         if not isinstance(messages[-1], ModelMessage):
             self._pieces.append(prose.text)
 
+    def accept(self) -> None:
+        """The input is safe. From here on, what cannot be stored waits until it can."""
+        self.conversation.retry = self.stall
+        self.accepted.set()
+
+    async def ended(self) -> None:
+        """Raises if the turn has stalled, as that may last."""
+        stalled = asyncio.create_task(self.stall.begun.wait())
+        try:
+            # Waiting never cancels: a client that hangs up leaves the turn running.
+            await asyncio.wait([self.task, stalled], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            stalled.cancel()
+        if self.task.done():
+            return
+        if self.stall.problem:
+            raise UnavailableError(self.stall.problem)
+        await self.ended()
+
     async def turn(self) -> Turn:
-        # Waiting never cancels: a client that hangs up leaves the turn running.
-        await asyncio.wait([self.task])
+        await self.ended()
         self.check()
         if self.conversation.given_up:
             raise UnavailableError("This server is stopping. The turn goes on; read it later.")
@@ -72,10 +94,12 @@ class RunningTurn:
 
     def cancel(self) -> None:
         if not self.task.cancelling():
+            self.stall.end()  # The record of a stop is small, and may fit where a reply did not.
             self.task.cancel()
 
     async def hand_over(self) -> None:
         """Let its calls finish, and leave the rest to whichever process looks next."""
+        self.stall.abandon()
         while not self.task.done() and (
             not self.accepted.is_set() or is_calling(self.conversation.messages)
         ):
@@ -101,7 +125,8 @@ class Heartbeat:
 
     def add(self, running: RunningTurn) -> None:
         self._turns[running] = None
-        self._beating = self._beating or asyncio.create_task(self._beat())
+        # In a context of its own, as it serves every user and not the one who came first.
+        self._beating = self._beating or asyncio.create_task(self._beat(), context=Context())
 
     def remove(self, running: RunningTurn) -> None:
         del self._turns[running]

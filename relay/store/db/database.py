@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 
 from relay.errors import RelayError, UnavailableError
+from relay.store.db.guard import GUARD
 from relay.store.db.postgres import Postgres
 from relay.store.db.sqlite import InMemory, Sqlite
 
@@ -47,8 +48,15 @@ class Database:
 
     async def write(self, work: Callable[[sa.Connection], T], serial: str = "") -> T:
         """Writes with the same `serial` happen one after the other, whatever their process."""
+        guard = GUARD.get()
+
+        def guarded(connection: sa.Connection) -> T:
+            if guard:
+                guard.hold(connection)
+            return work(connection)
+
         return await asyncio.wrap_future(
-            self._writers.submit(self._transaction, work, True, serial)
+            self._writers.submit(self._transaction, guarded, True, serial)
         )
 
     async def rows(self, query: sa.Executable) -> list[Any]:
@@ -83,6 +91,14 @@ class Database:
         """For a library that runs transactions of its own on this database."""
         return self._backend.engine(plain=True)
 
+    def unavailable(self, error: DBAPIError | OSError) -> UnavailableError:
+        cause = getattr(error, "orig", None) or error
+        reason = str(cause).partition("\n")[0].rstrip(".")
+        # SQLite says no more than "disk I/O error" of a quota, or of a full disk under its index.
+        if getattr(cause, "sqlite_errorname", "").startswith("SQLITE_IOERR"):
+            reason += "; its disk may be full"
+        return UnavailableError(f"The database {self.name} cannot be used: {reason}.")
+
     def close(self) -> None:
         self._locker.submit(self._backend.close).result()
         if self._engine:
@@ -104,8 +120,7 @@ class Database:
         except IntegrityError:
             raise
         except (DBAPIError, OSError) as error:
-            reason = str(getattr(error, "orig", None) or error).partition("\n")[0].rstrip(".")
-            raise UnavailableError(f"The database {self.name} cannot be used: {reason}.") from None
+            raise self.unavailable(error) from None
 
     def _open(self) -> sa.Engine:
         with self._opening:

@@ -75,6 +75,7 @@ class ConversationDetails(BaseModel):
     assistant: str | None
     model: str | None = Field(description="Null follows the server's default")
     running: bool
+    problem: str | None = Field(default=None, description="Why the running turn has to wait")
     messages: list[dict[str, Any]] = Field(description="Each has `seq`, `kind` and `time`")
 
 
@@ -110,7 +111,8 @@ async def get_conversation(
     id: str, workspace: WorkspaceDep, turns: TurnsDep
 ) -> ConversationDetails:
     running = await turns.is_running(id)
-    return _whole(await workspace.conversations.get(id), running=running)
+    conversation = await workspace.conversations.get(id)
+    return _whole(conversation, running=running, problem=turns.problem(id))
 
 
 @router.patch("/conversations/{id}", status_code=204)
@@ -222,7 +224,9 @@ def _state(turn: Turn) -> TurnState:
     )
 
 
-def _whole(conversation: StoredConversation, *, running: bool) -> ConversationDetails:
+def _whole(
+    conversation: StoredConversation, *, running: bool, problem: str | None = None
+) -> ConversationDetails:
     return ConversationDetails(
         id=conversation.id,
         title=conversation.title,
@@ -230,5 +234,6 @@ def _whole(conversation: StoredConversation, *, running: bool) -> ConversationDe
         assistant=conversation.assistant,
         model=conversation.model,
         running=running,
+        problem=problem,
         messages=[entry(seq, message) for seq, message in enumerate(conversation.messages)],
     )

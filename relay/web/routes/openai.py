@@ -19,7 +19,7 @@ from relay.protocols.history import ClientMessage
 from relay.service.workspace import Workspace
 from relay.text import listed
 from relay.web.dependencies import TurnsDep, WorkspaceDep
-from relay.web.errors import openai_error
+from relay.web.errors import error_event, openai_error
 from relay.web.identity import page_of
 
 router = APIRouter(tags=["openai"])
@@ -122,8 +122,12 @@ async def _chunks(
 
     async with aclosing(rest):
         yield chunk([_choice(None, delta={"role": "assistant", "content": first})])
-        async for piece in rest:
-            yield chunk([_choice(None, delta={"content": piece})])
+        try:
+            async for piece in rest:
+                yield chunk([_choice(None, delta={"content": piece})])
+        except RelayError as error:
+            yield error_event(error)
+            return
     if failure := _failure(completion):
         yield f"data: {json.dumps(failure[1])}\n\n"
         return
