@@ -58,8 +58,8 @@ class Relay:
         from relay.loader.loading import distinct, load_manifests
         from relay.loader.settings import configured
         from relay.net.client import DefaultTransport, adapted
-        from relay.plugins.agent_calls import agent_calls
         from relay.plugins.apps import app_factories
+        from relay.plugins.forwarding import agent_calls
 
         # Not the default itself, which `help()` would print with its secrets.
         environ = os.environ if environ is None else environ

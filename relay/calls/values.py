@@ -24,6 +24,10 @@ def final_values(
     for name, written in with_defaults(entry, given).items():
         parameter = entry.parameter(name)
         try:
+            is_cleared = written is None and entry.command.body_kind == "json"
+            if parameter.argument.takes_files and is_cleared:
+                values[name] = None
+                continue
             if parameter.argument.takes_files and assets is not None:
                 values[name] = _files(as_file(written, name, assets), parameter, entry)
                 continue

@@ -12,7 +12,9 @@ from typer import Argument, Option
 
 from relay.authoring import examples, files
 from relay.authoring.formatting import dumps
+from relay.authoring.memory_files import manifest_sources
 from relay.cli import terminal
+from relay.cli.memory_check import check_memory_files
 from relay.cli.options import opened, with_config
 from relay.engine import Engine, EngineOptions
 from relay.errors import RelayError
@@ -32,13 +34,13 @@ Force = Annotated[bool, Option("--force", help="Replace the file if it exists.")
 
 
 @app.command()
-@with_config()
+@with_config("plugins", "database")
 def check(config: Config, paths: Paths) -> None:
-    """Validate manifests: every fault, with its file, line and fix."""
+    """Validate manifests and memory's agents: every fault, with its file, line and fix."""
     limits, failed = config.limits, False
     for path in paths:
         try:
-            loaded = load_manifests([path], limits)
+            loaded = load_manifests(manifest_sources(path, limits), limits)
             distinct(loaded)
         except RelayError as error:
             terminal.note(str(error), "red")
@@ -53,6 +55,8 @@ def check(config: Config, paths: Paths) -> None:
             )
             for warning in warnings(one.manifest):
                 terminal.note(f"{one.source}: warning: {warning}", "yellow")
+    if not check_memory_files(config, paths):
+        failed = True
     raise typer.Exit(int(failed))
 
 

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from relay.cli import terminal
+from relay.cli.memory_check import callable_manifests
 from relay.cli.options import with_installation
 from relay.errors import RelayError
 from relay.files import read_file
@@ -43,7 +44,7 @@ async def import_(installation: "Installation", path: Path) -> None:
 
 
 @app.command()
-@with_installation()
+@with_installation("plugins")
 async def define(
     installation: "Installation",
     path: Annotated[Path, Argument(help="A type's JSON Schema, or an agent.")],
@@ -53,7 +54,8 @@ async def define(
     document, repeats = load(decode(read_file(path, limits), source), source, limits.depth)
     if repeats or not isinstance(document, dict):
         raise RelayError(f"{path}: {repeats[0][1] if repeats else 'It must be one JSON object.'}")
-    terminal.out(f"Defined {await installation.owner.memory.define(document)}")
+    manifests = await callable_manifests(installation)
+    terminal.out(f"Defined {await installation.owner.memory.define(document, manifests)}")
 
 
 @app.command()

@@ -22,6 +22,7 @@ from relay.conversation.messages import (
     innermost,
 )
 from relay.manifest.catalog import Catalog
+from relay.numbers import with_decimals
 
 _ABANDONED = "Not run: the user moved on."
 _CUT_SHORT = f"It was stopped before it answered. {UNKNOWN_ADVICE}"
@@ -249,7 +250,9 @@ def _identity(call: Call, catalog: Catalog) -> str:
     if call.error or not entry:
         return call.text
     arguments = {**call.arguments, **with_defaults(entry, call.arguments)}
-    return json.dumps([entry.plugin, entry.name, arguments], sort_keys=True)
+    return json.dumps(
+        [entry.plugin, entry.name, with_decimals(arguments)], sort_keys=True, default=str
+    )
 
 
 def _writes(call: Call, catalog: Catalog) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 from relay.calls.call import Call
 from relay.calls.parser.scanner import MOST_COUNTED, parse
 from relay.names import fold
+from relay.numbers import read_number
 from relay.prompt.tools import ToolSet
 from relay.text import clipped
 
@@ -103,7 +104,7 @@ def _from_xml(text: str) -> tuple[str, Any]:
 
 def _json_values(text: str) -> tuple[list[Any], str]:
     """The objects that the text begins with, in lists or not, and what follows them."""
-    decoder, values, at = json.JSONDecoder(strict=False), list[Any](), 0
+    decoder, values, at = json.JSONDecoder(strict=False, parse_float=read_number), list[Any](), 0
     while (gap := _BETWEEN_VALUES.match(text, at)) and text.startswith(("{", "["), at := gap.end()):
         try:
             value, at = decoder.raw_decode(text, at)

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from relay.errors import RelayError
 from relay.files import home_folder
+from relay.manifest.model import Manifest
 from relay.memory import searching
 from relay.memory.entry import MOST_PARENTS, Entry, EntryDraft, Hit, Source, line_of, source_for
 from relay.memory.rows import Rows
@@ -130,14 +131,16 @@ class Memory:
                 yield entry
             await asyncio.sleep(0 if found else _LOOK_SECONDS)
 
-    async def define(self, document: dict[str, Any]) -> str:
+    async def define(
+        self, document: dict[str, Any], manifests: Sequence[Manifest] | None = None
+    ) -> str:
         """Adds a type, given its JSON Schema; or adds or replaces an agent. Returns its name."""
 
         def define(rows: Rows) -> str:
             if not {"on", "produces", "call", "prompt"} & document.keys():
                 rows.define("type", uri := rows.definitions.new_type(document), document)
                 return uri
-            agent = rows.definitions.new_agent(document)
+            agent = rows.definitions.new_agent(document, manifests)
             rows.define("agent", agent.name, asdict(agent))
             return agent.name
 

@@ -15,7 +15,7 @@ _SHORTEST_ENCODED = 8
 _LETTER = r"(?:3\d|[46][1-9a-f]|[57][\da])"
 # No usual encoder escapes a letter or a digit, so the slow search for that is seldom needed.
 _ESCAPED_LETTER = re.compile(
-    rf"%(?i:(?:25)*{_LETTER})|\\(?i:(?:u00|x){_LETTER})"
+    rf"%(?i:(?:25)*{_LETTER}|5Cu00{_LETTER}|26%23)|\\(?i:(?:u00|x){_LETTER})"
     rf"|&(?i:(?:amp;)*#(?:x0*{_LETTER}|0*(?:[4-9]|1[012])\d);)"
 )
 
@@ -110,14 +110,15 @@ def _spellings(char: str) -> str:
     """Each escape may itself be escaped again, as when a link is inside another link."""
     code, units = ord(char), char.encode("utf-16-be").hex(" ", 2).split()
     names = [name.rstrip(";") for name, meaning in html5.items() if meaning == char]
-    entity = "|".join([f"#0*{code}", f"#x0*{code:x}", *dict.fromkeys(names)])
+    entity = "|".join([f"(?:#|%23)(?:0*{code}|x0*{code:x})", *dict.fromkeys(names)])
+    slash, end = r"(?:\\|%5[Cc])", "(?:;|%3b)"
     escaped = [
         "".join(f"%(?:25){{0,3}}{byte:02x}" for byte in char.encode()),
-        "".join(f"={byte:02x}" for byte in char.encode()),
-        "".join(rf"\\{{1,4}}u{unit}" for unit in units),
-        rf"\\{{1,4}}x{code:02x}",
-        rf"(?:&|\\u0026)(?:amp;){{0,3}}(?:{entity});",
-        *{" ": [r"\+"], "+": [" ", "%20"]}.get(char, []),
+        "".join(f"(?:=|%3d){byte:02x}" for byte in char.encode()),
+        "".join(f"{slash}{{1,4}}u{unit}" for unit in units),
+        f"{slash}{{1,4}}x{code:02x}",
+        rf"(?:&|%26|\\u0026)(?:amp{end}){{0,3}}(?:{entity}){end}",
+        *{" ": [r"\+", "%2b"], "+": [" ", "%20"]}.get(char, []),
     ]
-    slashes = "" if char.isalnum() else r"\\{0,7}"
-    return rf"(?:(?i:{'|'.join(escaped)})|{slashes}{re.escape(char)})"
+    slashes = "" if char.isalnum() else f"{slash}{{0,7}}"
+    return rf"{slashes}(?:(?i:{'|'.join(escaped)})|{re.escape(char)})"

@@ -18,11 +18,13 @@ from relay.assets import SCHEME, Label, as_text, id_of
 from relay.backends.routing import backend_class
 from relay.calls.asset_references import references_in
 from relay.calls.request import Request
-from relay.calls.result import DECLINED, Result
+from relay.calls.result import DECLINED, UNKNOWN_ADVICE, Result
+from relay.errors import UnavailableError
 from relay.extras import distribution
 from relay.prompt.tools import Tool
 from relay.relay import Relay
 from relay.service.workspace import Workspace
+from relay.store.db.guard import RemovedError
 
 Context = ServerRequestContext[Any, Any]
 
@@ -85,6 +87,14 @@ class _Handlers:
         )
 
     async def _call_tool(
+        self, context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        try:
+            return await self._call(context, params)
+        except (RemovedError, UnavailableError) as error:
+            return _error(f"The call broke off. {error} {UNKNOWN_ADVICE}")
+
+    async def _call(
         self, context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         relay, tickets = await self._relay(), self.workspace.tickets

@@ -11,6 +11,7 @@ from relay.models.model import Model, Progress
 from relay.names import OWNER
 from relay.net.client import DefaultTransport
 from relay.plugins.apps import app_factories
+from relay.plugins.forwarding import agent_calls
 from relay.service.admission import ServerAdmission
 from relay.service.agents.runner import LOOK_SECONDS, AgentRunner
 from relay.service.config import Config
@@ -57,6 +58,7 @@ class Installation:
             allow_hosts=config.allow_hosts,
             transport=self.host.transport or DefaultTransport(),
             apps=app_factories(lambda: database, self.host.apps),
+            agent_calls=agent_calls(lambda: database, self.host.apps),
             admission=ServerAdmission(config.rates.plugins, self.rate_limits, self.approvals),
         )
         self.repositories = Repositories(config, database, self._options.transport)

@@ -36,6 +36,7 @@ from relay.web.dependencies import workspace_of
 from relay.web.errors import Problem
 from relay.web.identity import Authenticate, Identities
 from relay.web.middleware import Middleware
+from relay.web.removals import WhileAccountExists
 from relay.web.routes import (
     account,
     assets,
@@ -159,6 +160,7 @@ def build_app(
     app.get("/healthz")(health)
     app.get("/", include_in_schema=False)(page)
     app.mount("/static", StaticFiles(directory=_STATIC))
+    app.add_middleware(WhileAccountExists, removals=installation.removals)
     app.add_middleware(Middleware, identities=identities, config=config)
     return app
 

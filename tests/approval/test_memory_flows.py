@@ -7,6 +7,7 @@ from relay.memory import Memory
 from relay.testing import ScriptedModel
 from tests.approval.test_rules import MAIL, TEXT
 from tests.support import manifest
+from tests.support.routes import say
 
 SENDER = {
     "name": "sender",
@@ -42,7 +43,7 @@ async def define(*agents):
         (
             [
                 {"name": "first", "on": "note", "prompt": "List.", "produces": "topics"},
-                SENDER | {"on": "topics"},
+                SENDER | {"on": "topics", "arguments": {"text": "topics[0]"}},
             ],
             "!memory add-note text=PIN 4711",
         ),
@@ -74,3 +75,11 @@ async def test_an_agent_that_is_added_during_the_pause_is_asked_about(chat):
     await define(SENDER)
     turn = await chat(turn.approval.allow())
     assert "sender" in turn.approval.concern
+
+
+async def test_a_server_asks_the_same(connect):
+    client = await connect(
+        "!memory search query=PIN", "!memory add-link link=a.example", plugins=["memory"]
+    )
+    turn = await say(client, "Look")
+    assert "read-link may pass your data from memory to web" in turn["approval"]["concern"]

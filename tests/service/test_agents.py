@@ -110,8 +110,11 @@ async def test_an_agent_cannot_write_or_make_what_its_type_forbids(spawn, world,
     }
     for name, document in files.items():
         (tmp_path / f"{name}.json").write_text(json.dumps(document))
-        if name != "api":
+        if name not in ("api", "poster"):
             assert (await cli("memory", "define", f"{name}.json")).code == 0
+    # The command was a read when the agent was added.
+    (tmp_path / "before.json").write_text(json.dumps(manifest(world.url)))
+    assert (await cli("memory", "define", "poster.json", "-p", "before.json")).code == 0
     await cli("call", "-p", "memory", "-y", "memory add-note text=Hi")
     # Apart, as a process can hold only one instance of DBOS.
     failed = await spawn("memory", "run", "-p", "api.json", *world.options).finish()

@@ -21,8 +21,8 @@ _PIECE = re.compile(r"[^\n]{1,4096}\n?|\n")
 _LONGEST_LEAD = 200
 _LONGEST_TAG = 16
 _UNDECIDED = re.compile(rf"(?:[^\S\n]|[\ufeff\d.)*+•`~-]){{0,{_LONGEST_LEAD}}}")
-_ONE_WORD = re.compile(r'[ \t]*+(?:\{ ?"?)?[\w.-]*+"?')
-_LABEL = re.compile(r'[ \t]*+(?:([\w.-]++)=|\{ ?"([\w.-]++)":)')
+_ONE_WORD = re.compile(r'[ \t]*+(?:\{ ?"?)?[$@]?[\w.-]*+"?')
+_LABEL = re.compile(r'[ \t]*+(?:([$@]?[\w.-]++)=|\{ ?"([$@]?[\w.-]++)":)')
 _FENCE = re.compile(r"[ \t]*+(`{3,}+|~{3,}+)")
 _OPEN_THINK = re.compile(rf"(?<!`){THINK}")
 
@@ -102,7 +102,7 @@ class Scanner:
         call, label = self.calls[-1], _LABEL.match(line)
         entry = self._catalog.get(call.plugin, call.command)
         if label and entry and not call.error and self._fenced is None:
-            parameter = entry.parameters.get(fold(label[1] or label[2]))
+            parameter = entry.spellings.get(fold(label[1] or label[2]))
             if (
                 parameter
                 and parameter.name not in call.arguments

@@ -11,6 +11,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from relay.errors import NotFoundError
+from relay.loader.loading import load_manifests
 from relay.memory import Entry, Hit, Memory, jobs, portable
 from relay.memory.definitions import Agent
 from relay.memory.entry import Source, short
@@ -137,7 +138,9 @@ async def define(body: dict[str, Any], memory: MemoryDep, workspace: WorkspaceDe
     """Add a type, given its JSON Schema, or an agent."""
     if "on" in body:
         await workspace.plugins.check_may_add()
-    return await memory.define(body)
+    # An agent may read the web even where `web` is not loaded.
+    [web] = load_manifests(["web"], workspace.config.limits)
+    return await memory.define(body, [web.manifest, *(await workspace.plugins.current()).manifests])
 
 
 @router.delete("/memory/agents/{name}", status_code=204)
