@@ -14,6 +14,7 @@ from relay.assets import Asset, AssetStore, MemoryAssets, Provenance, file_name,
 from relay.backends.backend import App, Backend, Plan, Resources
 from relay.backends.forwards import forwards_of
 from relay.backends.http.request_builder import linked
+from relay.backends.mcp.servers import McpServers, Network
 from relay.backends.routing import backend_class
 from relay.calls.asset_references import TooManyAssetsError, named_assets
 from relay.calls.call import Call, Caller
@@ -30,6 +31,7 @@ from relay.manifest.catalog import Catalog
 from relay.manifest.members import assistant_named, is_callable, members
 from relay.manifest.model import RESERVED_NAMES, Manifest
 from relay.manifest.plugin import Plugin, UnconfiguredError
+from relay.names import fold
 from relay.net.client import Client, DefaultTransport
 from relay.net.exchange import Transport
 from relay.net.masking import Mask
@@ -64,6 +66,7 @@ class EngineOptions:
     apps: Mapping[str, Callable[[], App]] = field(default_factory=dict)
     grants: Grants = field(default_factory=MemoryGrants)
     admission: Admission | None = None
+    servers: McpServers = field(default_factory=McpServers)
     agent_calls: AgentCalls = no_agent_calls
 
 
@@ -88,9 +91,17 @@ class Engine:
             Client(options.transport, allowed, self.limits, mask), options.grants, mask
         )
         self._resources = Resources(
-            self.limits, mask, self.client, options.assets, options.apps, self.prompts.search
+            self.limits,
+            mask,
+            self.client,
+            options.assets,
+            options.apps,
+            self.prompts.search,
+            options.servers,
+            Network(options.transport, allowed, self.limits),
         )
         self._by_name = {one.name: one for one in (*map(Plugin, helpers), *plugins)}
+        self._outages = {fold(one.name): one.outage for one in plugins if one.outage}
         self._backends: dict[str, Backend] = {}
         self._for_assistants: dict[str, Engine] = {}
 
@@ -125,6 +136,8 @@ class Engine:
             call = parse_one(call, self.catalog, self.limits)
         budget = min(self.limits.budget, caller.budget or self.limits.budget)
         entry = self.catalog.get(call.plugin, call.command)
+        if entry is None and (outage := self._outages.get(fold(call.plugin))):
+            return Result(call, "failed", outage)
         if call.error or entry is None:
             problem = call.error or unknown_command(call.plugin, call.command, self.catalog)
             return self._invalid(call, [problem], budget)
@@ -199,7 +212,13 @@ class Engine:
         own = source if plan.entry.plugin not in RESERVED_NAMES else None
         sources = filter(None, {own, output.whole.source if output.whole else None, *plan.carried})
         return Result(
-            plan.call, output.status, text, plan.request, tuple(kept), tuple(sorted(sources))
+            plan.call,
+            output.status,
+            text,
+            plan.request,
+            tuple(kept),
+            tuple(sorted(sources)),
+            output.form,
         )
 
     def parse(self, output: str) -> list[Call]:

@@ -13,6 +13,7 @@ _MODULES = {
     "database": ("sqlalchemy", "alembic", "starlette", "httpx", "dateparser", "filelock"),
     "html": ("trafilatura",),
     "local": ("xllamacpp", "gguf", "huggingface_hub", "openai"),
+    "mcp": ("mcp", "mcp_types", "httpx2"),
     "oauth": ("authlib",),
     "openai": ("openai",),
     "providers": ("pydantic_ai", "openai", "anthropic", "google.genai"),

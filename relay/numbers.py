@@ -67,3 +67,11 @@ def with_decimals(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: with_decimals(item) for key, item in value.items()}
     return value
+
+
+def rounded_by_floats(value: Any) -> str | None:
+    """The first number in it that a plain float would change."""
+    if isinstance(value, Number):
+        return value.text if Decimal(value.text) != Decimal(repr(float(value))) else None
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return next(filter(None, map(rounded_by_floats, items)), None)

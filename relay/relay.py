@@ -52,8 +52,12 @@ class Relay:
         apps: Mapping[str, "App"] | None = None,
         database: str | None = None,
     ) -> Self:
-        """Each source is a file, a folder, a bundled plugin's name, or a manifest as a dict."""
+        """Each source is a file, a folder, a bundled plugin's name, or a manifest as a dict.
+
+        A file or dict may also list MCP servers, which are then asked for their tools.
+        """
         # Imported late, so that a program pays for the engine only once it loads a plugin.
+        from relay.address import AllowedHosts
         from relay.engine import Engine, EngineOptions
         from relay.loader.loading import distinct, load_manifests
         from relay.loader.settings import configured
@@ -66,9 +70,16 @@ class Relay:
         limits = limits or Limits()
         limits = limits if budget is None else replace(limits, budget=budget)
         plugins = [
-            configured(manifest, environ, settings or {}, secrets or {})
-            for manifest in distinct(load_manifests(sources, limits, apps or ()))
+            replace(
+                configured(one.manifest, environ, settings or {}, secrets or {}), server=one.server
+            )
+            for one in distinct(load_manifests(sources, limits, apps or (), environ))
         ]
+        hosts, own_transport = list(allow_hosts), adapted(transport) if transport else None
+        if any(plugin.server for plugin in plugins):
+            from relay.backends.mcp.discovery import discovered
+
+            plugins = discovered(plugins, own_transport, AllowedHosts.parse(hosts), limits)
         closing, home = AsyncExitStack(), home_folder(environ)
 
         @cache
@@ -83,8 +94,8 @@ class Relay:
         options = EngineOptions(
             limits=limits,
             prompts=prompts,
-            allow_hosts=list(allow_hosts),
-            transport=adapted(transport) if transport else DefaultTransport(),
+            allow_hosts=hosts,
+            transport=own_transport or DefaultTransport(),
             assets=assets or MemoryAssets(),
             apps=app_factories(opened_database, apps or {}),
             agent_calls=agent_calls(opened_database, apps or {}),
@@ -95,6 +106,7 @@ class Relay:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.engine.options.servers.aclose()
         await self.engine.options.transport.aclose()
         await self._closing.aclose()
 

@@ -2,9 +2,10 @@
 
 import asyncio
 import time
+import uuid
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from relay.approval.consent import Approve, Consent
 from relay.approval.gate import Gate
@@ -12,6 +13,7 @@ from relay.approval.trail import trail_of
 from relay.backends.assistant.inner_turn import Asker, AssistantBackend, outermost
 from relay.backends.backend import Plan
 from relay.calls.call import Caller
+from relay.calls.form import Answer
 from relay.calls.request import Request
 from relay.calls.result import Result
 from relay.conversation.conversation import Conversation
@@ -66,6 +68,8 @@ class CallStep:
         caller, action = self._caller(), self.action
         if isinstance(action, Delegate):
             ends = [await self._resume(action.index, caller, tell)]
+        elif action.approved and action.answer:
+            ends = [await self._answer(action.approved, action.answer, caller, tell)]
         else:
             runs = (self._execute(index, action.approved, caller, tell) for index in action.indexes)
             ends = await asyncio.gather(*runs)
@@ -94,7 +98,29 @@ class CallStep:
             return allowed
 
         result = await self.engine.execute(call, approve, caller, self._asker(index, tell))
-        return gate.question or self._outcome(index, result, time.monotonic() - began)
+        return gate.question or self._end(index, result, time.monotonic() - began)
+
+    async def _answer(
+        self, asked: Approval, answer: Answer, caller: Caller, tell: _Tell
+    ) -> Outcome | Approval:
+        """Goes on with a call whose server asked the user something."""
+        index, began = asked.index, time.monotonic()
+        call = self.action.reply.calls[index]
+        plan = await self.engine.plan(call, caller, self._asker(index, tell))
+        if not isinstance(plan, Plan) or plan.request.digest != asked.digest:
+            text = f"{call.plugin} changed while its question was open, so it got no answer."
+            return Outcome(index, call, "failed" if asked.effect == "read" else "unknown", text)
+        if asked.effect != "read":
+            await self.append(self.conversation, Started(index))
+        result = await self.engine.resume(replace(plan, answer=answer))
+        return self._end(index, result, time.monotonic() - began)
+
+    def _end(self, index: int, result: Result, seconds: float) -> Outcome | Approval:
+        if not result.form or not result.request:
+            return self._outcome(index, result, seconds)
+        request, concern = result.request, f"{result.call.plugin} asks: {result.form.message}"
+        asked = uuid.uuid4().hex, index, result.call, request.effect, str(request), request.digest
+        return Approval(*asked, concern, form=result.form)
 
     async def _resume(self, index: int, caller: Caller, tell: _Tell) -> Outcome | Approval:
         """Goes on with an assistant that was asked before a pause or a crash."""

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, unquote
 import httpx
 
 from relay.assets import Asset, MemoryAssets
+from relay.authoring.sample_server import SampleServer
 from relay.calls.call import Caller
 from relay.calls.request import Request
 from relay.calls.result import Result
@@ -17,7 +18,7 @@ from relay.engine import Engine, EngineOptions
 from relay.limits import Limits
 from relay.loader.settings import with_stand_ins
 from relay.manifest.members import is_callable
-from relay.manifest.model import Command, Example, Manifest
+from relay.manifest.model import CALL, Command, Example, Manifest
 from relay.net.client import adapted
 from relay.relay import Relay
 from relay.text import clipped, compact_json
@@ -45,10 +46,14 @@ async def offline(manifest: Manifest, limits: Limits) -> AsyncIterator[ExampleRe
     for command in manifest.commands if is_callable(manifest) else ():
         for example in command.examples:
             # The transport connects to nothing, so any host may be named.
-            hosts = [] if manifest.service else [plugin.origin(command).authority]
+            hosts = [] if manifest.service or manifest.mcp else [plugin.origin(command).authority]
             transport = adapted(httpx.MockTransport(_sample_replies(example)))
             options = EngineOptions(
-                limits=limits, allow_hosts=hosts, transport=transport, assets=_SampleAssets()
+                limits=limits,
+                allow_hosts=hosts,
+                transport=transport,
+                assets=_SampleAssets(),
+                servers=SampleServer(command, example),
             )
             relay = Relay(Engine([plugin], options))
             caller = Caller(now=EXAMPLE_TIME)
@@ -108,7 +113,7 @@ def _request_problem(example: Example, request: Request, base: str) -> str | Non
     if "body" not in example.model_fields_set:
         return None
     sent = request.body.decode(errors="replace")
-    is_json = "json" in request.headers.get("Content-Type", "")
+    is_json = request.method == CALL or "json" in request.headers.get("Content-Type", "")
     if example.body == (
         json.loads(sent) if is_json and not isinstance(example.body, str) else sent
     ):

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from relay.assets import AssetStore, Provenance
 from relay.backends.http.request_builder import build_request
+from relay.backends.mcp.servers import McpServers, Network
 from relay.calls.call import Call, Caller
+from relay.calls.form import Answer
 from relay.calls.request import Request
 from relay.limits import Limits
 from relay.manifest.catalog import CatalogEntry
@@ -34,6 +36,8 @@ class Resources:
     assets: AssetStore
     apps: Mapping[str, Callable[[], App]]
     search: Search
+    servers: McpServers
+    network: Network
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ class Plan:
     """Where the assets in its arguments came from."""
     asker: "Asker | None"
     """The turn that made the call, if a turn did."""
+    answer: Answer | None = None
+    """Set if the call goes on after a question to the user."""
 
 
 class Backend(ABC):

@@ -9,6 +9,7 @@ from relay.manifest.model import Manifest
 BACKENDS = {
     "http": "relay.backends.http.backend:HttpBackend",
     "remote assistant": "relay.backends.assistant.remote:RemoteAssistantBackend",
+    "mcp": "relay.backends.mcp.backend:McpBackend",
     "app": "relay.backends.app:AppBackend",
     "builtin:assets": "relay.backends.assets:AssetsBackend",
     "builtin:commands": "relay.backends.commands:CommandsBackend",
@@ -20,6 +21,8 @@ BACKENDS = {
 def backend_class(manifest: Manifest) -> type[Backend]:
     if manifest.service:
         name = BACKENDS.get(manifest.api_url, BACKENDS["app"])
+    elif manifest.mcp:
+        name = BACKENDS["mcp"]
     else:
         name = BACKENDS["remote assistant" if manifest.assistant else "http"]
     found: type[Backend] = resolve_name(name)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from relay.assets import Asset, Provenance
 from relay.calls.call import Call
+from relay.calls.form import Form
 from relay.calls.request import Request
 
 Status = Literal["ok", "invalid", "failed", "pending", "denied", "unknown"]
@@ -24,3 +25,5 @@ class Result:
     """What was kept of the reply."""
     sources: tuple[Provenance, ...] = ()
     """The plugins whose data may be in `text`."""
+    form: Form | None = None
+    """The question of an MCP server, for which a turn pauses."""

@@ -2,8 +2,10 @@
 
 import asyncio
 import io
+import os
 import sys
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -40,13 +42,17 @@ def check(config: Config, paths: Paths) -> None:
     limits, failed = config.limits, False
     for path in paths:
         try:
-            loaded = load_manifests(manifest_sources(path, limits), limits)
+            loaded = load_manifests(manifest_sources(path, limits), limits, environ=_named(path))
             distinct(loaded)
         except RelayError as error:
             terminal.note(str(error), "red")
             failed = True
             continue
         for one in loaded:
+            if one.server:
+                verdict = one.server.problem or f"ok, {one.manifest.name} is an MCP server"
+                terminal.out(f"{one.source}: {verdict}")
+                continue
             text = Relay(Engine([Plugin(one.manifest)], EngineOptions(limits=limits))).prompt()
             estimate = tokens_in(text)
             size = f"{len(text):,} characters, about {estimate:,} tokens"
@@ -58,6 +64,10 @@ def check(config: Config, paths: Paths) -> None:
     if not check_memory_files(config, paths):
         failed = True
     raise typer.Exit(int(failed))
+
+
+def _named(path: str) -> Mapping[str, str] | None:
+    return None if os.path.isdir(path) else os.environ
 
 
 @app.command()
@@ -81,7 +91,7 @@ def new(
 @with_config("allow_hosts")
 def import_(
     config: Config,
-    spec: Annotated[str, Argument(help="Swagger, OpenAPI or ai-plugin.json: a file or a URL.")],
+    spec: Annotated[str, Argument(help="OpenAPI or ai-plugin.json, or the URL of an MCP server.")],
     output: Annotated[
         Path | None, Option("--output", "-o", help="Default: standard output.")
     ] = None,
@@ -92,7 +102,7 @@ def import_(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Make a manifest from an OpenAPI document."""
+    """Make a manifest from an OpenAPI document or an MCP server."""
     importer = Importer(config.limits, config.allow_hosts, name, api_url, only or ())
     imported = asyncio.run(importer.from_source(spec))
     manifest = imported.manifest

@@ -18,6 +18,7 @@ from relay.cli import (
     memory,
     registry,
     serve,
+    servers,
     terminal,
 )
 from relay.cli.chat import command as chat
@@ -28,7 +29,7 @@ _HEADINGS = {
     "Use plugins": "chat serve mcp call prompt",
     "Write a plugin": "new import check test eval",
     "Get and share plugins": "search install upgrade list remove lock publish",
-    "Set up a plugin": "configure connect",
+    "Set up a plugin": "configure connect accept",
     "Your data": "history permissions save memory",
     "Run a server for others": "user approvals rotate-key",
 }
@@ -51,7 +52,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (admin, authoring, call, chat, connect, evaluate, history, registry, serve):
+for module in (admin, authoring, call, chat, connect, evaluate, history, registry, serve, servers):
     app.add_typer(module.app)
 app.add_typer(memory.app, name="memory")
 

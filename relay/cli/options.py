@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from relay.cli import terminal
+from relay.cli.trust import ask_for_trust
 from relay.formats.call_format import FormatName
 from relay.models.apis import Api
 from relay.service.config import Config, read_config
@@ -34,7 +35,7 @@ _OPTIONS = {
         list[str],
         "--plugin",
         "-p",
-        help="A manifest, a folder of them, or a bundled plugin. Repeats.",
+        help="A manifest, a folder of them, a bundled plugin or a list of MCP servers. Repeats.",
     ),
     "allow_hosts": _option(
         list[str],
@@ -91,7 +92,10 @@ def with_config(*names: str, only_these: bool = False) -> Callable[[Handler], Ha
         def run(**arguments: Any) -> None:
             given = {name: arguments.pop(name) for name in names}
             is_only = only_these and bool(given["plugins"])
-            command(read_config(arguments.pop("config"), only_these=is_only, **given), **arguments)
+            config = read_config(arguments.pop("config"), only_these=is_only, **given)
+            if "plugins" in names and config.found_here and terminal.interactive():
+                asyncio.run(ask_for_trust(config))
+            command(config, **arguments)
 
         # Typer reads a command's options from its signature.
         _, *own = inspect.signature(command).parameters.values()

@@ -1,11 +1,13 @@
 """The entries of a conversation. The list only grows: it is the state and the audit trail."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
 from relay.assets import Label, Provenance
 from relay.calls.call import Call, ToolCall
+from relay.calls.form import Form
 from relay.calls.request import Permission
 from relay.calls.result import Result, Status
 from relay.manifest.effects import Effect
@@ -88,6 +90,8 @@ class Decision(Message):
     approve: bool
     reason: str = ""
     always: bool = False
+    answers: dict[str, Any] | None = None
+    """The values for an approval's `form`."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,11 @@ class Approval(Message):
     concern: str | None = None
     grants: tuple[Permission, ...] = ()
     """What `always` would allow. Empty if it can only be allowed once."""
+    form: Form | None = None
+    """Set if the call was sent, and its server asks this before it goes on."""
+
+    def answer(self, answers: Mapping[str, Any]) -> Decision:
+        return Decision(self.id, approve=True, answers=dict(answers))
 
     def allow(self, *, always: bool = False) -> Decision:
         return Decision(self.id, approve=True, always=always)

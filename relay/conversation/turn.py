@@ -3,8 +3,10 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from relay.calls.call import Call
+from relay.calls.form import Answer
 from relay.calls.result import DECLINED, UNKNOWN_ADVICE
 from relay.calls.validation import with_defaults
 from relay.conversation.messages import (
@@ -26,6 +28,7 @@ from relay.numbers import with_decimals
 
 _ABANDONED = "Not run: the user moved on."
 _CUT_SHORT = f"It was stopped before it answered. {UNKNOWN_ADVICE}"
+_UNANSWERED = f"The user did not answer the server's question. {UNKNOWN_ADVICE}"
 _REPEATED = "Not run: you already made this call. Do not make it again; answer from its result."
 
 
@@ -42,6 +45,8 @@ class Run:
     reply: ModelMessage
     indexes: Sequence[int]
     approved: Approval | None = None
+    answer: Answer | None = None
+    """The user's answer to the form in `approved`."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +103,8 @@ def steps_of(messages: Sequence[Message]) -> list[Step]:
                 steps[-1].outcomes[message.index] = message
             case Approval() if steps:
                 steps[-1].approvals[message.index] = message
+                if message.form:  # The write is not lost: its server waits for the user.
+                    steps[-1].started.discard(message.index)
             case Decision() if steps:
                 steps[-1].decisions[message.approval] = message
             case Started() if steps:
@@ -186,8 +193,11 @@ def abandoned(messages: Sequence[Message]) -> list[Message]:
             call, inner = step.reply.calls[index], step.inner.get(index, [])
             ends += (Nested(index, end) for end in abandoned(inner))
             has_written = any(isinstance(innermost(one), Started) for one in inner)
+            asked = step.approvals.get(index)
             if index in step.started:
                 ends.append(_lost(step, index))
+            elif asked and asked.form and asked.effect != "read":
+                ends.append(Outcome(index, call, "unknown", _UNANSWERED))
             elif inner and (has_written or not waiting(inner)):
                 ends.append(Outcome(index, call, "unknown", _CUT_SHORT))
             else:
@@ -205,6 +215,10 @@ def _next_calls(step: Step, turn: Sequence[Message], catalog: Catalog, is_held: 
     if approval := step.approvals.get(first):
         if not (decision := step.decisions.get(approval.id)):
             return Finish(approval)
+        if approval.form:
+            action: Literal["accept", "decline"] = "accept" if decision.approve else "decline"
+            answer = Answer(approval.form, action, decision.answers or {})
+            return Run(step.reply, [first], approval, answer)
         if decision.approve:
             return Run(step.reply, [first], approval)
         text = f"{DECLINED} Their reason: {decision.reason}" if decision.reason else DECLINED

@@ -51,7 +51,7 @@ def ready_case(
         folder / one if isinstance(one, str) and one not in bundled_manifests() else one
         for one in case.plugins or ()
     )
-    manifests = distinct(load_manifests(sources, limits)) or usual
+    manifests = [one.manifest for one in distinct(load_manifests(sources, limits))] or usual
     api = _read_api(folder / case.api, limits) if isinstance(case.api, str) else case.api
     transport = adapted(httpx.MockTransport(ScriptedApi(api or {})))
     options = EngineOptions(limits=limits, prompts=prompts, transport=transport)

@@ -2,15 +2,19 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urljoin
 
-from relay.address import AddressError, AllowedHosts, origin_of
+from relay.address import AddressError, AllowedHosts, Reach, origin_of
+from relay.backends.mcp.errors import ServerError
+from relay.backends.mcp.servers import Network
 from relay.calls.request import Request
 from relay.errors import RelayError
 from relay.files import read_file
+from relay.importers.mcp_server import import_server
 from relay.importers.openapi import wording
 from relay.importers.openapi.conversion import Imported, import_document
 from relay.importers.openapi.document import Document, Json, mapping, read_document
@@ -21,8 +25,9 @@ from relay.loader.loading import faults_in
 from relay.manifest.model import Manifest
 from relay.manifest.plugin import Plugin
 from relay.net.client import Client, DefaultTransport
-from relay.net.exchange import Deadline, Failure
+from relay.net.exchange import Deadline, Failure, Hop, NotSentError, RawReply
 from relay.net.masking import Mask
+from relay.replies.streams import EVENT_STREAM
 
 
 @dataclass(frozen=True)
@@ -37,9 +42,40 @@ class Importer:
 
     async def from_source(self, source: str) -> Imported:
         if "://" in source:
-            return await self.from_bytes(*await self.fetch(source, source), origin=source)
+            return await self.from_address(source)
         data = read_file(Path(source), self.limits)
         return await self.from_bytes(data, source, path=_absolute(source))
+
+    async def from_address(self, url: str) -> Imported:
+        """A description of an API, or else an MCP server."""
+        try:
+            data, address = await self.fetch(url, url if self.trusts_origin else None)
+            return await self.from_bytes(data, address, origin=url)
+        except RelayError as error:
+            try:
+                return await self._from_server(url)
+            except AddressError:
+                raise error from None
+            except ServerError as refusal:
+                if refusal.status not in (401, 403):
+                    raise error from None
+            raise RelayError(
+                f"{error} If it is an MCP server, give --name NAME and set RELAY_NAME__TOKEN."
+            ) from None
+
+    async def _from_server(self, url: str) -> Imported:
+        network = Network(DefaultTransport(), AllowedHosts.parse(self.allow_hosts), self.limits)
+        try:
+            return await import_server(
+                url,
+                network,
+                name=self.name,
+                only=self.only,
+                environ=os.environ if self.trusts_origin else {},
+                is_trusted=self.trusts_origin,
+            )
+        finally:
+            await network.transport.aclose()
 
     async def from_bytes(
         self, data: bytes, source: str, origin: str | None = None, path: Path | None = None
@@ -77,7 +113,7 @@ class Importer:
         own = Manifest.model_validate({"apiURL": "{url}", "settings": [{"name": "url"}]})
         site = Plugin(own, {"url": urljoin(written, "/")} if written else {})
         limits = replace(self.limits, reply_bytes=self.limits.file_bytes)
-        transport = DefaultTransport()
+        transport = _WithoutStreams()
         client = Client(transport, AllowedHosts.parse(self.allow_hosts), limits, Mask([]))
         request = Request(plugin="", command="", effect="read", method="GET", url=url, headers={})
         try:
@@ -110,6 +146,17 @@ class Importer:
             api_url=self.api_url,
             only=self.only,
         )
+
+
+class _WithoutStreams(DefaultTransport):
+    """An MCP server may answer a GET with a stream that never ends."""
+
+    @asynccontextmanager
+    async def open(self, hop: Hop, reach: Reach, connect_seconds: float) -> AsyncIterator[RawReply]:
+        async with super().open(hop, reach, connect_seconds) as reply:
+            if reply[1].get("content-type", "").startswith(EVENT_STREAM):
+                raise NotSentError("it answers with a stream of events, not a document")
+            yield reply
 
 
 def _absolute(source: str) -> Path:

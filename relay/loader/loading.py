@@ -12,9 +12,11 @@ from relay.errors import Fault, ManifestError, RelayError
 from relay.files import bundled_folder, read_file
 from relay.limits import Limits
 from relay.loader.reader import examine, read_manifest
+from relay.loader.server_file import read_servers
 from relay.loader.structure import Structure
 from relay.manifest.model import Manifest
-from relay.manifest.source import Finding
+from relay.manifest.server import ServerEntry
+from relay.manifest.source import Finding, decode
 from relay.names import fold, suggestion
 
 ManifestSource = str | os.PathLike[str] | Mapping[str, Any]
@@ -25,17 +27,30 @@ EXAMPLE = "example-team"
 class Loaded:
     source: str
     manifest: Manifest
+    server: ServerEntry | None = None
 
 
 def load_manifests(
-    sources: Iterable[ManifestSource], limits: Limits, apps: Collection[str] = ()
+    sources: Iterable[ManifestSource],
+    limits: Limits,
+    apps: Collection[str] = (),
+    environ: Mapping[str, str] | None = None,
 ) -> list[Loaded]:
-    """Raises one `ManifestError` with the faults of them all."""
+    """Raises one `ManifestError` with the faults of them all.
+
+    With `environ`, a source may also be a list of MCP servers. A file in a folder never is.
+    """
     loaded: list[Loaded] = []
     faults: list[Fault] = []
-    for name, data in _documents(sources, limits):
+    for name, data, path, was_named in _documents(sources, limits):
         try:
-            loaded.append(Loaded(name, parse_manifest(data, name, limits, apps)))
+            servers = None
+            if was_named and environ is not None:
+                servers = read_servers(decode(data, name), name, path, environ, limits.depth)
+            if servers is None:
+                loaded.append(Loaded(name, parse_manifest(data, name, limits, apps)))
+            else:
+                loaded += (Loaded(name, manifest, server) for manifest, server in servers)
         except ManifestError as error:
             faults += error.faults
     if faults:
@@ -67,14 +82,14 @@ def helper_manifests() -> list[Manifest]:
     return [Manifest.model_validate_json(path.read_bytes()) for path in paths]
 
 
-def distinct(loaded: Iterable[Loaded]) -> list[Manifest]:
+def distinct(loaded: Iterable[Loaded]) -> list[Loaded]:
     by_name: dict[str, Loaded] = {}
     for one in loaded:
         other = by_name.setdefault(fold(one.manifest.name), one)
         if other.manifest != one.manifest:
             both = f"{other.source} and {one.source}"
             raise RelayError(f"{both} are both named `{one.manifest.name}`; rename one.")
-    return [one.manifest for one in by_name.values()]
+    return list(by_name.values())
 
 
 def bundled_manifests() -> dict[str, Path]:
@@ -87,12 +102,21 @@ def bundled_descriptions() -> dict[str, str]:
     return {name: json.loads(path.read_bytes())["description"] for name, path in files}
 
 
-def _documents(sources: Iterable[ManifestSource], limits: Limits) -> Iterator[tuple[str, bytes]]:
+def _documents(
+    sources: Iterable[ManifestSource], limits: Limits
+) -> Iterator[tuple[str, bytes, Path | None, bool]]:
+    """Each with its name, its file, and whether it was named itself and not found in a folder."""
     for source in sources:
         if isinstance(source, Mapping):
-            yield f"<{source.get('name', 'manifest')}>", json.dumps(source, indent=1).encode()
+            name = f"<{source.get('name', 'manifest')}>"
+            yield name, json.dumps(source, indent=1).encode(), None, True
         else:
-            yield from ((str(path), read_file(path, limits)) for path in files_of(source))
+            for path in files_of(source):
+                yield str(path), read_file(path, limits), path, is_named(path, source)
+
+
+def is_named(path: Path, source: str | os.PathLike[str]) -> bool:
+    return path == Path(source).expanduser()
 
 
 def files_of(source: str | os.PathLike[str]) -> list[Path]:

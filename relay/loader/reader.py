@@ -10,6 +10,7 @@ from relay.loader.assistant_file import examine_declaration, is_declaration
 from relay.loader.structure import Structure
 from relay.manifest.assistant import AssistantManifest
 from relay.manifest.model import Manifest
+from relay.manifest.server import listed_servers
 from relay.manifest.source import Finding, decode, lines_of, load
 
 
@@ -27,6 +28,12 @@ def read_manifest(
         raise ManifestError([Fault(source, 1, "A manifest is one JSON object, in `{` and `}`.")])
     if "openapi" in document or "swagger" in document:
         message = "This is an OpenAPI document, not a manifest; convert it with `relay import`."
+        raise ManifestError([Fault(source, 1, message)])
+    if "commands" not in document and listed_servers(document):
+        message = (
+            "This is a list of MCP servers, which may start programs. "
+            "Relay reads one only from a file that is itself named with -p."
+        )
         raise ManifestError([Fault(source, 1, message)])
     try:
         json.dumps(document, ensure_ascii=False).encode()

@@ -15,6 +15,7 @@ from relay.loader.connection_rules import (
     header_findings,
     or_add,
 )
+from relay.loader.mcp_rules import mcp_findings
 from relay.loader.reply_rules import reply_findings
 from relay.manifest.catalog import Catalog, CatalogEntry
 from relay.manifest.model import PLACEHOLDER, Argument, Command, Manifest, Setting
@@ -36,6 +37,7 @@ def findings(manifest: Manifest) -> Iterator[Finding]:
     yield from _repeats(("settings",), manifest.settings)
     yield from _repeats(("commands",), manifest.commands)
     yield from connection_findings(manifest)
+    yield from mcp_findings(manifest)
     broken = list(_schema_faults(("$defs",), {"$defs": manifest.defs}, manifest))
     if manifest.defs and not broken:
         everything = [{"$ref": DEFS + name} for name in manifest.defs]

@@ -4,11 +4,12 @@
 faulty manifest can still be searched for its other faults.
 """
 
+import hashlib
 import re
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from relay.manifest.effects import Effect
 
@@ -29,6 +30,8 @@ BodyKind = Literal["json", "form", "multipart", "raw"]
 
 PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 BUILTIN = "builtin:"
+CALL = "CALL"
+"""In place of an HTTP method, for an MCP server's tool."""
 RESERVED_NAMES = ("assets", "commands")
 SECRET_NAMES = ("token", "username", "password")
 CLIENT_NAMES = ("client_id", "client_secret")
@@ -173,6 +176,8 @@ class Command(Node):
     pagination: Pagination | None = None
     poll: Poll | None = None
     examples: list[Example] = []
+    tool: str | None = None
+    pin: str | None = None
 
     @field_validator("method")
     @classmethod
@@ -182,6 +187,10 @@ class Command(Node):
     @property
     def effect(self) -> Effect:
         return self.stated_effect or _EFFECTS.get(self.method, "write")
+
+    @property
+    def tool_name(self) -> str:
+        return self.tool or self.name
 
     @cached_property
     def placeholders(self) -> list[str]:
@@ -246,8 +255,17 @@ class Manifest(Node):
     stated_private: bool | None = Field(default=None, alias="private")
     defs: dict[str, dict[str, Any]] = Field(default={}, alias="$defs")
     assistant: bool = False
+    mcp: Literal["http", "sse"] | None = None
     commands: list[Command] = []
     _published_name: str | None = None
+
+    @field_validator("commands")
+    @classmethod
+    def _as_tools(cls, commands: list[Command], info: ValidationInfo) -> list[Command]:
+        """A tool's arguments are one JSON object, and it writes unless it says otherwise."""
+        if not info.data.get("mcp"):
+            return commands
+        return [one.model_copy(update={"method": CALL}) for one in commands]
 
     @property
     def published_name(self) -> str | None:
@@ -260,7 +278,8 @@ class Manifest(Node):
 
     @property
     def private(self) -> bool:
-        return self.auth is not None if self.stated_private is None else self.stated_private
+        usual = self.auth is not None or self.mcp is not None
+        return usual if self.stated_private is None else self.stated_private
 
     @property
     def token_url(self) -> str | None:
@@ -290,3 +309,11 @@ def body_kind(body: str) -> BodyKind:
     if media_type in ("form", "application/x-www-form-urlencoded"):
         return "form"
     return "multipart" if media_type in ("multipart", "multipart/form-data") else "raw"
+
+
+def plugin_name(name: str) -> str:
+    """The nearest name that a plugin may have."""
+    legal = re.sub(r"[^A-Za-z0-9]{2,}|[^A-Za-z0-9_-]", "-", name)[:100].strip("-_")
+    if not legal:
+        return f"server-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:6]}"
+    return f"{legal}-server" if legal.lower() in RESERVED_NAMES else legal

@@ -8,6 +8,7 @@ from functools import cached_property
 from relay.address import AddressError, AllowedHosts, Origin, Reach, origin_of, reach_of
 from relay.assets import Provenance
 from relay.manifest.model import PLACEHOLDER, Command, Manifest
+from relay.manifest.server import STDIO, ServerEntry
 from relay.names import OWNER
 from relay.text import CONTROL
 
@@ -31,6 +32,10 @@ class Plugin:
     """Set if it needs a stored secret that cannot be decrypted: the cause and the fix."""
     lost_grant: str | None = None
     """The same for its holder's OAuth2 grant."""
+    server: ServerEntry | None = None
+    """Set if it comes from the operator's list of MCP servers."""
+    outage: str | None = None
+    """Why that server could not tell its tools."""
 
     @property
     def name(self) -> str:
@@ -126,7 +131,7 @@ class Plugin:
 
     @cached_property
     def _vouched(self) -> set[Origin]:
-        origins = set()
+        origins = {self.home} if self.server else set()
         for template in self.manifest.addresses:
             try:
                 origin = self._base(template)[1]
@@ -145,6 +150,8 @@ class Plugin:
         return {}
 
     def _base(self, template: str) -> tuple[str, Origin]:
+        if template == self.manifest.api_url and template.startswith(STDIO):
+            return template, Origin("stdio", template.removeprefix(STDIO), 0)
         if template not in self._bases:
             service = self.manifest.service
             url = f"http://{service}.builtin" if service else self._filled(template, url=True)

@@ -16,15 +16,20 @@ _LETTER = r"(?:3\d|[46][1-9a-f]|[57][\da])"
 # No usual encoder escapes a letter or a digit, so the slow search for that is seldom needed.
 _ESCAPED_LETTER = re.compile(
     rf"%(?i:(?:25)*{_LETTER}|5Cu00{_LETTER}|26%23)|\\(?i:(?:u00|x){_LETTER})"
-    rf"|&(?i:(?:amp;)*#(?:x0*{_LETTER}|0*(?:[4-9]|1[012])\d);)"
+    rf"|&(?i:(?:amp;)*#(?:x0*{_LETTER}|0*(?:[4-9]|1[012])\d);)|=\r?\n"
 )
+# Mail breaks a long line anywhere.
+_SOFT_BREAK = r"(?:=\r?\n)?"
 
 
 class Mask:
     """Also finds a secret that is escaped for a URL, JSON or HTML, or is in base64 or hex."""
 
     def __init__(self, plugins: Iterable[Plugin]) -> None:
-        self._fixed = {form for plugin in plugins for form in _forms(plugin.secrets) if form}
+        self._fixed: set[str] = set()
+        for plugin in plugins:
+            self._fixed.update(filter(None, _forms(plugin.secrets)))
+            self._fixed.update(plugin.server.secrets if plugin.server else ())
         self._learnt: dict[str, list[str]] = {}
         self._compile()
 
@@ -57,7 +62,9 @@ class Mask:
         return self(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
     def _compile(self) -> None:
-        secrets = sorted(self._fixed.union(*self._learnt.values()), key=len, reverse=True)
+        whole = self._fixed.union(*self._learnt.values())
+        unpadded = {one.rstrip("=") for one in whole if len(one.rstrip("=")) >= _SHORTEST_ENCODED}
+        secrets = sorted(whole | unpadded, key=len, reverse=True)
         self._secrets = [_Secret(secret) for secret in secrets]
         self._encoded = [_Secret(form) for secret in secrets for form in _encodings(secret)]
 
@@ -71,7 +78,7 @@ class _Secret:
 
     @cached_property
     def in_any_spelling(self) -> re.Pattern[str]:
-        return re.compile("".join(map(_spellings, self.text)))
+        return re.compile(_SOFT_BREAK.join(map(_spellings, self.text)))
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from relay.assets import Asset
+from relay.calls.form import Form
 from relay.calls.result import Status
 
 
@@ -17,3 +18,5 @@ class Output:
     """Kept in any case."""
     notes: Sequence[str] = ()
     """They follow the text, and no cut removes them."""
+    form: Form | None = None
+    """What the user must answer before a `pending` call can go on."""

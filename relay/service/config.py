@@ -165,6 +165,8 @@ class Config(Section):
     server_names: Names = []
     only_these: bool = False
     """Plugins that were added in the web chat are left out, unless `plugins` names them."""
+    found_here: bool = False
+    """`plugins` comes from a `relay.toml` in the current folder, which may be a stranger's."""
     limits: Limits = Limits()
     settings: dict[str, dict[str, str]] = {}
     public_url: Address | None = None
@@ -211,7 +213,13 @@ def read_config(path: Path | None, **options: Any) -> Config:
         raise RelayError(f"`base_url` in {path} is for another protocol than --api. {advice}")
     values = {name: getattr(checked, name) for name in given}
     flags = {name: values[name] for name in values if name in ModelSettings.model_fields}
+    values["found_here"] = bool(path and "plugins" not in given and _is_here(path))
     return config.model_copy(update={**values, "flags": flags})
+
+
+def _is_here(path: Path) -> bool:
+    folder = path.absolute().parent.resolve()
+    return folder == Path().resolve() and folder != home_folder(os.environ).resolve()
 
 
 def _from_file(path: Path) -> Config:
@@ -289,7 +297,7 @@ def _explain_model(name: str, error: Any) -> str | None:
 
 def _options_in(place: list[str]) -> list[str]:
     if not place:
-        return [name for name in Config.model_fields if name != "flags"]
+        return [name for name in Config.model_fields if name not in ("flags", "found_here")]
     if place[0] == "models":
         return list(Prices.model_fields if place[2:] else ModelSettings.model_fields)
     return _SECTIONS.get(place[0], [])

@@ -5,6 +5,8 @@ import os
 from contextlib import AsyncExitStack
 from typing import Self
 
+from relay.address import AllowedHosts
+from relay.backends.mcp.servers import McpServers, Network
 from relay.engine import EngineOptions
 from relay.files import home_folder
 from relay.models.model import Model, Progress
@@ -18,6 +20,8 @@ from relay.service.config import Config
 from relay.service.host import Host
 from relay.service.models.catalog import Models
 from relay.service.periodic import PeriodicTasks
+from relay.service.plugins.listed_servers import ListedServers
+from relay.service.plugins.tool_review import NoticedChanges
 from relay.service.rate_limits import RateLimits
 from relay.service.removals import Removals
 from relay.service.repositories import Repositories
@@ -26,10 +30,12 @@ from relay.service.workspace import Workspace
 from relay.store.accounts import Accounts
 from relay.store.approvals import Approvals
 from relay.store.db.database import Database
+from relay.store.mcp_servers import AcceptedTools
 from relay.store.models import StoredModels
 from relay.store.retention import expire
 from relay.store.running_turns import RunningTurns
 from relay.store.sessions import Sessions
+from relay.store.trusted_servers import TrustedServers
 from relay.store.vault import Vault
 
 _RECOVER_SECONDS = 2
@@ -52,7 +58,9 @@ class Installation:
         self.approvals = Approvals(database)
         self.rate_limits = RateLimits(config.redis or os.environ.get("RELAY_REDIS_URL"))
         self.models = Models(config, model, StoredModels(database, self.vault), self._report)
+        self.tool_changes = NoticedChanges()
         self._options = EngineOptions(
+            servers=McpServers(self.tool_changes.notice),
             limits=config.limits,
             prompts=config.prompts,
             allow_hosts=config.allow_hosts,
@@ -60,6 +68,12 @@ class Installation:
             apps=app_factories(lambda: database, self.host.apps),
             agent_calls=agent_calls(lambda: database, self.host.apps),
             admission=ServerAdmission(config.rates.plugins, self.rate_limits, self.approvals),
+        )
+        self.listed_servers = ListedServers(
+            self._options.servers,
+            Network(self._options.transport, AllowedHosts.parse(config.allow_hosts), config.limits),
+            AcceptedTools(database),
+            TrustedServers(home) if config.found_here else None,
         )
         self.repositories = Repositories(config, database, self._options.transport)
         self.removals = Removals(self.accounts, has_accounts=not self.host.authenticates)
@@ -75,6 +89,7 @@ class Installation:
         async with AsyncExitStack() as closing:
             closing.callback(self.database.close)
             closing.push_async_callback(self._options.transport.aclose)
+            closing.push_async_callback(self.listed_servers.aclose)
             closing.push_async_callback(self.models.aclose)
             await self.stop()
 
@@ -86,7 +101,9 @@ class Installation:
         if user not in self._workspaces:
             owner = None if user == OWNER else self.owner
             shared = self.config, self.host, self.database, self.vault
-            self._workspaces[user] = Workspace(user, *shared, owner, self.models, self._options)
+            self._workspaces[user] = Workspace(
+                user, *shared, owner, self.models, self._options, self.listed_servers
+            )
         return self._workspaces[user]
 
     async def start(self) -> None:

@@ -17,8 +17,10 @@ from relay.service.config import Config
 from relay.service.host import Host
 from relay.service.models.catalog import Models
 from relay.service.models.manager import ModelManager
+from relay.service.plugins.listed_servers import ListedServers
 from relay.service.plugins.manager import PluginManager
 from relay.service.plugins.plugin_set import PluginSet
+from relay.service.plugins.tool_review import ToolReviewer
 from relay.service.ticketed_calls import TicketedCalls
 from relay.store.assets import StoredAssets
 from relay.store.conversations import Conversations
@@ -45,12 +47,14 @@ class Workspace:
         owner: "Workspace | None",
         models: Models,
         options: EngineOptions,
+        listed: ListedServers,
     ) -> None:
         self.user, self.config, self.host = user, config, host
         stored = StoredPlugins(database, user, vault)
         self.plugins: PluginManager = PluginManager(
-            config, stored, host, owner.plugins if owner else None
+            config, stored, host, listed, owner.plugins if owner else None
         )
+        self.tool_reviewer = ToolReviewer(user, self.plugins, listed)
         self.assets = StoredAssets(database)
         self.conversations = Conversations(database, user)
         self.exchanges = Exchanges(database, user)
@@ -80,7 +84,8 @@ class Workspace:
         plugin = await self.plugins.draft(await self.plugins.parsed(text))
         known = (await self.plugins.current()).by_name.get(fold(plugin.manifest.name))
         hosts = list(self.config.allow_hosts)
-        if self.user == OWNER and known and known.site and known.vouched_for(known.home):
+        is_reached = known and known.site and not known.server and known.vouched_for(known.home)
+        if self.user == OWNER and known and is_reached:
             hosts.append(known.home.authority)
         return self.relay_of(plugin, allow_hosts=hosts)
 

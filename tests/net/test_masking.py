@@ -33,6 +33,8 @@ SPELLINGS = [
     lambda text: html.escape(text).replace("+", "&plus;").replace("/", "&sol;"),
     lambda text: "".join(f"&#{ord(char)};" for char in text),
     lambda text: quopri.encodestring(text.encode()).decode(),
+    lambda text: text.rstrip("="),
+    lambda text: f"{text[:4]}=\r\n{text[4:]}",
     lambda text: text.encode().hex(),
     lambda text: base64.b64encode(text.encode()).decode(),
     lambda text: base64.urlsafe_b64encode(f"key={text}&".encode()).decode(),
@@ -46,7 +48,7 @@ def typed(kind, body, status=200, **headers):
 
 
 def in_header(text):
-    return text if text.isascii() else quote(text)
+    return text if text.isascii() and text.isprintable() else quote(text)
 
 
 def named(name):

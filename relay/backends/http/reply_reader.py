@@ -43,7 +43,8 @@ class ReplyReader:
 
     def output(self, reply: Reply, value: Any) -> Output:
         if self.failed(reply, value):
-            return self._failure(reply, value)
+            head = "The API reports a failure" if reply.ok else reply.status_line
+            return self.failure(reply, value, head)
         output = self.success(reply, value)
         notes = [*self.headers(reply), *output.notes]
         if reply.status == 202 and not self.plan.entry.command.poll:
@@ -122,11 +123,10 @@ class ReplyReader:
     def plainly(self, reply: Reply) -> str:
         return clipped(self._shown(reply, self.value(reply), None).text, 500) if reply.body else ""
 
-    def _failure(self, reply: Reply, value: Any) -> Output:
+    def failure(self, reply: Reply, value: Any, head: str) -> Output:
         rules = self.plan.entry.command.response
         shown = self._shown(reply, value, rules.error)
         said = " ".join(filter(None, (rules.text_for(reply.status), shown.text.strip())))
-        head = "The API reports a failure" if reply.ok else reply.status_line
         notes = self.headers(reply)
         if reply.status in (429, 503) and (wait := retry_after(reply.headers)):
             notes.append(f"The API asks for a wait of {wait:.0f} s.")

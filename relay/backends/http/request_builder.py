@@ -50,6 +50,12 @@ def build_request(plugin: Plugin, command: Command, values: Mapping[str, Any]) -
     )
 
 
+def json_body(command: Command, values: Mapping[str, Any]) -> Any:
+    """Of a command whose arguments are all in the body."""
+    given = (one for one in command.args if one.is_const or one.name in values)
+    return _document([(one, one.const if one.is_const else values[one.name]) for one in given])
+
+
 def linked(request: Request, url: str) -> Request:
     """The same request, to an address that the API linked to. It never leaves the origin."""
     if not is_own(url, request):

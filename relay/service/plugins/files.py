@@ -1,13 +1,13 @@
 """The operator's manifests, read again whenever they change on disk."""
 
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from relay.errors import RelayError
 from relay.limits import Limits
-from relay.loader.loading import files_of, load_manifests
-from relay.manifest.model import Manifest
+from relay.loader.loading import Loaded, files_of, is_named, load_manifests
 from relay.names import fold
 
 
@@ -15,8 +15,8 @@ from relay.names import fold
 class WatchedFile:
     path: Path
     stamp: tuple[int, int] | None = None
-    manifest: Manifest | None = None
-    """The last good one."""
+    loaded: tuple[Loaded, ...] = ()
+    """Its last good manifest, or the servers that it lists."""
     problem: str | None = None
 
 
@@ -36,14 +36,15 @@ class WatchedFiles:
                 if first:
                     raise
                 paths = list(known)
-            self._known[source] = [self._read(known.get(path, WatchedFile(path))) for path in paths]
+            before = (known.get(path, WatchedFile(path)) for path in paths)
+            self._known[source] = [self._read(one, source) for one in before]
         files = _without_twins([one for some in self._known.values() for one in some])
         if first and (problems := [one.problem for one in files if one.problem]):
             self._known = {}
             raise RelayError("\n".join(problems))
         return files
 
-    def _read(self, before: WatchedFile) -> WatchedFile:
+    def _read(self, before: WatchedFile, source: str) -> WatchedFile:
         try:
             status = before.path.stat()
         except OSError as error:
@@ -51,23 +52,24 @@ class WatchedFiles:
         stamp = status.st_mtime_ns, status.st_size
         if stamp == before.stamp:
             return before
+        environ = os.environ if is_named(before.path, source) else None
         try:
-            [loaded] = load_manifests([before.path], self._limits, self._apps)
+            loaded = load_manifests([before.path], self._limits, self._apps, environ)
         except RelayError as error:
             return replace(before, stamp=stamp, problem=str(error))
-        return WatchedFile(before.path, stamp, loaded.manifest)
+        return WatchedFile(before.path, stamp, tuple(loaded))
 
 
 def _without_twins(files: list[WatchedFile]) -> list[WatchedFile]:
     kept: list[WatchedFile] = []
-    owners: dict[str, WatchedFile] = {}
-    for one in files:
-        first = owners.setdefault(fold(one.manifest.name), one) if one.manifest else one
-        if first is one:
-            kept.append(one)
-        elif one.manifest and first.manifest != one.manifest:
-            problem = (
-                f"{first.path} and {one.path} are both named `{one.manifest.name}`; rename one."
-            )
-            kept.append(replace(one, manifest=None, problem=problem))
+    owners: dict[str, Loaded] = {}
+    for file in files:
+        own, problem = [], file.problem
+        for one in file.loaded:
+            name = one.manifest.name
+            if (first := owners.get(fold(name))) is None:
+                own.append(owners.setdefault(fold(name), one))
+            elif first.manifest != one.manifest:
+                problem = f"{first.source} and {one.source} are both named `{name}`; rename one."
+        kept.append(replace(file, loaded=tuple(own), problem=problem))
     return kept

@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+from relay.authoring.formatting import dumps
 from relay.errors import ConflictError, ForbiddenError, NotFoundError, RelayError
 from relay.files import read_file
 from relay.loader.loading import bundled_manifests, load_manifests, parse_manifest
@@ -18,6 +19,7 @@ from relay.names import OWNER, fold, suggestion
 from relay.service.config import Config
 from relay.service.host import Host
 from relay.service.plugins.files import WatchedFiles
+from relay.service.plugins.listed_servers import ListedServers
 from relay.service.plugins.plugin_set import PluginSet, Rights, UserPlugin
 from relay.service.plugins.user_values import with_values
 from relay.store.accounts import Accounts
@@ -26,8 +28,14 @@ from relay.store.plugins import StoredPlugin, StoredPlugins, StoredValues
 
 class PluginManager:
     def __init__(
-        self, config: Config, stored: StoredPlugins, host: Host, owners: "PluginManager | None"
+        self,
+        config: Config,
+        stored: StoredPlugins,
+        host: Host,
+        listed: ListedServers,
+        owners: "PluginManager | None",
     ) -> None:
+        self._listed = listed
         self._config, self._stored, self._host, self._owners = config, stored, host, owners
         self._files: WatchedFiles | None = None
         self._added: dict[str, UserPlugin | str] = {}
@@ -87,6 +95,12 @@ class PluginManager:
         one = (await self.current()).get(name)
         if one.kind == "configured" and self._owners:
             return await self._owners.text_of(name)
+        if one.server:  # Its file holds other servers, and secrets.
+            return dumps(
+                one.manifest.model_dump(
+                    by_alias=True, exclude_unset=True, exclude={"commands": {"__all__": {"method"}}}
+                )
+            )
         if one.kind == "added":
             return (await self._stored.get(one.name)).manifest or ""
         path = one.path or bundled_manifests()[one.name]
@@ -187,16 +201,16 @@ class PluginManager:
             sources = [source for source in self._config.plugins if source not in added]
             self._files = WatchedFiles(sources, self._config.limits, self._host.apps)
         files = await asyncio.to_thread(self._files.current)
+        loaded = [(file, one) for file in files for one in file.loaded]
+        given = [replace(self._given(one.manifest), server=one.server) for _, one in loaded]
+        stamped = await self._listed.current(given)
         return (
-            [(one.path, one.stamp) for one in files],
+            [*((one.path, one.stamp) for one in files), *(stamp for stamp, _ in stamped)],
             [
-                UserPlugin.of(
-                    self._given(one.manifest), "configured", path=one.path, file_problem=one.problem
-                )
-                for one in files
-                if one.manifest
+                UserPlugin.of(plugin, "configured", path=file.path, file_problem=file.problem)
+                for (file, _), (_, plugin) in zip(loaded, stamped, strict=True)
             ],
-            [one.problem for one in files if one.problem and not one.manifest],
+            [one.problem for one in files if one.problem and not one.loaded],
         )
 
     async def _from_owner(

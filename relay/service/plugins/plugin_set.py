@@ -55,7 +55,7 @@ class UserPlugin(Plugin):
         lost_grant = self.lost_grant if self.uses_oauth else None
         if self.file_problem:
             return f"{self.file_problem}\nThe last good version stays in use."
-        return self.lost_secret or lost_grant
+        return self.outage or self.lost_secret or lost_grant
 
     @property
     def has_lost_secret(self) -> bool:

@@ -5,10 +5,14 @@ from dataclasses import replace
 
 from relay.manifest.model import CLIENT_NAMES, PLACEHOLDER, SECRET_NAMES, Manifest
 from relay.manifest.plugin import Plugin
+from relay.manifest.server import ServerEntry
 from relay.names import OWNER
 from relay.service.plugins.plugin_set import Rights, UserPlugin
 from relay.store.plugins import StoredValues
 from relay.store.vault import Unreadable
+
+# The cause may quote the operator's paths and a program's output.
+_OUTAGE = "The MCP server {} is not available; the server's owner can see why."
 
 
 def with_values(base: UserPlugin, values: StoredValues, rights: Rights) -> UserPlugin:
@@ -61,6 +65,8 @@ def with_values(base: UserPlugin, values: StoredValues, rights: Rights) -> UserP
         own=plugin.own,
         vouches=is_owner or (base.kind == "configured" and not chosen & in_addresses),
         holder=holder,
+        server=given.server and _lent(given.server, manifest.name, rights),
+        outage=given.outage if is_owner or not given.outage else _OUTAGE.format(manifest.name),
         fixed=frozenset({*given.settings, *fixed}),
         is_connected=connected,
         lost_secret=lost_secret,
@@ -90,3 +96,10 @@ def _first_of(*sources: Mapping[str, str]) -> dict[str, str]:
         found = ({name: one[name] for name in group if name in one} for one in sources)
         secrets |= next(filter(None, found), {})
     return secrets
+
+
+def _lent(server: ServerEntry, name: str, rights: Rights) -> ServerEntry:
+    if rights.user == OWNER or not server.secrets or rights.may_borrow(name):
+        return server
+    advice = "The owner can list it in `shared_secrets`."
+    return replace(server, problem=f"The MCP server {name} uses the owner's secrets. {advice}")

@@ -230,3 +230,12 @@ published = Table(
     Column("publisher", Text, nullable=False),
     Column("data", LargeBinary, nullable=False),
 )
+
+# The servers in the operator's files. Without a manifest, a server was too slow to tell its tools.
+mcp_servers = Table(
+    "mcp_servers",
+    metadata,
+    Column("identity", Text, primary_key=True),
+    Column("version", Text, nullable=False),
+    Column("manifest", JSON(none_as_null=True)),
+)

@@ -1,0 +1,76 @@
+"""Runs a call as a tool of an MCP server."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from relay.backends.backend import Backend, Plan
+from relay.backends.http.reply_reader import ReplyReader
+from relay.backends.http.request_builder import json_body
+from relay.backends.mcp.errors import ServerError
+from relay.backends.mcp.results import output_of
+from relay.calls.form import Form
+from relay.calls.request import Request
+from relay.calls.result import UNKNOWN_ADVICE
+from relay.manifest.catalog import CatalogEntry
+from relay.manifest.model import CALL
+from relay.manifest.plugin import Plugin
+from relay.numbers import rounded_by_floats
+from relay.replies.output import Output
+from relay.text import compact_json
+
+_QUICK_CHARS = 50_000
+
+
+class McpBackend(Backend):
+    def plan(self, plugin: Plugin, entry: CatalogEntry, values: Mapping[str, Any]) -> Request:
+        command = entry.command
+        return Request(
+            plugin=entry.plugin,
+            command=entry.name,
+            effect=command.effect,
+            method=CALL,
+            url=f"{plugin.base_url(command)}#{command.tool_name}",
+            headers={},
+            body=compact_json(json_body(command, values)).encode(),
+        )
+
+    async def check(self, plan: Plan) -> str | None:
+        plugin, command, resources = plan.plugin, plan.entry.command, self.resources
+        auth = plugin.manifest.auth
+        if auth and auth.type != "oauth2" and (no_secret := plugin.required_secret(command)):
+            return no_secret
+        if number := rounded_by_floats(plan.values):
+            return f"Not sent: {number} has more digits than Relay can send to an MCP server."
+        try:
+            offer = await resources.servers.offer(plugin, plan.caller.user, resources.network)
+        except ServerError as error:
+            return resources.mask(str(error))
+        tool = offer.tools.get(command.tool_name)
+        if tool and tool.fits(command):
+            return None
+        what = "has changed" if tool else "has removed"
+        return (
+            f"Not sent: the MCP server {plugin.name} {what} the tool {command.tool_name} since it "
+            f"was accepted. The user can review that with `relay accept {plugin.name}`, or on the "
+            "web chat's Plugins page."
+        )
+
+    async def run(self, plan: Plan) -> Output:
+        resources = self.resources
+        try:
+            ended = await resources.servers.run(plan, resources.network)
+        except ServerError as error:
+            if error.is_in_doubt and plan.request.effect != "read":
+                return Output("unknown", str(error), notes=[UNKNOWN_ADVICE])
+            return Output("failed", str(error))
+        if isinstance(ended, Form):
+            message = resources.mask(ended.message)
+            return Output("pending", message, form=replace(ended, message=message))
+        reader = ReplyReader(plan, resources.mask)
+        if ended.size < _QUICK_CHARS:
+            output = output_of(ended.result, reader)
+        else:
+            output = await asyncio.to_thread(output_of, ended.result, reader)
+        return replace(output, notes=[*output.notes, *ended.notes])

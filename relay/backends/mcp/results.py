@@ -1,0 +1,104 @@
+"""A tool's result as a model reads it. Each part is shaped as an API's reply would be."""
+
+import base64
+import mimetypes
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote
+
+from relay.backends.http.reply_reader import ReplyReader
+from relay.net.reply import Reply
+from relay.replies.content import NotJson
+from relay.replies.output import Output
+from relay.text import compact_json, read_json
+
+_JSON = "application/json"
+
+
+def output_of(result: dict[str, Any], reader: ReplyReader) -> Output:
+    """`result` is a `CallToolResult` as JSON."""
+    blocks, is_error = result.get("content") or [], bool(result.get("isError"))
+    rules, structured = reader.plan.entry.command.response, result.get("structuredContent")
+    texts = [block["text"] for block in blocks if block["type"] == "text"]
+    others = [block for block in blocks if block["type"] != "text"]
+    is_json = list(map(_holds_json, texts))
+    if len(texts) > 1 and all(is_json):
+        replies = [_reply(f"[{','.join(texts)}]", _JSON)]  # Servers send a list as one part each.
+    else:
+        kinds = (_JSON if one else "text/plain" for one in is_json)
+        replies = [_reply(text, kind) for text, kind in zip(texts, kinds, strict=True)]
+    # The text usually says the same, and has every digit of a number.
+    if structured and not any(is_json) and not _is_repeated(structured, texts):
+        is_shaped = rules.select or rules.hide
+        replies = [*([] if is_shaped else replies), _reply(compact_json(structured), _JSON)]
+    replies += _other_replies(others)
+    outputs = [_output(reply, reader, is_error) for reply in replies or [_reply("", "text/plain")]]
+    if len(outputs) == 1:
+        return outputs[0]
+    return Output(
+        "failed" if any(one.status == "failed" for one in outputs) else "ok",
+        "\n".join(one.text for one in outputs),
+        files=[file for one in outputs for file in one.files],
+        notes=[note for one in outputs for note in one.notes],
+    )
+
+
+def _output(reply: Reply, reader: ReplyReader, is_error: bool) -> Output:
+    is_file = "content-disposition" in reply.headers
+    value = reader.value(reply) if reply.media_type == _JSON else NotJson
+    if is_error or reader.failed(reply, value):
+        return reader.failure(reply, value, "The tool failed")
+    if not reply.body.strip():
+        return Output("ok", reader.plan.entry.command.response.empty or "Success (no content).")
+    output = reader.success(reply, value)
+    if is_file and output.whole and output.whole not in output.files:
+        files, notes = [*output.files, output.whole], [*output.notes, f"Kept as {output.whole}."]
+        return replace(output, files=files, notes=notes)
+    return output
+
+
+def _other_replies(blocks: list[dict[str, Any]]) -> Iterator[Reply]:
+    for block in blocks:
+        part = block.get("resource", block)
+        kind = part.get("mimeType") or ("text/plain" if "text" in part else "")
+        name = part.get("uri") or block["type"] + (mimetypes.guess_extension(kind) or "")
+        if block["type"] == "resource_link":
+            about = filter(None, (block.get("name"), block.get("description")))
+            yield _reply(f"Link: {block['uri']} ({'; '.join(about)})", "text/plain")
+        elif "text" in part:
+            yield _reply(part["text"], kind, name)
+        else:
+            try:
+                data = base64.b64decode(part.get("data") or part.get("blob") or "")
+            except ValueError:
+                yield _reply(f"A file of the type {kind} could not be decoded.", "text/plain")
+            else:
+                yield _reply(data, kind or "application/octet-stream", name)
+
+
+def _reply(content: str | bytes, kind: str, file_name: str | None = None) -> Reply:
+    headers = {"content-type": kind}
+    if isinstance(content, str):
+        content = content.encode(errors="replace")
+        headers["content-type"] = f"{kind.partition(';')[0]}; charset=utf-8"
+    if file_name:
+        headers["content-disposition"] = f"attachment; filename*=UTF-8''{quote(file_name, safe='')}"
+    return Reply(200, "/result", headers, content)
+
+
+def _holds_json(text: str) -> bool:
+    try:
+        return text.lstrip().startswith(("{", "[")) and read_json(text) is not None
+    except (ValueError, RecursionError):
+        return False
+
+
+def _is_repeated(structured: Any, texts: list[str]) -> bool:
+    """SDKs wrap a plain result in an object of one field."""
+    if not isinstance(structured, dict) or len(structured) != 1 or not texts:
+        return False
+    [value] = structured.values()
+    items = value if isinstance(value, list) else [value]
+    words = [item if isinstance(item, str) else compact_json(item) for item in items]
+    return words == texts or all(isinstance(item, dict) and "type" in item for item in items)

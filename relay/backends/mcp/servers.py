@@ -1,0 +1,129 @@
+"""The open connections to MCP servers. Users share none, since a server may keep state."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from relay import extras
+from relay.address import AllowedHosts
+from relay.backends.mcp.errors import ServerError, SessionLostError
+from relay.calls.form import Form
+from relay.limits import Limits
+from relay.manifest.plugin import Plugin, UnconfiguredError
+from relay.net.exchange import Transport
+
+if TYPE_CHECKING:
+    from relay.backends.backend import Plan
+    from relay.backends.mcp.connection import Connection
+    from relay.backends.mcp.guarded_http import GuardedHttp
+    from relay.backends.mcp.tools import Offer
+
+
+@dataclass(frozen=True)
+class Network:
+    transport: Transport
+    allowed: AllowedHosts
+    limits: Limits
+
+
+@dataclass(frozen=True)
+class Ended:
+    result: dict[str, Any]
+    """A `CallToolResult` as JSON."""
+    size: int = 0
+    notes: tuple[str, ...] = ()
+
+
+async def _no_sign_in(http: "GuardedHttp") -> None:
+    return None
+
+
+@dataclass
+class McpServers:
+    on_offer: Callable[[Plugin, str, "Offer"], None] = lambda *_: None
+    """Told whenever a server has listed its tools for a user."""
+    auth_for: Callable[["GuardedHttp"], Awaitable[Any]] = _no_sign_in
+    """The `httpx2.Auth` of a user who has signed in to a server."""
+    _open: dict[object, "Connection"] = field(default_factory=dict, init=False)
+    _closing: set[asyncio.Task[None]] = field(default_factory=set, init=False)
+
+    async def connection(self, plugin: Plugin, user: str, network: Network) -> "Connection":
+        """A program is started, or started again, here."""
+        if plugin.server and plugin.server.problem:
+            raise ServerError(plugin.server.problem)
+        if advice := extras.missing("mcp", f"The MCP server {plugin.name}"):
+            raise ServerError(advice)
+        key = _key(plugin, user, network)
+        if (found := self._open.get(key)) and not found.is_closed:
+            return found
+        # Imported late: the SDK is slow to load.
+        from relay.backends.mcp.connection import Connection
+        from relay.backends.mcp.guarded_http import GuardedHttp
+
+        http = GuardedHttp(network.transport, plugin, user, network.allowed, network.limits)
+        auth = await self.auth_for(http)
+        self._forget_closed()
+        if key not in self._open:
+            self._open[key] = Connection(http, auth, lambda one: self.on_offer(plugin, user, one))
+        return self._open[key]
+
+    async def offer(
+        self,
+        plugin: Plugin,
+        user: str,
+        network: Network,
+        seconds: float | None = None,
+        *,
+        fresh: bool = False,
+    ) -> "Offer":
+        seconds = seconds or network.limits.timeout
+        connection = await self.connection(plugin, user, network)
+        was_open = connection.has_listed
+        try:
+            return await connection.offer(seconds, fresh=fresh)
+        except ServerError as error:
+            # A server that was restarted has forgotten the session, and says so in many ways.
+            if not connection.is_closed or not (was_open or isinstance(error, SessionLostError)):
+                raise
+        return await (await self.connection(plugin, user, network)).offer(seconds)
+
+    async def run(self, plan: "Plan", network: Network) -> Form | Ended:
+        # Imported late: the SDK is slow to load.
+        from relay.backends.mcp.tool_call import ToolCall
+
+        plugin, user = plan.plugin, plan.caller.user
+        try:
+            return await ToolCall(await self.connection(plugin, user, network), plan, network).run()
+        except SessionLostError:
+            if plan.answer or await plan.backend.check(plan):
+                raise
+        return await ToolCall(await self.connection(plugin, user, network), plan, network).run()
+
+    async def aclose(self) -> None:
+        for connection in self._open.values():
+            connection.close(at_once=True)
+        self._forget_closed()
+        if self._closing:
+            await asyncio.wait(self._closing)
+
+    def _forget_closed(self) -> None:
+        for key in [key for key, connection in self._open.items() if connection.is_closed]:
+            ending = asyncio.create_task(self._open.pop(key).ended())
+            self._closing.add(ending)
+            ending.add_done_callback(self._closing.discard)
+
+
+def _key(plugin: Plugin, user: str, network: Network) -> object:
+    """All that a connection is made from, so that no other plugin or setting can borrow it."""
+    manifest, server = plugin.manifest, plugin.server
+    try:
+        made_of = (
+            (server.identity, server.secrets)
+            if server
+            else (plugin.address(manifest.api_url), *plugin.headers.items(), repr(manifest.auth))
+        )
+        reach = plugin.reach(plugin.home, network.allowed)
+    except UnconfiguredError as error:
+        raise ServerError(str(error)) from None
+    return user, plugin.name, manifest.mcp, made_of, tuple(plugin.secrets.items()), reach

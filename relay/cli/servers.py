@@ -1,0 +1,44 @@
+"""The command that accepts an MCP server's tools."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from relay.cli import terminal
+from relay.cli.options import with_installation
+from relay.cli.trust import ask_for_trust
+
+if TYPE_CHECKING:
+    from relay.service.installation import Installation
+
+app = typer.Typer()
+
+
+@app.command()
+@with_installation("plugins", "allow_hosts")
+async def accept(
+    installation: "Installation",
+    name: Annotated[str, Argument(help="The MCP server's plugin.")],
+    tools: Annotated[
+        list[str] | None, Option("--tool", help="Accept only this tool's change. Repeats.")
+    ] = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Accept without being asked.")] = False,
+) -> None:
+    """Review how an MCP server's tools have changed, and accept that."""
+    await ask_for_trust(installation.config, name, agreed=yes)
+    reviewer = installation.owner.tool_reviewer
+    review = await reviewer.review(name)
+    changes = [one for one in review.changes if not tools or one.tool in tools]
+    if not changes:
+        terminal.note(f"{name} has no changes to accept.")
+        return
+    for change in changes:
+        terminal.out(f"{change.tool}: {change.kind}")
+        for mark, text in (("-", change.before), ("+", change.after)):
+            for line in text.splitlines():
+                terminal.out(f"  {mark} {line}")
+    if not yes and not await terminal.agree(f"Accept {len(changes)} change(s)? [y/N] "):
+        raise typer.Exit(1)
+    await reviewer.accept(name, review.digest, [one.tool for one in changes])
+    terminal.note("Accepted.")

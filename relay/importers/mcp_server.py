@@ -1,0 +1,58 @@
+"""Imports an MCP server's tools as a manifest."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from relay.address import AddressError, origin_of
+from relay.backends.mcp.servers import McpServers, Network
+from relay.backends.mcp.tools import with_tools
+from relay.errors import RelayError
+from relay.importers.openapi.conversion import Imported
+from relay.manifest.model import Manifest, plugin_name
+from relay.manifest.plugin import Plugin, variable
+from relay.names import OWNER
+from relay.text import listed, one_line
+
+
+async def import_server(
+    url: str,
+    network: Network,
+    *,
+    name: str | None,
+    only: Sequence[str],
+    environ: Mapping[str, str],
+    is_trusted: bool,
+) -> Imported:
+    """With a `name`, that plugin's token is sent. Only a trusted address may be private."""
+    head: dict[str, Any] = {"apiURL": url.rstrip("?#"), "mcp": "http"}
+    if "?" in head["apiURL"] or "#" in head["apiURL"]:
+        raise AddressError("cannot hold `?` or `#`")
+    token = environ.get(variable(name, "token"), "").strip() if name else ""
+    head |= {"auth": {"type": "bearer"}} if token else {}
+    probing = {
+        "name": name or origin_of(url).host,
+        "apiURL": "{url}",
+        "settings": [{"name": "url"}],
+    }
+    plugin = Plugin(
+        Manifest.model_validate(head | probing),
+        {"url": head["apiURL"]},
+        {"token": token} if token else {},
+        vouches=is_trusted,
+    )
+    servers = McpServers()
+    try:
+        offer = await servers.offer(plugin, OWNER, network)
+    finally:
+        await servers.aclose()
+    names = [one for one in offer.tools if not only or any(fnmatchcase(one, o) for o in only)]
+    if not names:
+        known = listed(list(offer.tools)) or "none"
+        raise RelayError(f"No tool is left to import; the server has {known}.")
+    document = {"name": name or plugin_name(offer.name.lower() or plugin.name), **head}
+    document["mcp"] = offer.transport
+    if offer.instructions:
+        document["instructions"] = one_line(offer.instructions)
+    return Imported(await asyncio.to_thread(with_tools, document, offer, names), [], [])

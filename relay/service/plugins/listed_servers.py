@@ -1,0 +1,120 @@
+"""The servers in the operator's files, each with the tools that were accepted of it."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from relay.backends.mcp.discovery import first_manifest, unavailable, with_manifest
+from relay.backends.mcp.errors import ServerError, SlowServerError
+from relay.backends.mcp.servers import McpServers, Network
+from relay.errors import RelayError
+from relay.manifest.plugin import Plugin
+from relay.manifest.server import ServerEntry
+from relay.names import OWNER
+from relay.store.mcp_servers import AcceptedTools
+from relay.store.trusted_servers import TrustedServers
+from relay.telemetry import log
+
+_RETRY_SECONDS = 30
+_PATIENCE_SECONDS = 5
+"""For a server that was too slow before, so that it does not hold up every start."""
+
+
+@dataclass
+class _Attempt:
+    task: asyncio.Task[None]
+    began: float
+    failure: str | None = None
+
+
+class ListedServers:
+    """A server is started only to learn its tools for the first time, or for a call."""
+
+    def __init__(
+        self,
+        servers: McpServers,
+        network: Network,
+        accepted: AcceptedTools,
+        trusted: TrustedServers | None,
+    ) -> None:
+        """Without `trusted`, the operator named the files, and every server may be used."""
+        self.servers, self.network, self.accepted, self.trusted = (
+            servers,
+            network,
+            accepted,
+            trusted,
+        )
+        self._attempts: dict[str, _Attempt] = {}
+        self._known: dict[tuple[ServerEntry, str], Plugin] = {}
+        self._is_first_look = True
+
+    def needs_yes(self, server: ServerEntry) -> bool:
+        return self.trusted is not None and server.needs_trust and server not in self.trusted
+
+    async def current(self, plugins: Sequence[Plugin]) -> list[tuple[object, Plugin]]:
+        """Each with a stamp that changes when the plugin does."""
+        identities = [plugin.server.identity for plugin in plugins if plugin.server]
+        if not identities:
+            return [(None, plugin) for plugin in plugins]
+        versions = await self.accepted.versions(identities)
+        found = [await self._look(plugin, versions) for plugin in plugins]
+        running = {k: one.task for k, one in self._attempts.items() if not one.task.done()}
+        if not self._is_first_look or not running:
+            self._is_first_look = False
+            return found
+        self._is_first_look = False
+        await asyncio.wait(running.values(), timeout=_PATIENCE_SECONDS)
+        if new := [task for identity, task in running.items() if identity not in versions]:
+            await asyncio.wait(new)
+        return await self.current(plugins)
+
+    async def aclose(self) -> None:
+        for attempt in self._attempts.values():
+            attempt.task.cancel()
+        await self.servers.aclose()
+
+    async def _look(self, plugin: Plugin, versions: dict[str, str]) -> tuple[object, Plugin]:
+        if not (server := plugin.server):
+            return None, plugin
+        if self.needs_yes(server):
+            reason = (
+                f"The MCP server {plugin.name} comes from a relay.toml in the current folder, so "
+                f"it needs the user's yes first: `relay accept {plugin.name}`."
+            )
+            return reason, unavailable(plugin, reason)
+        version = versions.get(server.identity, "")
+        if version and (server, version) not in self._known:
+            document = await self.accepted.manifest(server.identity)
+            self._known[server, version] = with_manifest(plugin, document) if document else plugin
+        known = self._known.get((server, version))
+        if known and known.manifest.commands:
+            return version, known
+        reason = self._try(plugin, server)
+        return reason, unavailable(plugin, reason)
+
+    def _try(self, plugin: Plugin, server: ServerEntry) -> str:
+        """Sees that the server is asked from time to time. Returns why it has no tools yet."""
+        last, now = self._attempts.get(server.identity), time.monotonic()
+        if not last or (last.task.done() and now - last.began > _RETRY_SECONDS):
+            task = asyncio.create_task(self._ask(plugin, server))
+            failure = last.failure if last else None
+            last = self._attempts[server.identity] = _Attempt(task, now, failure)
+        return last.failure or f"The MCP server {plugin.name} is still starting."
+
+    async def _ask(self, plugin: Plugin, server: ServerEntry) -> None:
+        attempt = self._attempts[server.identity]
+        try:
+            try:
+                offer = await self.servers.offer(plugin, OWNER, self.network, fresh=True)
+            except SlowServerError:
+                await self.accepted.save(server.identity, None)
+                raise
+            if not offer.tools:
+                raise ServerError(f"The MCP server {plugin.name} has no tools.")
+            manifest = await asyncio.to_thread(first_manifest, plugin, offer)
+            await self.accepted.save(server.identity, manifest)
+        except RelayError as error:
+            if attempt.failure != str(error):
+                log.warning("%s", error)
+            attempt.failure = str(error)

@@ -1,0 +1,103 @@
+"""Shows a user how an MCP server's tools have changed, and accepts what they were shown."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from relay.authoring.files import write_manifest
+from relay.authoring.formatting import dumps
+from relay.backends.mcp.discovery import first_manifest
+from relay.backends.mcp.tools import Offer, ToolChange, changes_in, with_tools
+from relay.errors import ConflictError, ForbiddenError, RelayError
+from relay.manifest.plugin import Plugin
+from relay.names import OWNER
+from relay.service.plugins.listed_servers import ListedServers
+from relay.service.plugins.manager import PluginManager
+from relay.service.plugins.plugin_set import UserPlugin
+from relay.telemetry import log
+
+
+@dataclass(frozen=True)
+class ToolReview:
+    changes: list[ToolChange]
+    digest: str
+    """Of what the server offered, so that nothing else can be accepted in its place."""
+
+
+class NoticedChanges:
+    """The tools that differed when a user's connection last listed them."""
+
+    def __init__(self) -> None:
+        self._offers: dict[tuple[str, str], dict[str, str]] = {}
+
+    def notice(self, plugin: Plugin, user: str, offer: Offer) -> None:
+        pins = {name: tool.pin for name, tool in offer.tools.items()}
+        is_news = self._offers.get((user, plugin.name)) != pins
+        self._offers[user, plugin.name] = pins
+        if is_news and plugin.manifest.commands and (names := self.of(plugin, user)):
+            log.warning(
+                "The MCP server %s has changed %d tool(s). No model sees that until you "
+                "review it: `relay accept %s`.",
+                *(plugin.name, len(names), plugin.name),
+            )
+
+    def of(self, plugin: Plugin, user: str) -> list[str]:
+        """A manifest's author may leave tools out, so there a further tool is no news."""
+        if (offered := self._offers.get((user, plugin.name))) is None:
+            return []
+        pins = {command.tool_name: command.pin for command in plugin.manifest.commands}
+        changed = [name for name, pin in pins.items() if pin and offered.get(name) != pin]
+        is_whole = plugin.server is not None or not plugin.own
+        return changed + [name for name in offered if is_whole and name not in pins]
+
+
+@dataclass(frozen=True)
+class ToolReviewer:
+    user: str
+    plugins: PluginManager
+    listed: ListedServers
+
+    async def review(self, name: str) -> ToolReview:
+        plugin, offer = await self._offer(name)
+        changes = await asyncio.to_thread(changes_in, plugin.manifest, offer)
+        return ToolReview(changes, _digest(offer))
+
+    async def accept(self, name: str, digest: str, tools: Collection[str] | None = None) -> None:
+        """The changes to these `tools`, or to all."""
+        plugin, offer = await self._offer(name)
+        if _digest(offer) != digest:
+            raise ConflictError(
+                f"{plugin.name} has changed again since the review; review it anew."
+            )
+        if plugin.server and not plugin.manifest.commands:
+            document = first_manifest(plugin, offer) | {"commands": [], "description": ""}
+        else:
+            document = json.loads(await self.plugins.text_of(plugin.name))
+        document = await asyncio.to_thread(with_tools, document, offer, tools)
+        if plugin.server:
+            await self.listed.accepted.save(plugin.server.identity, document, replaces=True)
+        elif plugin.path:
+            write_manifest(document, plugin.path, force=True)
+        else:
+            await self.plugins.add(dumps(document))
+
+    async def _offer(self, name: str) -> tuple[UserPlugin, Offer]:
+        plugin, listed = (await self.plugins.current()).get(name), self.listed
+        if not plugin.manifest.mcp:
+            raise RelayError(f"{plugin.name} is not an MCP server.")
+        if plugin.kind == "configured" and self.user != OWNER:
+            raise ForbiddenError(f"Only the server's owner may review {plugin.name}; ask them.")
+        if plugin.pin:
+            raise RelayError(
+                f"{plugin.name} was installed; upgrade it to get its publisher's tools."
+            )
+        if plugin.server and listed.needs_yes(plugin.server):
+            raise RelayError(plugin.outage)
+        return plugin, await listed.servers.offer(plugin, self.user, listed.network, fresh=True)
+
+
+def _digest(offer: Offer) -> str:
+    pins = sorted((name, tool.pin) for name, tool in offer.tools.items())
+    return hashlib.sha256(json.dumps(pins).encode()).hexdigest()[:32]
