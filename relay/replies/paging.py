@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qs, urljoin, urlsplit
+from urllib.parse import parse_qs, unquote, urljoin, urlsplit
 
 from relay.calls.call import Call
 from relay.calls.coercion import coerce
@@ -14,9 +14,8 @@ from relay.net.reply import Reply
 from relay.replies.content import without
 from relay.replies.selection import found
 
-_LINK = re.compile(r"<([^<>]*)>([^<]*)")
-_SIZE = re.compile(r"(?i)limit|size|count|per.?page|max")
-_NEXT = re.compile(r"""(?i)\brel\s*=\s*"?(?:[^";,]*\s)?next\b""")
+_LINK = re.compile(r"""<([^<>]*)>((?:"(?:[^"\\]|\\.)*+"|[^<])*+)""")
+_LINK_PARAMETER = re.compile(r"""([\w*-]++)\s*+(?:=\s*+("(?:[^"\\]|\\.)*+"|[^;,]*+))?""")
 
 
 @dataclass(frozen=True)
@@ -79,27 +78,35 @@ def by_link(
     """`own_url` is where the call's arguments alone lead."""
     if address is None:
         links = _LINK.findall(reply.headers.get("link", ""))
-        address = next((link for link, rest in links if _NEXT.search(rest)), "")
+        address = next((link for link, rest in links if _is_next(rest)), "")
     if not address:
         return None
     try:
         url = urljoin(reply.url, address)
-        now, then = (parse_qs(urlsplit(one).query) for one in (own_url, url))
+        own, target = urlsplit(own_url), urlsplit(url)
+        now, then = (parse_qs(one.query, keep_blank_values=True) for one in (own, target))
     except ValueError:
         return None
     auth = entry.manifest.auth
     changed = {
-        name: values
-        for name, values in then.items()
-        if values != now.get(name) and not (auth and auth.name == name)
+        name: then.get(name, [])
+        for name in then | now
+        if then.get(name) != now.get(name) and not (auth and auth.name == name)
     }
     declared = {p.argument.wire_name: p for p in entry.parameters.values()}
-    # A link that only adds a page size to what can be said would lead back to this page.
-    advancing = [name for name in changed if not _SIZE.search(name)]
-    if not advancing or any(name not in declared or len(changed[name]) > 1 for name in advancing):
+    # Behind a proxy, an API often links to itself under another name, and that path says nothing.
+    has_moved = target.netloc == own.netloc and unquote(target.path) != unquote(own.path)
+    if has_moved or any(name not in declared or len(changed[name]) != 1 for name in changed):
         return Next({}, url)
-    known = ((declared[name], values[-1]) for name, values in changed.items() if name in declared)
+    known = ((declared[name], value) for name, [value] in changed.items())
     return Next({parameter.name: coerce(value, parameter.shape) for parameter, value in known}, url)
+
+
+def _is_next(parameters: str) -> bool:
+    return any(
+        name == "rel" and "next" in value.strip('"').split()
+        for name, value in _LINK_PARAMETER.findall(parameters.lower())
+    )
 
 
 def progress(shown: int | None, total: int | None, more: Call | None) -> str:

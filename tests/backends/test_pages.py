@@ -78,7 +78,13 @@ async def test_pages_keep_fields_hidden_and_trust_the_apis_own_word(exchange):
 
 
 @pytest.mark.parametrize("paged", [{}, {"pagination": {"type": "link"}}])
-@pytest.mark.parametrize("link", ["/go?after=x%2B2&size=2", "/go?page=2&after=x", "/go/2"])
+@pytest.mark.parametrize(
+    "link",
+    [
+        *("/go?after=x%2B2&size=2", "/go?page=2&after=x", "/go/2"),
+        *("/go?page=2&max_id=9", "/go?page=2&account=9", "/go?page=2&since=", "/snapshot/9?page=2"),
+    ],
+)
 async def test_a_link_that_no_argument_expresses_can_be_continued(load, api, paged, link):
     relay = load(manifest(**PAGED, **paged), limits=Limits(pages=1))
     api["all"].mock(side_effect=[reply([1], Link=f'<{link}>; rel="next"'), reply([2])])
@@ -97,6 +103,20 @@ async def test_a_link_to_the_next_page_stays_with_its_origin_and_its_user(load, 
     assert (await relay.execute(more, caller=Caller(user="other"))).status == "invalid"
     await relay.execute(more)
     assert sent(api)[1].url == "https://api.example/go?after=2"
+
+
+async def test_an_argument_that_the_link_leaves_out_is_not_sent_again(load, api):
+    relay = load(manifest(args=[{"name": "status"}, {"name": "cursor"}]))
+    api["all"].mock(return_value=reply([1], Link='</go?cursor=x>; rel="next"'))
+    await relay.execute((await relay.execute("!api go status=open")).text.partition("more: ")[2])
+    assert sent(api)[1].url == "https://api.example/go?cursor=x"
+
+
+@pytest.mark.parametrize("title", ["rel=next", "<b>; rel=next", 'a \\"; rel=next'])
+async def test_a_links_title_does_not_make_it_the_next(exchange, title):
+    links = f'</go?page=1>; title="{title}"; rel=prev, </go?page=3>; REL="last next"'
+    result = await exchange(reply([1], Link=links), **PAGED)
+    assert result.text.endswith("!api go page=3")
 
 
 async def test_an_attached_file_is_no_link_to_a_page(load, api):
