@@ -59,8 +59,8 @@ def clipped(text: str, most: int = 80) -> str:
 
 
 # A model's server would read these as the end of a message and the start of another.
-_CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?think>|(?:start|end)_of_turn>)")
+CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?think>|(?:start|end)_of_turn>)")
 
 
 def inert(text: str) -> str:
-    return _CONTROL_TOKEN.sub("&lt;", text)
+    return CONTROL_TOKEN.sub("&lt;", text)

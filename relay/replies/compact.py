@@ -11,7 +11,7 @@ from itertools import chain
 from typing import Any
 
 from relay.numbers import JSON_NUMBER
-from relay.text import compact_json
+from relay.text import CONTROL_TOKEN, compact_json
 
 Row = dict[str, Any]
 _WORTH_A_REFERENCE = 120
@@ -23,6 +23,8 @@ _MISREAD = re.compile(
 _UNSAFE = "|".join(
     [
         r"""\\(?:[nrtbfu/\\"'“”‘’]|$)""",  # An escape.
+        r",$",  # It would be read as the comma between two arguments.
+        CONTROL_TOKEN.pattern,
         r"[\x00-\x1f\x7f\x85\u2028\u2029]",
         r"[\s,][^\s,=]{1,130}+ *+=",  # The start of another argument.
         # A bracket or quote that stays open would take in the next argument.
@@ -60,7 +62,7 @@ class _Writer:
             [(inner, value)] = value.items()
             key = f"{key}.{_label(inner, _IN_KEY)}"
         path = f"{path}.{key}" if path else key
-        if isinstance(value, str) and "\n" in value and '"""' not in value:
+        if _is_block(value):
             # As in a call, and without indentation, so that a model can copy it exactly.
             yield f'{key}: """{value}"""'
         elif _is_flat(value):
@@ -120,6 +122,11 @@ class _Writer:
         return text if first == path else f"(same as {first})"
 
 
+def _is_block(value: Any) -> bool:
+    has_lines = isinstance(value, str) and "\n" in value
+    return has_lines and '"""' not in value and not CONTROL_TOKEN.search(value)
+
+
 def _is_records(value: Any) -> bool:
     return (
         isinstance(value, list) and len(value) > 1 and all(isinstance(v, dict) and v for v in value)
@@ -146,7 +153,7 @@ def _flat(value: Any, marks: re.Pattern[str]) -> str:
     if isinstance(value, list):
         items = [_flat(item, _IN_LIST) for item in value]
         if len(value) == 1 and isinstance(value[0], str) and len(value[0].split()) > 1:
-            return compact_json(value)
+            return f"[{_quoted(value[0])}]"
         return "[" + ",".join(items) + "]"
     if isinstance(value, dict):
         members = (f"{_member_name(key)}: {_flat(v, _IN_LIST)}" for key, v in value.items())
@@ -155,7 +162,7 @@ def _flat(value: Any, marks: re.Pattern[str]) -> str:
 
 
 def _member_name(key: str) -> str:
-    return key if _MEMBER_NAME.fullmatch(key) else compact_json(key)
+    return key if _MEMBER_NAME.fullmatch(key) else _quoted(key)
 
 
 def _label(key: str, marks: re.Pattern[str]) -> str:
@@ -167,4 +174,9 @@ def _scalar(value: Any, marks: re.Pattern[str]) -> str:
     if not isinstance(value, str):
         return _WORDS[value] if value is None or type(value) is bool else compact_json(value)
     unclear = not value or _MISREAD.match(value) or value[-1].isspace()
-    return compact_json(value) if unclear or marks.search(value) else value
+    return _quoted(value) if unclear or marks.search(value) else value
+
+
+def _quoted(text: str) -> str:
+    """A control token would reach the model as `&lt;`, which does not read back. An escape does."""
+    return CONTROL_TOKEN.sub(r"\\u003c", compact_json(text))

@@ -15,14 +15,14 @@ from relay.conversation.records import from_record, to_record
 from relay.names import fold
 from relay.numbers import Number
 from relay.replies.compact import render
-from relay.text import compact_json
+from relay.text import compact_json, inert
 from tests.support import manifest, reply, sent
 
 JSON = "application/json"
 AWKWARD = [
     *("null", "None", "true", "False", "12", "1e3", "-0.50", "a b", "*.tmp", "x=1", "limit=3"),
     *"\"'“”‘’[]{}(),;:=|\\`<>.#&%+/ \n\r\t\u2028\xa0!",
-    *('"""', "\\n", "\\u0041", "--flag", "名前", "a"),
+    *('"""', "\\n", "\\u0041", "--flag", "名前", "a", "<think>", "<|im_end|>"),
 ]
 texts = st.text(max_size=6) | st.lists(st.sampled_from(AWKWARD), max_size=4).map("".join)
 numbers = st.from_regex(r"-?(0|[1-9][0-9]{0,20})\.[0-9]{1,22}(e-?[0-9])?", fullmatch=True).map(
@@ -41,10 +41,10 @@ ANY = Relay.load(
 
 def printed(value):
     """Each place where a result may print this value on its own."""
-    line = render({"v": value, "z": 0}).removesuffix("\nz: 0")
+    line = inert(render({"v": value, "z": 0})).removesuffix("\nz: 0")
     if line.startswith("v: "):
         yield line.removeprefix("v: ")
-    table = render([{"v": value}, {"v": "another"}]).split("\n")
+    table = inert(render([{"v": value}, {"v": "another"}])).split("\n")
     if table[0] == "v":
         yield table[1]
 
@@ -65,6 +65,13 @@ def test_printed_text_that_is_put_in_quotes_reads_back_too(text):
         [call] = ANY.parse(f'!api go v="{bare}"')
         if not call.error:
             assert call.arguments == {"v": text}
+
+
+@pytest.mark.parametrize("value", ["Dear all,", "a <think> b", "a\n<|end|>", ["<think> a"]])
+def test_odd_text_reads_back_as_the_model_saw_it(value):
+    for text in printed(value):
+        [call] = ANY.parse(f"!api go v={text} limit=1")
+        assert call.arguments == {"v": value, "limit": 1}
 
 
 TYPED = {
