@@ -73,3 +73,15 @@ async def test_local_names_that_are_no_model(tmp_path):
         await pieces(LocalModel("a.gguf"))
     with pytest.raises(ModelError, match="neither a GGUF file"):
         await pieces(LocalModel("models/missing.gguf"))
+
+
+async def test_tool_arguments_that_come_as_an_object_keep_their_digits(serve):
+    arguments = '{"n":1.000000000000000001,"m":0.00005}'
+    call = '{"id":"a","function":{"name":"go","arguments":' + arguments + "}}"
+    event = '{"choices":[{"delta":{"tool_calls":[' + call + ']},"finish_reason":"tool_calls"}]}'
+
+    async def handle(request):
+        return web.Response(text=f"data: {event}\n\n", content_type="text/event-stream")
+
+    [piece] = await pieces(RemoteModel("m", base_url=await serve(handle)))
+    assert piece.arguments == arguments

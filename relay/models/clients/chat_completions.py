@@ -1,6 +1,5 @@
 """Asks any server that speaks OpenAI's Chat Completions."""
 
-import json
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import aclosing
 from typing import Any
@@ -15,6 +14,7 @@ from relay.models.clients.endings import MALFORMED_CALL, after_refusal
 from relay.models.clients.endpoint import ModelEndpoint
 from relay.models.clients.quirks import Quirks
 from relay.models.model import ChatMessage
+from relay.text import read_json
 
 _LONGEST_LINE = 16_000_000
 
@@ -86,7 +86,7 @@ class ChatCompletionsClient:
             if data == "[DONE]":
                 deltas.ending = deltas.ending or "clean"
             else:
-                yield from deltas.read(json.loads(data))
+                yield from deltas.read(read_json(data))
         except (ValueError, AttributeError, TypeError, KeyError):
             raise failures.not_a_model(self._endpoint) from None
 

@@ -1,6 +1,5 @@
 """Reads the events of a Chat Completions stream, in the dialects that servers really speak."""
 
-import json
 import math
 import uuid
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from typing import Any
 from relay.calls.call import ToolCall
 from relay.models.chunks import Activity, Chunk, CutOff, ProviderState, Reasoning, Usage
 from relay.models.clients.endings import Ending, ending_of
+from relay.text import value_text
 
 
 @dataclass
@@ -87,7 +87,7 @@ class Deltas:
         call.id, call.name = key or call.id, function.get("name") or call.name
         call.extra = piece.get("extra_content") or call.extra
         arguments = function.get("arguments") or ""
-        call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+        call.arguments.append(value_text(arguments))
         return len(call.arguments[-1]) + len(function.get("name") or "")
 
     def _reasoning(self, delta: dict[str, Any]) -> Iterator[Chunk]:

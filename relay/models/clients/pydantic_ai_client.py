@@ -3,7 +3,6 @@
 Only Pydantic AI's direct API is used. Its banner and its update check belong to its agents.
 """
 
-import json
 from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -20,6 +19,7 @@ from relay.models.clients import failures, translation
 from relay.models.clients.endings import MALFORMED_CALL, after_refusal, ending_of
 from relay.models.clients.endpoint import ModelEndpoint
 from relay.models.model import ChatMessage
+from relay.text import compact_json
 
 
 class ProviderClient:
@@ -148,4 +148,4 @@ def _chunk_of(event: ai.ModelResponseStreamEvent) -> Chunk | None:
 
 
 def _as_text(arguments: str | dict[str, Any] | None) -> str:
-    return json.dumps(arguments) if isinstance(arguments, dict) else arguments or ""
+    return compact_json(arguments) if isinstance(arguments, dict) else arguments or ""
