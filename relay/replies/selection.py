@@ -1,5 +1,6 @@
 """JMESPath with a bound on its work, as a few characters of it can describe terabytes."""
 
+import math
 from functools import lru_cache
 from typing import Any
 
@@ -73,7 +74,9 @@ class _Functions(Functions):  # type: ignore[misc]
     def _func_to_number(self, value: Any) -> Any:
         if isinstance(value, str) and JSON_NUMBER.fullmatch(value):
             return read_json(value)
-        return super()._func_to_number(value)
+        number = super()._func_to_number(value)
+        # The library takes "NaN" and "+Inf", which JSON cannot hold.
+        return None if type(number) is float and not math.isfinite(number) else number
 
 
 _OPTIONS = Options(custom_functions=_Functions())

@@ -103,10 +103,17 @@ async def test_prometheus_shows_a_native_histogram(load, api, command, kind, ser
     api["all"].respond(json={"data": {"resultType": kind, "result": [{"metric": {}, **series}]}})
     text = (await load("prometheus").execute(f"!prometheus {command} query=a")).text
     assert "sum: 2.5" in text
-    assert "[-0.1, 0.1]|1" in text
-    assert "(0.5, 1]|4" in text
+    assert '"[-0.1, 0.1]"|1' in text
+    assert '"(0.5, 1]"|4' in text
     assert ("values: [7]" in text) == ("values" in series)
     assert "null" not in text
+
+
+async def test_prometheus_shows_samples_as_written(load, api):
+    series = {"metric": {}, "values": list(enumerate(["0", "0.00005", "NaN", "+Inf"]))}
+    api["all"].respond(json={"data": {"resultType": "matrix", "result": [series]}})
+    result = await load("prometheus").execute("!prometheus query-range query=a")
+    assert "values: [0,0.00005,NaN,+Inf]" in result.text
 
 
 @pytest.mark.parametrize("field", ["warnings", "infos"])

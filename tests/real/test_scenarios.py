@@ -198,7 +198,7 @@ async def test_every_kind_of_metric_result(run):
     assert await run("prometheus query", query='"hello"') == "value: hello"
     assert await run("prometheus query", query="absent_metric") == "No series match."
     counted = await run("prometheus query", query='count_values("value", up{job="billing"})')
-    assert "labels.value: 0" in counted
+    assert 'labels.value: "0"' in counted
     assert "value: 1" in counted
 
 
