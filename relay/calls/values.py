@@ -20,7 +20,8 @@ def final_values(
     entry: CatalogEntry, given: Mapping[str, Any], assets: Mapping[str, Asset] | None, now: datetime
 ) -> tuple[dict[str, Any], list[str]]:
     """The values, and what forbids sending them. Without `assets`, none is looked up."""
-    values, problems = {}, list(islice(name_problems(entry, given), _MOST_PROBLEMS))
+    values: dict[str, Any] = {}
+    problems = list(islice(name_problems(entry, given), _MOST_PROBLEMS))
     for name, written in with_defaults(entry, given).items():
         parameter = entry.parameter(name)
         try:

@@ -85,3 +85,10 @@ async def test_server_variables_in_another_script_stay_distinct():
 
 async def test_a_required_field_called_token_stays_required(arrives):
     assert await arrives(spec(post(fields("token", token=TEXT)))) is None
+
+
+@pytest.mark.parametrize("pair", [("ID", "id"), ("user-id", "user_id")])
+async def test_a_name_that_could_mean_two_parameters_is_refused(arrives, pair):
+    document = spec(get(*map(parameter, pair)))
+    assert await arrives(document, f"{pair[1]}=1") is None
+    assert (await arrives(document, f"query-{pair[1]}2=1")).path.endswith(f"?{pair[1]}=1")

@@ -57,7 +57,9 @@ def argument_names(fields: Sequence[tuple[str, str]]) -> list[str]:
     `$filter` becomes `filter`, but never at the cost of a field that is really called that.
     """
     names: dict[int, str] = {}
-    taken: set[str] = set()
+    # A call cannot tell `ID` from `id`, so neither keeps a name that could mean the other.
+    alike = Counter((fold(own), place) for own, place in set(fields))
+    taken = {name for (name, _), spellings in alike.items() if spellings > 1}
     for index in sorted(range(len(fields)), key=lambda i: _tidy(fields[i][0]) != fields[i][0]):
         own, place = fields[index]
         options = [_tidy(own), own] if _is_argument_name(own) else [_tidy(own)]
