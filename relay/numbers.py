@@ -40,7 +40,9 @@ def number_text(number: float) -> str:
     text = repr(number)
     if isinstance(number, Number) or "e" not in text or not 1e-20 < abs(number) < 1e21:
         return text
-    return format(Decimal(text), "f")
+    digits = format(Decimal(text), "f")
+    # Without a fraction it would be read back as a whole number, which it only comes near.
+    return digits if "." in digits or int(digits) == number else f"{digits}.0"
 
 
 def holds_float(value: Any) -> bool:

@@ -16,10 +16,10 @@ _LETTER = r"(?:3\d|[46][1-9a-f]|[57][\da])"
 # No usual encoder escapes a letter or a digit, so the slow search for that is seldom needed.
 _ESCAPED_LETTER = re.compile(
     rf"%(?i:(?:25)*{_LETTER}|5Cu00{_LETTER}|26%23)|\\(?i:(?:u00|x){_LETTER})"
-    rf"|&(?i:(?:amp;)*#(?:x0*{_LETTER}|0*(?:[4-9]|1[012])\d);)|=\r?\n"
+    rf"|&(?i:(?:amp;)*#(?:x0*{_LETTER}|0*(?:[4-9]|1[012])\d);)|=(?:\r?\n|\\[rn])"
 )
 # Mail breaks a long line anywhere.
-_SOFT_BREAK = r"(?:=\r?\n)?"
+_SOFT_BREAK = r"(?:=(?:\r?\n|(?:\\{1,4}r)?\\{1,4}n))?"
 
 
 class Mask:
