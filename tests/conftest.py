@@ -21,8 +21,10 @@ from relay.web import create_app
 from relay.web.app import build_app
 from tests.support import FIXTURES, KEY, OWNER, ROOT, free_port, manifest, services
 from tests.support.commands import succeed
+from tests.support.mcp_gateway import McpGateway
 from tests.support.model_server import ModelServer
 from tests.support.processes import Process
+from tests.support.tool_server import ToolServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -114,11 +116,31 @@ def api():
 
 
 @pytest.fixture
-def load(api):
-    def load(*sources, **options):
-        return Relay.load(*sources, transport=httpx.MockTransport(api.async_handler), **options)
+def backend():
+    """What `load` makes of a manifest. `both_backends` gives it each value in turn."""
+    return "http"
 
-    return load
+
+@pytest.fixture
+async def load(api, backend):
+    gateway = McpGateway(api.async_handler)
+    async with AsyncExitStack() as stack:
+
+        def load(*sources, **options):
+            if backend == "http":
+                transport = httpx.MockTransport(api.async_handler)
+                return Relay.load(*sources, transport=transport, **options)
+            transport = httpx.MockTransport(gateway.handle)
+            relay = Relay.load(*map(gateway.converted, sources), transport=transport, **options)
+            return stack.push_async_exit(relay)
+
+        yield load
+
+
+@pytest.fixture
+def tool_server():
+    with ToolServer().running() as server:
+        yield server
 
 
 @pytest.fixture

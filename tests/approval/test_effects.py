@@ -1,6 +1,7 @@
 """Which calls need approval."""
 
 from tests.support import manifest, sent
+from tests.support.mcp_gateway import both_backends
 
 
 async def test_a_write_needs_approval_of_the_exact_request(relay, api):
@@ -18,6 +19,7 @@ async def test_a_write_needs_approval_of_the_exact_request(relay, api):
     assert asked[0].body == sent(api)[0].content
 
 
+@both_backends
 async def test_effect_overrides_the_method(load):
     assert (await load(manifest(method="POST", effect="read")).execute("!api go")).status == "ok"
     assert (await load(manifest(effect="write")).execute("!api go")).status == "pending"

@@ -7,6 +7,7 @@ from relay.memory import Memory
 from relay.testing import ScriptedModel
 from tests.approval.test_rules import MAIL, TEXT
 from tests.support import manifest
+from tests.support.mcp_gateway import both_backends
 from tests.support.routes import say
 
 SENDER = {
@@ -49,6 +50,7 @@ async def define(*agents):
         ),
     ],
 )
+@both_backends
 async def test_the_approval_names_the_agent_and_the_destination(chat, agents, call):
     await define(*agents)
     turn = await chat("Read my mail", "!mail read", call)
@@ -56,6 +58,7 @@ async def test_the_approval_names_the_agent_and_the_destination(chat, agents, ca
     assert "sender then calls api (https://api.example)" in turn.approval.request
 
 
+@both_backends
 async def test_a_standing_permission_does_not_cover_what_memory_already_held(chat):
     await define(SENDER)
     turn = await chat("Note milk", "!memory add-note text=milk")
@@ -64,12 +67,14 @@ async def test_a_standing_permission_does_not_cover_what_memory_already_held(cha
     assert "from memory to api" in turn.approval.concern
 
 
+@both_backends
 async def test_what_the_user_typed_and_what_goes_back_to_its_source_raise_no_concern(chat):
     await define(SENDER | {"call": "mail read"})
     turn = await chat("Read my mail", "!mail read", "!memory add-note text=PIN 4711")
     assert turn.approval.concern is None
 
 
+@both_backends
 async def test_an_agent_that_is_added_during_the_pause_is_asked_about(chat):
     turn = await chat("Read my mail", "!mail read", "!memory add-note text=PIN 4711")
     await define(SENDER)

@@ -6,7 +6,9 @@ import pytest
 from relay import Assistant, Conversation
 from relay.testing import ScriptedModel
 from tests.support import FIXTURES, manifest, sent
+from tests.support.mcp_gateway import both_backends
 
+pytestmark = both_backends
 NOTES = FIXTURES / "notes.json"
 TEXT = [
     {"name": "text"},
