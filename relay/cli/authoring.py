@@ -14,7 +14,7 @@ from typer import Argument, Option
 
 from relay.authoring import examples, files
 from relay.authoring.formatting import dumps
-from relay.authoring.memory_files import manifest_sources
+from relay.authoring.memory_files import manifest_sources, memory_files
 from relay.cli import terminal
 from relay.cli.memory_check import check_memory_files
 from relay.cli.options import opened, with_config
@@ -48,6 +48,8 @@ def check(config: Config, paths: Paths) -> None:
             terminal.note(str(error), "red")
             failed = True
             continue
+        if not loaded and not memory_files(path, limits):
+            terminal.out(f"{path}: ok, but it lists no MCP server that is switched on")
         for one in loaded:
             if one.server:
                 verdict = one.server.problem or f"ok, {one.manifest.name} is an MCP server"

@@ -8,8 +8,12 @@ from typer import Argument, Option
 from relay.cli import terminal
 from relay.cli.options import with_installation
 from relay.cli.trust import ask_for_trust
+from relay.errors import RelayError
+from relay.names import suggestion
+from relay.text import listed
 
 if TYPE_CHECKING:
+    from relay.backends.mcp.tools import ToolChange
     from relay.service.installation import Installation
 
 app = typer.Typer()
@@ -29,7 +33,10 @@ async def accept(
     await ask_for_trust(installation.config, name, agreed=yes)
     reviewer = installation.owner.tool_reviewer
     review = await reviewer.review(name)
-    changes = [one for one in review.changes if not tools or one.tool in tools]
+    plugin = (await installation.owner.plugins.current()).get(name)
+    changes = _chosen(
+        review.changes, tools or [], is_edited=bool(plugin.path and not plugin.server)
+    )
     if not changes:
         terminal.note(f"{name} has no changes to accept.")
         return
@@ -42,3 +49,17 @@ async def accept(
         raise typer.Exit(1)
     await reviewer.accept(name, review.digest, [one.tool for one in changes])
     terminal.note("Accepted.")
+
+
+def _chosen(changes: list["ToolChange"], tools: list[str], is_edited: bool) -> list["ToolChange"]:
+    """A manifest's author may have dropped a tool on purpose, so it is added only by name."""
+    names = [one.tool for one in changes]
+    for tool in tools:
+        if tool not in names:
+            raise RelayError(f"`{tool}` is not among the changed tools; {suggestion(tool, names)}")
+    if tools:
+        return [one for one in changes if one.tool in tools]
+    left_out = [one.tool for one in changes if is_edited and one.kind == "new"]
+    if left_out:
+        terminal.note(f"The manifest leaves out {listed(left_out)}; add one with --tool NAME.")
+    return [one for one in changes if one.tool not in left_out]

@@ -29,6 +29,10 @@ class Loaded:
     manifest: Manifest
     server: ServerEntry | None = None
 
+    def is_same(self, other: "Loaded") -> bool:
+        identities = {one.server and one.server.identity for one in (self, other)}
+        return self.manifest == other.manifest and len(identities) == 1
+
 
 def load_manifests(
     sources: Iterable[ManifestSource],
@@ -86,7 +90,7 @@ def distinct(loaded: Iterable[Loaded]) -> list[Loaded]:
     by_name: dict[str, Loaded] = {}
     for one in loaded:
         other = by_name.setdefault(fold(one.manifest.name), one)
-        if other.manifest != one.manifest:
+        if not other.is_same(one):
             both = f"{other.source} and {one.source}"
             raise RelayError(f"{both} are both named `{one.manifest.name}`; rename one.")
     return list(by_name.values())

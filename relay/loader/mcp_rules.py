@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from relay.manifest.model import Argument, Command, Manifest
+from relay.manifest.model import CALL, Argument, Command, Manifest
 from relay.manifest.source import Finding
 
 _OF_HTTP_COMMANDS = ("endpoint", "api_url", "body", "pagination", "poll")
@@ -18,6 +18,8 @@ def mcp_findings(manifest: Manifest) -> Iterator[Finding]:
             for key in _given(command, ("tool", "pin")):
                 yield (*at, key), f'`{key}` is for an MCP server; add "mcp": "http", or remove it.'
             continue
+        if command.method != CALL:
+            yield (*at, "method"), "An MCP tool has no `method`; its `effect` says what it does."
         for key in _given(command, _OF_HTTP_COMMANDS):
             yield (*at, key), f"An MCP tool has no `{key}`; remove it."
         for position, argument in enumerate(command.args):

@@ -29,7 +29,7 @@ def read_manifest(
     if "openapi" in document or "swagger" in document:
         message = "This is an OpenAPI document, not a manifest; convert it with `relay import`."
         raise ManifestError([Fault(source, 1, message)])
-    if "commands" not in document and listed_servers(document):
+    if "commands" not in document and listed_servers(document) is not None:
         message = (
             "This is a list of MCP servers, which may start programs. "
             "Relay reads one only from a file that is itself named with -p."

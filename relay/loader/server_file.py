@@ -5,76 +5,92 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
-from typing import Any
-from urllib.parse import parse_qsl
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from relay.address import AddressError, origin_of
 from relay.errors import Fault, ManifestError
+from relay.loader.server_secrets import secrets_in
 from relay.manifest.model import Manifest, plugin_name
 from relay.manifest.plugin import variable
 from relay.manifest.server import STDIO, ServerEntry, listed_servers
 from relay.manifest.source import Location, lines_of, load
 from relay.text import CONTROL
 
-_SIGN = re.compile(r'"(?:mcpServers|servers)"\s*:\s*\{')
+_SIGN = re.compile(r'"(?:mcpServers|servers)"\s*:\s*[{/]')
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 # VS Code allows comments, and a comma before a closing bracket.
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
+_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)")
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[}}\]])")
 _VARIABLE = re.compile(r"\$\{(?:(env|input):)?([\w./-]+)(?::-([^}]*))?\}")
-_SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|credential|auth|cookie|(?:\b|_)pat\b")
-_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.~-]{20,}")
-_PLACE = re.compile(r"[/~]|\.\.?[/\\]|[A-Za-z]:[/\\]|\w+://")
-_SHORTEST_SECRET = 6
+_EDITORS_OWN = re.compile(r"\$\{(?:command|config|workspaceFolder):\w[^}]*\}")
+_FORMS = {
+    "args": "a list of texts, each in quotes",
+    **dict.fromkeys(("env", "headers"), "an object of texts, each in quotes"),
+    **dict.fromkeys(("disabled", "enabled"), "true or false"),
+}
 _TRANSPORTS = ("stdio", "http", "streamable-http", "streamable_http", "streamableHttp", "sse")
+
+
+def _as_text(value: Any) -> Any:
+    """A fraction is refused, since `3.10` would arrive as `3.1`."""
+    if isinstance(value, str):
+        value.encode()  # Raises for half a character.
+    return json.dumps(value) if isinstance(value, int) else value
+
+
+_Text = Annotated[str, BeforeValidator(_as_text)]
 
 
 class _Written(BaseModel):
     """Fields that only another client knows, such as `autoApprove`, have no effect."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+    model_config = ConfigDict(defer_build=True)
 
-    type: str = ""
-    command: str = ""
-    args: list[str] = []
-    env: dict[str, str | bool | None] = {}
-    env_file: str = Field("", alias="envFile")
-    cwd: str | None = None
-    url: str = ""
-    server_url: str = Field("", alias="serverUrl")
-    headers: dict[str, str] = {}
+    type: _Text = ""
+    command: _Text = ""
+    args: list[_Text] = []
+    env: dict[_Text, _Text | None] = {}
+    env_file: _Text = Field("", alias="envFile")
+    cwd: _Text = ""
+    url: _Text = ""
+    server_url: _Text = Field("", alias="serverUrl")
+    headers: dict[_Text, _Text] = {}
     disabled: bool = False
+    enabled: bool = True
 
 
 def read_servers(
     text: str, source: str, path: Path | None, environ: Mapping[str, str], depth: int
 ) -> list[tuple[Manifest, ServerEntry]] | None:
     """None if the text is no such list. A manifest has no commands until its server tells."""
-    if not _SIGN.search(text) or re.search(r'"(?:apiURL|openapi)"\s*:', text):
+    if not _SIGN.search(text):
         return None
     for pattern in (_COMMENT, _LAST_COMMA):
-        text = pattern.sub(lambda match: match[1] or re.sub(r"[^\n]", " ", match[0]), text)
+        text = pattern.sub(lambda match: match[1] or re.sub(r"[^\r\n]", " ", match[0]), text)
     document, findings = load(text, source, depth)
-    if not (listed := listed_servers(document)):
+    entries = listed_servers(document)
+    if entries is None or document.keys() & {"apiURL", "openapi"}:
         return None
-    at, entries = listed
     servers = []
-    for name, entry in entries.items():
+    for at, entry in entries.items():
+        if isinstance(entry, dict):
+            entry = {key: value for key, value in entry.items() if value is not None}
         try:
             written = _Written.model_validate(entry)
         except ValidationError as error:
-            findings += (_explained((*at, name), one) for one in error.errors())
+            findings += dict.fromkeys(_explained(at, one) for one in error.errors())
+            continue
+        if written.disabled or not written.enabled:
             continue
         if fault := _fault_in(written):
-            findings.append(((*at, name), f"`{name}` {fault}."))
-        elif not written.disabled:
-            servers.append(_server(plugin_name(name), written, path, environ))
+            findings.append((at, f"`{at[-1]}` {fault}."))
+        else:
+            servers.append(_server(plugin_name(at[-1]), written, path, environ))
     if findings:
         lines = lines_of(text, [location for location, _ in findings])
         raise ManifestError([Fault(source, lines[where], message) for where, message in findings])
@@ -82,24 +98,13 @@ def read_servers(
 
 
 def _explained(at: Location, error: Any) -> tuple[Location, str]:
-    field_name = error["loc"][0] if error["loc"] else None
-    forms = {
-        "args": "a list of texts",
-        "env": "an object of texts",
-        "headers": "an object of texts",
-        "disabled": "true or false",
-    }
-    if field_name is None:
+    if not error["loc"]:
         return at, f"`{at[-1]}` must be an object with a `command` or a `url`."
-    return (
-        *at,
-        field_name,
-    ), f"`{field_name}` of `{at[-1]}` must be {forms.get(field_name, 'text')}."
+    key = error["loc"][0]
+    return (*at, key), f"`{key}` of `{at[-1]}` must be {_FORMS.get(key, 'text')}."
 
 
 def _fault_in(written: _Written) -> str | None:
-    if written.disabled:
-        return None
     if bool(written.command) == bool(written.url or written.server_url):
         return "needs either a `command` or a `url`"
     if written.type and written.type not in _TRANSPORTS:
@@ -146,8 +151,8 @@ def _server(
 ) -> tuple[Manifest, ServerEntry]:
     folder = Path(os.path.abspath(path.parent if path else "."))
     variables, address = _Variables(name, folder, environ), written.url or written.server_url
-    settings = {k: json.dumps(v) if isinstance(v, bool) else v for k, v in written.env.items()}
-    env = {key: variables.filled(value) for key, value in settings.items() if value is not None}
+    settings = {key: value for key, value in written.env.items() if value is not None}
+    env = {key: variables.filled(value) for key, value in settings.items()}
     headers = {key: variables.filled(value) for key, value in written.headers.items()}
     args, url = tuple(map(variables.filled, written.args)), variables.filled(address).strip()
     command = os.path.expanduser(variables.filled(written.command))
@@ -164,6 +169,12 @@ def _server(
         problem = f"its `url` {error}"
     if any(map(CONTROL.search, (*headers, *headers.values()))):
         problem = "one of its `headers` holds a line break or control character"
+    if "\0" in "".join((command, *args, *env, *env.values())):
+        problem = "its entry holds a NUL character"
+    if command and cwd and not os.path.isdir(cwd):
+        problem = f"its `cwd`, {written.cwd}, is not a folder"
+    if editors := _EDITORS_OWN.search(written.model_dump_json()):
+        problem = f"only an editor can fill in {editors[0]}; write the value, or ${{NAME}}"
     if written.env_file:
         problem = "Relay reads no `envFile`; put its values in `env`, or write ${NAME} there"
     if variables.missing:
@@ -178,7 +189,7 @@ def _server(
         cwd=cwd or None,
         url=url,
         headers=headers,
-        secrets=tuple(set(_secrets(env, headers, args, url, variables.used))),
+        secrets=secrets_in(env, headers, args, url, variables.used),
         needs_trust=bool(command or variables.used or variables.missing),
         problem=problem and f"The MCP server {name} cannot be used: {problem}.",
     )
@@ -192,23 +203,3 @@ def _shown(address: str, written: _Written, assignments: list[str]) -> str:
         return " ".join([address, *(f"{key}: {value}" for key, value in written.headers.items())])
     line = shlex.join([*assignments, written.command, *written.args])
     return f"{line} (in {written.cwd})" if written.cwd else line
-
-
-def _secrets(
-    env: Mapping[str, str],
-    headers: Mapping[str, str],
-    args: tuple[str, ...],
-    url: str,
-    used: list[str],
-) -> Iterator[str]:
-    """The file does not say which values are secret. Masking a folder or a region would do harm."""
-    flags = [arg.partition("=")[::2] for arg in args if arg.startswith("-") and "=" in arg]
-    flags += [pair for pair in pairwise(args) if pair[0].startswith("-")]
-    named = [*env.items(), *headers.items(), *flags, *parse_qsl(url.partition("?")[2])]
-    found = [value for name, value in named if _SECRET_NAME.search(name)]
-    found += [value for value in (*env.values(), *headers.values()) if _TOKEN.fullmatch(value)]
-    found += [part for part in url.split("/")[3:] if _TOKEN.fullmatch(part)]
-    found = [re.sub(r"(?i)^(?:bearer|basic|token) ", "", value) for value in (*found, *used)]
-    for value in (*env.values(), *args):
-        found += re.findall(r"://[^/:@\s]*:([^/@\s]+)@", value)
-    return (v for v in found if len(v) >= _SHORTEST_SECRET and not _PLACE.match(v))

@@ -265,7 +265,10 @@ class Manifest(Node):
         """A tool's arguments are one JSON object, and it writes unless it says otherwise."""
         if not info.data.get("mcp"):
             return commands
-        return [one.model_copy(update={"method": CALL}) for one in commands]
+        return [
+            one if "method" in one.model_fields_set else one.model_copy(update={"method": CALL})
+            for one in commands
+        ]
 
     @property
     def published_name(self) -> str | None:

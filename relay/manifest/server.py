@@ -28,12 +28,15 @@ class ServerEntry:
     """Why it cannot be used."""
 
 
-def listed_servers(document: Any) -> tuple[tuple[str, ...], dict[str, Any]] | None:
-    """Where the document lists servers, and their entries."""
+def listed_servers(document: Any) -> dict[tuple[str, ...], Any] | None:
+    """Each server's entry, by the keys that lead to it. None if the document is no such list."""
+    lists = {}
     for keys in (("mcpServers",), ("servers",), ("mcp", "servers")):
         node = document
         for key in keys:
             node = node.get(key) if isinstance(node, dict) else None
         if isinstance(node, dict):
-            return keys, node
-    return None
+            lists[keys] = node
+    if not lists:
+        return None
+    return {(*keys, name): one for keys, entries in lists.items() for name, one in entries.items()}

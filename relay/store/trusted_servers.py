@@ -1,5 +1,7 @@
 """The MCP servers to which the operator said yes, when a folder's `relay.toml` led to them."""
 
+import hashlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,4 +27,6 @@ class TrustedServers:
             raise RelayError(f"Your yes cannot be kept in {self.home}: {error.strerror}.") from None
 
     def _mark(self, server: ServerEntry) -> Path:
-        return self.home / "trusted-servers" / server.identity
+        """What a command such as `python -m server` runs depends on the current folder."""
+        digest = hashlib.sha256(server.identity.encode() + os.getcwdb()).hexdigest()
+        return self.home / "trusted-servers" / digest

@@ -74,7 +74,7 @@ async def test_examples_are_tests(edited, shop):
 async def test_it_is_published_and_installed(edited, shop):
     await succeed("publish", "shop.json", "--to", "repo")
     await succeed("install", "com.example:shop", "--from", "repo", "--yes")
-    assert "--allow-host" in (await cli("call", "shop search")).err
+    assert "--allow-host" in (await cli("call", "shop search")).out
     called = await succeed("call", "--allow-host", shop.origin, "shop search")
     assert called.out == "name: Tea\nprice: 2\n"
 
@@ -96,9 +96,10 @@ async def test_accepting_a_new_description_keeps_the_other_edits(edited, shop):
 async def test_accepting_a_new_argument_keeps_description_and_examples(edited, shop):
     shop.tool("find", about="A long story", hints=READ, query=TEXT, page=TEXT)
     await succeed("accept", "-p", "shop.json", "shop", "--yes")
-    assert "Search\n!shop search [query=<text>] [page=<text>]" in (
-        await succeed("prompt", "-p", "shop.json")
-    ).out
+    assert (
+        "Search\n!shop search [query=<text>] [page=<text>]"
+        in (await succeed("prompt", "-p", "shop.json")).out
+    )
     assert "1 passed" in (await succeed("test", "shop.json")).out
 
 

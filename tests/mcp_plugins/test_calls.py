@@ -94,7 +94,7 @@ async def test_a_dry_run_and_an_unapproved_write_send_nothing(shop):
 
 
 @pytest.mark.parametrize(
-    "names", [["a.b", "a/b", "a b"], ["get-x", "get_x", "getX"], ["検索", "", "-", "9", "x" * 300]]
+    "names", [["a.b", "a/b", "a b"], ["get-x", "get_x", "getX"], ["検索", "-", "9", "x" * 300]]
 )
 async def test_every_tool_is_reached_whatever_its_name(opened, tool_server, names):
     for name in names:
@@ -156,7 +156,7 @@ async def test_many_tools_are_found_by_search(opened, shop):
         ({"content": [text("Found")], "structuredContent": {"ids": []}}, "Found\nids: []"),
         (
             {"content": [text("Found")], "structuredContent": {"event": {"type": "sale"}}},
-            "Found\nevent:\n  type: sale",
+            "Found\nevent.type: sale",
         ),
     ],
 )
@@ -168,11 +168,10 @@ async def test_a_result_is_shaped(opened, shop, reply, shown):
 async def test_images_and_resources_become_assets(opened, shop):
     image = {"type": "image", "mimeType": "image/png", "data": base64.b64encode(PNG).decode()}
     note = {"type": "resource", "resource": {"uri": "shop://a/note.txt", "text": "Green tea"}}
-    shop.tool("find", {"content": [image, note]}, hints=READ)
+    shop.tool("find", {"content": [image, note]}, hints=READ, query=TEXT)
     relay = opened(shop=shop.program())
     result = await relay.execute("!shop find")
     assert [asset.data for asset in result.assets] == [PNG, b"Green tea"]
-    shop.tool("find", hints=READ)
     await relay.execute(f"!shop find query={result.assets[1].handle}")
     assert shop.calls[-1] == ("find", {"query": "Green tea"})
 

@@ -46,7 +46,7 @@ async def test_a_new_description_stays_from_the_model_and_the_tool_works(run, sh
 )
 async def test_a_changed_effect_or_schema_stops_the_tool(run, shop, change, shown):
     shop.tool("find", about="Find a product", **change)
-    assert "has changed the tool find" in (await run("call", "--yes", "shop find")).err
+    assert "has changed the tool find" in (await run("call", "--yes", "shop find")).out
     assert shop.calls == []
     assert shown in (await run("accept", "shop", "--yes")).out
     assert (await run("call", "--yes", "shop find")).out == "ok\n"
@@ -54,7 +54,7 @@ async def test_a_changed_effect_or_schema_stops_the_tool(run, shop, change, show
 
 async def test_a_removed_tool(run, shop):
     del shop.tools["find"]
-    assert "has removed the tool find" in (await run("call", "shop find")).err
+    assert "has removed the tool find" in (await run("call", "shop find")).out
     await run("accept", "shop", "--yes")
     assert "!shop find" not in (await run("prompt")).out
 

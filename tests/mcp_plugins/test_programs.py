@@ -136,7 +136,9 @@ async def test_a_broken_server_affects_only_its_plugin_in_the_library(opened, sh
 async def test_a_broken_server_affects_only_its_plugin_in_the_terminal(shop, broken):
     entry, words = broken
     Path("relay.toml").write_text("limits.timeout = 1.5")
-    finished = await succeed("call", "-p", write_servers(bad=entry, shop=shop.program()), "shop find")
+    finished = await succeed(
+        "call", "-p", write_servers(bad=entry, shop=shop.program()), "shop find"
+    )
     assert finished.out == "Tea\n"
     assert "MCP server bad" in finished.err
     assert words in finished.err
@@ -153,7 +155,7 @@ async def test_a_slow_call_holds_up_no_other(opened, shop):
 
 async def test_a_folders_relay_toml_starts_nothing_without_a_yes(shop):
     project(shop)
-    assert "relay accept shop" in (await cli("call", "--yes", "shop find")).err
+    assert "relay accept shop" in (await cli("call", "--yes", "shop find")).out
     asked = await cli("accept", "shop", stdin="n\n")
     assert "stdio_bridge.py" in asked.err
     assert shop.programs == []
@@ -164,7 +166,7 @@ async def test_a_yes_is_remembered_for_that_exact_command(shop):
     await succeed("accept", "shop", stdin="y\n")
     assert (await succeed("call", "shop find")).out == "Tea\n"
     project(shop, "--other")
-    assert "relay accept shop" in (await cli("call", "shop find")).err
+    assert "relay accept shop" in (await cli("call", "shop find")).out
 
 
 async def test_a_yes_does_not_pass_to_another_folder(shop, monkeypatch):
@@ -174,7 +176,7 @@ async def test_a_yes_does_not_pass_to_another_folder(shop, monkeypatch):
     Path("other").mkdir()
     monkeypatch.chdir("other")
     Path("relay.toml").write_text('plugins = ["../mcp.json"]')
-    assert "relay accept shop" in (await cli("call", "shop find")).err
+    assert "relay accept shop" in (await cli("call", "shop find")).out
 
 
 async def test_a_folders_relay_toml_sends_no_variable_without_a_yes(shop):

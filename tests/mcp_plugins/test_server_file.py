@@ -31,9 +31,7 @@ TOKEN = "k3y" * 8
 def read(text, path="mcp.json", encoding="utf-8", **environ):
     Path(path).parent.mkdir(exist_ok=True)
     Path(path).write_text(text if isinstance(text, str) else json.dumps(text), encoding)
-    return {
-        one.manifest.name: one.server for one in load_manifests([path], Limits(), (), environ)
-    }
+    return {one.manifest.name: one.server for one in load_manifests([path], Limits(), (), environ)}
 
 
 def entry(fields, **environ):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import AsyncExitStack
 
 import httpx
 import httpx2
@@ -14,6 +15,7 @@ from relay.testing import ScriptedModel
 from relay.web import create_app
 from tests.support import KEY, OWNER, manifest, sent
 from tests.support.mcp_client import answering, over_http
+from tests.support.tool_server import write_servers
 
 ARGS = [{"name": "id"}, {"name": "stars", "type": "integer", "max": 5}]
 PLUGIN = manifest(plugin={"auth": {"type": "bearer"}}, method="PUT", endpoint="/n/{id}", args=ARGS)
@@ -69,25 +71,30 @@ async def mcp(make, arguments, approve):
 
 
 @pytest.fixture
-def make(api, tmp_path):
+async def make(api, tmp_path):
     (tmp_path / "api.json").write_text(json.dumps(PLUGIN))
     options = {"secrets": SECRETS, "transport": httpx.MockTransport(api.async_handler)}
 
+    stack = AsyncExitStack()
+
     class Make:
         def relay(self):
-            return Relay.load("api.json", **options)
+            return stack.push_async_exit(Relay.load("api.json", **options))
 
         def app(self, *replies, **more):
-            return create_app(
+            app = create_app(
                 "api.json", model=ScriptedModel(*replies), api_key=KEY, **options, **more
             )
+            stack.push_async_callback(app.state.installation.listed_servers.aclose)
+            return app
 
         def client(self, app, headers=OWNER):
             return httpx.AsyncClient(
                 transport=httpx.ASGITransport(app), base_url="http://localhost", headers=headers
             )
 
-    return Make()
+    async with stack:
+        yield Make()
 
 
 @pytest.mark.parametrize("surface", [library, chat_api, native, v1, mcp])
@@ -111,6 +118,28 @@ async def test_validation_approval_and_masking(
     ] == requests
     assert words in seen
     assert "s3cret" not in seen
+
+
+@pytest.mark.parametrize("surface", [library, chat_api, native, v1, mcp])
+@pytest.mark.parametrize(
+    ("arguments", "approve", "is_sent", "words"),
+    [
+        ({"id": "a/b", "stars": 3}, True, True, "Bad key ***"),
+        ({"id": "a/b", "stars": 3}, False, False, "declined"),
+        ({"id": "a", "stars": 9}, True, False, "at most 5"),
+        ({"id": "a", "strs": 1}, True, False, "is not an argument"),
+    ],
+)
+async def test_the_same_for_an_mcp_server(
+    make, tool_server, surface, arguments, approve, is_sent, words
+):
+    stars = {"type": "integer", "maximum": 5}
+    tool_server.tool("go", "Bad key sesame", id={"type": "string"}, stars=stars)
+    write_servers("api.json", api=tool_server.program(env={"API_KEY": "sesame"}))
+    seen = await surface(make, arguments, approve)
+    assert tool_server.calls == ([("go", arguments)] if is_sent else [])
+    assert words in seen
+    assert "sesame" not in seen
 
 
 async def test_a_host_mounts_it_with_its_own_users_and_policy(make, api, caplog):

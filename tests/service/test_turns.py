@@ -9,6 +9,7 @@ import pytest
 from aiohttp import web
 
 from tests.support import chat_server, manifest
+from tests.support.mcp_gateway import both_backends
 from tests.support.routes import client_of, read_events, settled
 
 
@@ -24,7 +25,10 @@ from tests.support.routes import client_of, read_events, settled
         ("Outcome", "ok", 1),
     ],
 )
-async def test_a_crash_at_each_step_of_a_write(launch, serve, tmp_path, step, status, writes):
+@both_backends
+async def test_a_crash_at_each_step_of_a_write(
+    launch, serve, tool_server, tmp_path, backend, step, status, writes
+):
     received = []
 
     async def model(request):
@@ -38,7 +42,17 @@ async def test_a_crash_at_each_step_of_a_write(launch, serve, tmp_path, step, st
             await server.wait()
         return web.Response(text="done")
 
-    (tmp_path / "api.json").write_text(json.dumps(manifest(await serve(service), method="POST")))
+    url, loop = await serve(service), asyncio.get_running_loop()
+    plugin = manifest(url, method="POST")
+    if backend == "mcp":
+
+        async def go():
+            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(service("go"), loop))
+            return "done"
+
+        tool_server.tool("go", go)
+        plugin = {"mcpServers": {"api": tool_server.program()}}
+    (tmp_path / "api.json").write_text(json.dumps(plugin))
     options = ("-p", "api.json", "--model", "m", "--base-url", await serve(model))
     server = await launch(*options, module="tests.web.crashing", CRASH_AFTER=step)
     async with client_of(server) as client:

@@ -43,13 +43,17 @@ class McpBackend(Backend):
             return no_secret
         if number := rounded_by_floats(plan.values):
             return f"Not sent: {number} has more digits than Relay can send to an MCP server."
-        try:
-            offer = await resources.servers.offer(plugin, plan.caller.user, resources.network)
-        except ServerError as error:
-            return resources.mask(str(error))
-        tool = offer.tools.get(command.tool_name)
-        if tool and tool.fits(command):
-            return None
+        # The tools that a connection remembers may be older than those that were accepted.
+        for fresh in (False, True):
+            try:
+                offer = await resources.servers.offer(
+                    plugin, plan.caller.user, resources.network, fresh=fresh
+                )
+            except ServerError as error:
+                return resources.mask(str(error))
+            tool = offer.tools.get(command.tool_name)
+            if tool and tool.fits(command):
+                return None
         what = "has changed" if tool else "has removed"
         return (
             f"Not sent: the MCP server {plugin.name} {what} the tool {command.tool_name} since it "

@@ -29,7 +29,7 @@ def output_of(result: dict[str, Any], reader: ReplyReader) -> Output:
         kinds = (_JSON if one else "text/plain" for one in is_json)
         replies = [_reply(text, kind) for text, kind in zip(texts, kinds, strict=True)]
     # The text usually says the same, and has every digit of a number.
-    if structured and not any(is_json) and not _is_repeated(structured, texts):
+    if structured and not any(is_json) and not _is_repeated(structured, texts, blocks):
         is_shaped = rules.select or rules.hide
         replies = [*([] if is_shaped else replies), _reply(compact_json(structured), _JSON)]
     replies += _other_replies(others)
@@ -94,11 +94,11 @@ def _holds_json(text: str) -> bool:
         return False
 
 
-def _is_repeated(structured: Any, texts: list[str]) -> bool:
-    """SDKs wrap a plain result in an object of one field."""
-    if not isinstance(structured, dict) or len(structured) != 1 or not texts:
+def _is_repeated(structured: Any, texts: list[str], blocks: list[dict[str, Any]]) -> bool:
+    """SDKs wrap a plain result, or the parts themselves, in an object of one field."""
+    if not isinstance(structured, dict) or len(structured) != 1 or not blocks:
         return False
     [value] = structured.values()
     items = value if isinstance(value, list) else [value]
     words = [item if isinstance(item, str) else compact_json(item) for item in items]
-    return words == texts or all(isinstance(item, dict) and "type" in item for item in items)
+    return items == blocks or (bool(texts) and words == texts)

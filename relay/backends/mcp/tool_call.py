@@ -106,6 +106,8 @@ class ToolCall:
         )
         parts = [block.get("resource", block) for block in content["content"]]
         size = sum(len(part.get(key, "")) for part in parts for key in ("text", "data", "blob"))
+        if result.structured_content:
+            size = max(size, len(json.dumps(result.structured_content, ensure_ascii=False)))
         if size > (most := self.network.limits.reply_bytes):
             raise self._error(f"failed. {too_large(most).rstrip('.')}")
         whole = {

@@ -35,6 +35,7 @@ class ToolSchema:
         properties, required = self._members(self._root, _DEEPEST)
         if not properties and self._root.get("additionalProperties"):
             return [{"name": "arguments", "wire": "", "type": "object", "default": {}}]
+        properties |= {name: {} for name in sorted(required - properties.keys())}
         taken: set[str] = set()
         return [self._argument(k, v, k in required, taken) for k, v in properties.items()]
 

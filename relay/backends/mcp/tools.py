@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, Literal
 
 from relay.backends.mcp.tool_schemas import Json, ToolSchema
@@ -16,7 +17,7 @@ from relay.manifest.effects import Effect
 from relay.manifest.model import Command, Manifest
 from relay.manifest.schemas import reachable
 from relay.names import fold
-from relay.text import one_line
+from relay.text import compact_json, one_line
 
 _STAND_IN = {"name": "server", "apiURL": "https://server.example", "mcp": "http"}
 
@@ -30,12 +31,19 @@ class ServerTool:
 
     @cached_property
     def pin(self) -> str:
-        """Two digests: of what it takes and does, and of its description."""
-        return f"{_digest([self.schema, self.effect])}.{_digest(self.description)}"
+        """Its effect, then the digests of its schema and of its description."""
+        return f"{self.effect}.{_digest(self.schema)}.{_digest(self.description)}"
+
+    def changed_since(self, pin: str) -> set[str]:
+        """The fields of a command that the server's change concerns."""
+        pairs = zip_longest(
+            ("effect", "args", "description"), pin.split(".", 2), self.pin.split(".")
+        )
+        return {field for field, old, new in pairs if old != new}
 
     def fits(self, command: Command) -> bool:
         """A new description is no reason to refuse, since a model sees only the accepted one."""
-        return not command.pin or command.pin.partition(".")[0] == self.pin.partition(".")[0]
+        return not command.pin or self.changed_since(command.pin) <= {"description"}
 
 
 @dataclass(frozen=True)
@@ -68,17 +76,17 @@ def with_tools(document: Json, offer: Offer, names: Collection[str] | None = Non
     commands = {one.get("tool", one["name"]): one for one in document.get("commands", ())}
     defs = dict(document.get("$defs", {}))
     for name in dict.fromkeys([*commands, *offer.tools]):
-        old, tool = commands.get(name, {}), offer.tools.get(name)
-        if (names is not None and name not in names) or (tool and old.get("pin") == tool.pin):
+        if names is not None and name not in names:
             continue
-        if tool is None:
+        if name not in offer.tools:
             del commands[name]
             continue
-        taken = {fold(one["name"]) for one in commands.values()}
-        new, own_defs = _command(tool, old.get("name") or _free_name(name, taken))
+        if name in commands:
+            commands[name], own_defs = _renewed(commands[name], offer.tools[name], document["name"])
+        else:
+            taken = {fold(one["name"]) for one in commands.values()}
+            commands[name], own_defs = _command(offer.tools[name], _free_name(name, taken))
         defs |= own_defs
-        # What an author added stays, but for examples, whose arguments may be gone.
-        commands[name] = new | {key: old[key] for key in ("response", "timeout") if key in old}
     listed = list(commands.values())
     used = {name: defs[name] for name in sorted(reachable(listed, defs))}
     head = {key: value for key, value in document.items() if key not in ("commands", "$defs")}
@@ -90,25 +98,51 @@ def changes_in(manifest: Manifest, offer: Offer) -> list[ToolChange]:
     accepted = {command.tool_name: command for command in manifest.commands}
     changes = []
     for name, command in accepted.items():
-        tool, before = offer.tools.get(name), _told(manifest, command)
+        tool = offer.tools.get(name)
+        if tool and command.pin in (None, tool.pin):
+            continue
+        old = command.model_dump(by_alias=True, exclude_unset=True, exclude={"method"})
         if tool is None:
-            changes.append(ToolChange(name, "removed", before, ""))
-        elif command.pin and command.pin != tool.pin:
-            changes.append(ToolChange(name, "changed", before, _as_told(manifest, tool)))
-    new = (tool for name, tool in offer.tools.items() if name not in accepted)
-    return changes + [ToolChange(tool.name, "new", "", _as_told(manifest, tool)) for tool in new]
+            changes.append(ToolChange(name, "removed", _told(manifest, old, {}), ""))
+            continue
+        new, defs = _renewed(old, tool, manifest.name)
+        in_full = "args" in tool.changed_since(old["pin"])
+        before, after = _told(manifest, old, {}, in_full), _told(manifest, new, defs, in_full)
+        changes.append(ToolChange(name, "changed", before, after))
+    for name in (name for name in offer.tools if name not in accepted):
+        new, defs = _command(offer.tools[name], _free_name(name, ()))
+        changes.append(ToolChange(name, "new", "", _told(manifest, new, defs)))
+    return changes
 
 
-def _as_told(manifest: Manifest, tool: ServerTool) -> str:
-    command, defs = _command(tool, _free_name(tool.name, ()))
-    document = {**_STAND_IN, "name": manifest.name, "commands": [command], "$defs": defs}
-    new = Manifest.model_validate(document)
-    return _told(new, new.commands[0])
+def _told(manifest: Manifest, written: Json, own_defs: Json, in_full: bool = False) -> str:
+    """`in_full` adds the arguments as JSON, since a usage line leaves rules out."""
+    defs = manifest.defs | own_defs
+    document = {**_STAND_IN, "name": manifest.name, "commands": [written], "$defs": defs}
+    alone = Manifest.model_validate(document)
+    [command] = alone.commands
+    lines = [f"[{command.effect}] {one_line(command.description)}"]
+    lines.append(usage(CatalogEntry(alone, command)))
+    if in_full:
+        used = [defs[name] for name in sorted(reachable([written], defs))]
+        lines.append(f"Arguments: {compact_json([*written.get('args', ()), *used])}")
+    return "\n".join([*lines, *(f"Example: {one_line(one.call)}" for one in command.examples)])
 
 
-def _told(manifest: Manifest, command: Command) -> str:
-    line = usage(CatalogEntry(manifest, command))
-    return f"[{command.effect}] {one_line(command.description)}\n{line}"
+def _renewed(old: Json, tool: ServerTool, plugin: str) -> tuple[Json, dict[str, Json]]:
+    """Only what the server changed replaces what an author wrote."""
+    if old.get("pin") in (None, tool.pin):
+        return old, {}
+    new, defs = _command(tool, old["name"])
+    changed = tool.changed_since(old["pin"])
+    command = old | {field: new.get(field, "") for field in (*sorted(changed), "pin")}
+    if "args" not in changed:
+        return command, {}
+    if examples := command.get("examples"):
+        faults = faults_in({**_STAND_IN, "name": plugin, "commands": [command], "$defs": defs})
+        stale = {at[3] for at, _ in faults if at[:3] == ("commands", 0, "examples")}
+        command["examples"] = [one for index, one in enumerate(examples) if index not in stale]
+    return command, defs
 
 
 def _command(tool: ServerTool, name: str) -> tuple[Json, dict[str, Json]]:

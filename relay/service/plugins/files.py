@@ -69,7 +69,7 @@ def _without_twins(files: list[WatchedFile]) -> list[WatchedFile]:
             name = one.manifest.name
             if (first := owners.get(fold(name))) is None:
                 own.append(owners.setdefault(fold(name), one))
-            elif first.manifest != one.manifest:
+            elif not first.is_same(one):
                 problem = f"{first.source} and {one.source} are both named `{name}`; rename one."
         kept.append(replace(file, loaded=tuple(own), problem=problem))
     return kept
