@@ -8,7 +8,9 @@ parsing the line, validating it and rendering the result; the SDK is handed a di
 
 import asyncio
 import json
+import multiprocessing
 import os
+import socket
 import statistics
 import subprocess
 import sys
@@ -16,11 +18,14 @@ import tempfile
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
+import uvicorn
 from counting import count
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
+from mcp.server import MCPServer
+from mcp_types import ElicitResult, ToolAnnotations
 
 from relay import Call, Limits, Relay
 
@@ -62,21 +67,31 @@ def calls_in(work: Path) -> list[Call]:
     ]
 
 
-async def listing(name: str, entry: dict[str, Any]) -> tuple[int, int]:
+def bare_client(entry: dict[str, Any], errors: TextIO, **options: Any) -> Client:
+    way = entry.get("url") or stdio_client(StdioServerParameters(**entry), errors)
+    return Client(way, **options)
+
+
+async def listing(name: str, entry: dict[str, Any], errors: TextIO) -> tuple[float, float]:
     """A definition is what a client hands to a model: name, description and input schema."""
+
+    async def decline(*_: object) -> ElicitResult:
+        """A server may offer more tools to a client that takes questions, as Relay does."""
+        return ElicitResult(action="decline")
+
     async with Relay.load({"mcpServers": {name: entry}}, limits=WHOLE) as relay:
         prompt = relay.prompt()
     names = [line.split()[1] for line in prompt.splitlines() if line.startswith(f"!{name} ")]
-    with open(os.devnull, "w") as errors:
-        async with Client(stdio_client(StdioServerParameters(**entry), errors)) as client:
-            tools = [one for one in (await client.list_tools()).tools if one.name in names]
+    async with bare_client(entry, errors, elicitation_callback=decline) as client:
+        tools = [one for one in (await client.list_tools()).tools if one.name in names]
+    assert len(tools) == len(names)
     definitions = [
         {"name": one.name, "description": one.description, "input_schema": one.input_schema}
         for one in tools
     ]
     ours = count(prompt) - count(Relay.load().prompt())
     theirs = count(json.dumps(definitions, separators=(",", ":"), ensure_ascii=False))
-    print(f"{name}: {len(names)} tools in {ours:,} tokens; {len(tools)} definitions in {theirs:,}")
+    print(f"{name}, {len(tools)} tools: {ours:,} tokens; defined {theirs:,}; {ours / theirs:.2f}")
     return ours, theirs
 
 
@@ -87,25 +102,35 @@ async def microseconds(call: Callable[[], Awaitable[None]]) -> float:
     return (time.process_time() - began) / CALLS * 1e6
 
 
-async def cpu(call: Call, entry: dict[str, Any]) -> tuple[float, float]:
+async def cpu(call: Call, entry: dict[str, Any], errors: TextIO) -> tuple[float, float]:
     line = str(call)
-    with open(os.devnull, "w") as errors:
-        async with (
-            Relay.load({"mcpServers": {call.plugin: entry}}) as relay,
-            Client(stdio_client(StdioServerParameters(**entry), errors)) as client,
-        ):
+    async with (
+        Relay.load({"mcpServers": {call.plugin: entry}}) as relay,
+        bare_client(entry, errors) as client,
+    ):
 
-            async def ours() -> None:
-                assert (await relay.execute(line)).status == "ok"
+        async def ours() -> None:
+            assert (await relay.execute(line)).status == "ok"
 
-            async def theirs() -> None:
-                assert not (await client.call_tool(call.command, dict(call.arguments))).is_error
+        async def theirs() -> None:
+            assert not (await client.call_tool(call.command, dict(call.arguments))).is_error
 
-            # The first round only warms up. They take turns, so that drift touches both.
-            rounds = [[await microseconds(f) for f in (ours, theirs)] for _ in range(ROUNDS + 1)]
+        # The first round only warms up. They take turns, so that drift touches both.
+        rounds = [[await microseconds(one) for one in (ours, theirs)] for _ in range(ROUNDS + 1)]
     relay_us, sdk_us = (statistics.median(times) for times in zip(*rounds[1:], strict=True))
     print(f"{call.command}: {relay_us:.0f} µs; SDK {sdk_us:.0f} µs; {relay_us / sdk_us:.2f}")
     return relay_us, sdk_us
+
+
+def serve(listener: socket.socket) -> None:
+    """Most of the other servers speak only stdio, so HTTP is measured on this one."""
+    server = MCPServer("remote", log_level="ERROR")
+
+    @server.tool(annotations=ToolAnnotations(read_only_hint=True))
+    def add(a: int, b: int) -> str:
+        return f"The sum of {a} and {b} is {a + b}."
+
+    uvicorn.Server(uvicorn.Config(server.streamable_http_app(), log_level="error")).run([listener])
 
 
 def summarize(what: str, pairs: list[tuple[float, float]]) -> None:
@@ -114,12 +139,27 @@ def summarize(what: str, pairs: list[tuple[float, float]]) -> None:
     print(f"{what}: {ours / theirs:.2f} in all; {mean:.2f} on average")
 
 
-async def main(folder: Path, work: Path) -> None:
+async def compare(folder: Path, work: Path, url: str, errors: TextIO) -> None:
     servers = servers_in(folder, work)
-    summarize("Tokens", [await listing(name, entry) for name, entry in servers.items()])
-    summarize("CPU", [await cpu(call, servers[call.plugin]) for call in calls_in(work)])
+    summarize("Tokens", [await listing(name, entry, errors) for name, entry in servers.items()])
+    times = [await cpu(call, servers[call.plugin], errors) for call in calls_in(work)]
+    summarize("CPU over stdio", times)
+    remote = await cpu(Call("remote", "add", {"a": 2, "b": 3}), {"url": url}, errors)
+    summarize("CPU over HTTP", [remote])
+
+
+def main() -> None:
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+    server = multiprocessing.Process(target=serve, args=[listener])
+    server.start()
+    try:
+        with tempfile.TemporaryDirectory() as work, open(os.devnull, "w") as errors:
+            asyncio.run(compare(Path(sys.argv[1]).resolve(), Path(work).resolve(), url, errors))
+    finally:
+        server.terminate()
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as work:
-        asyncio.run(main(Path(sys.argv[1]).resolve(), Path(work).resolve()))
+    main()

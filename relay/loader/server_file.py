@@ -19,7 +19,6 @@ from relay.manifest.model import Manifest, plugin_name
 from relay.manifest.plugin import variable
 from relay.manifest.server import STDIO, ServerEntry, listed_servers
 from relay.manifest.source import Location, lines_of, load
-from relay.text import CONTROL
 
 _SIGN = re.compile(r'"(?:mcpServers|servers)"\s*:\s*[{/]')
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -167,8 +166,8 @@ def _server(
             api_url = f"{origin.scheme}://{origin.authority}"
     except AddressError as error:
         problem = f"its `url` {error}"
-    if any(map(CONTROL.search, (*headers, *headers.values()))):
-        problem = "one of its `headers` holds a line break or control character"
+    if not all(text.isascii() and text.isprintable() for text in (*headers, *headers.values())):
+        problem = "one of its `headers` holds a line break, or a character that is not plain ASCII"
     if "\0" in "".join((command, *args, *env, *env.values())):
         problem = "its entry holds a NUL character"
     if command and cwd and not os.path.isdir(cwd):

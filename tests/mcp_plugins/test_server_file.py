@@ -94,6 +94,7 @@ def test_variables(written, value):
         ({"command": "x", "envFile": ".env"}, "`envFile`"),
         ({"url": "ftp://a.example"}, "its `url`"),
         ({"url": "https://a.example", "headers": {"A": "b\nc"}}, "line break"),
+        ({"url": "https://a.example", "headers": {"A": "Bearer\xa0b"}}, "not plain ASCII"),
     ],
 )
 def test_an_entry_that_cannot_be_used_says_why(fields, words):

@@ -78,6 +78,10 @@ async def make(api, tmp_path):
     stack = AsyncExitStack()
 
     class Make:
+        def use_server(self, entry):
+            write_servers("api.json", api=entry)
+            del options["secrets"]
+
         def relay(self):
             return stack.push_async_exit(Relay.load("api.json", **options))
 
@@ -135,7 +139,7 @@ async def test_the_same_for_an_mcp_server(
 ):
     stars = {"type": "integer", "maximum": 5}
     tool_server.tool("go", "Bad key sesame", id={"type": "string"}, stars=stars)
-    write_servers("api.json", api=tool_server.program(env={"API_KEY": "sesame"}))
+    make.use_server(tool_server.program(env={"API_KEY": "sesame"}))
     seen = await surface(make, arguments, approve)
     assert tool_server.calls == ([("go", arguments)] if is_sent else [])
     assert words in seen

@@ -88,7 +88,8 @@ async def test_memory_keeps_what_an_earlier_command_wrote(tmp_path):
 
 async def test_time():
     async with load(time=server("mcp-server-time")) as relay:
-        result = await relay.execute('!time convert_time Etc/UTC "12:00" Asia/Tokyo')
+        zones = "source_timezone=Etc/UTC target_timezone=Asia/Tokyo"
+        result = await relay.execute(f"!time convert_time time=12:00 {zones}")
     assert "T21:00:00+09:00" in result.text
 
 
