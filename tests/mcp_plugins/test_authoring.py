@@ -1,11 +1,13 @@
 """A manifest that improves a server."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from tests.mcp_plugins.conftest import READ, TEXT
+from tests.support import ROOT
 from tests.support.commands import cli, succeed
 
 FOUND = {"items": [{"name": "Tea", "cost": 1, "price": 2}], "trace": "x"}
@@ -116,3 +118,9 @@ async def test_a_field_of_http_is_refused(edited, field):
     edited["commands"][0] |= field
     save(edited)
     assert f"has no `{next(iter(field))}`" in (await cli("check", "shop.json")).err
+
+
+async def test_the_manuals_manifest_passes_its_example():
+    page = (ROOT / "docs/mcp.md").read_text("utf-8")
+    Path("shop.json").write_text(re.findall(r"```json\n(.*?)```", page, re.DOTALL)[-1])
+    assert "1 passed" in (await succeed("test", "shop.json")).out

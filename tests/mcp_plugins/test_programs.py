@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from relay import Caller, Limits, Relay
+from relay.service.plugins import listed_servers
 from tests.mcp_plugins.conftest import READ, until
 from tests.support import manifest
 from tests.support.commands import cli, succeed
@@ -142,6 +143,21 @@ async def test_a_broken_server_affects_only_its_plugin_in_the_terminal(shop, bro
     assert finished.out == "Tea\n"
     assert "MCP server bad" in finished.err
     assert words in finished.err
+
+
+async def test_a_server_that_was_too_slow_once_is_waited_for_on_request(shop, monkeypatch):
+    monkeypatch.setattr(listed_servers, "_PATIENCE_SECONDS", 0)
+    program = shop.program()
+    script = 'test -e ready && exec "$@"; cat >/dev/null'
+    args = ["-c", script, "sh", program["command"], *program["args"]]
+    options = "-p", write_servers(shop={"command": "sh", "args": args})
+    Path("relay.toml").write_text("limits.timeout = 0.2")
+    assert "did not answer" in (await cli("call", *options, "shop find")).out
+    Path("relay.toml").unlink()
+    assert "relay accept shop" in (await cli("call", *options, "shop find")).out
+    Path("ready").touch()
+    await succeed("accept", *options, "shop", "--yes")
+    assert (await succeed("call", *options, "shop find")).out == "Tea\n"
 
 
 async def test_a_slow_call_holds_up_no_other(opened, shop):

@@ -100,7 +100,8 @@ class ListedServers:
             task = asyncio.create_task(self._ask(plugin, server))
             failure = last.failure if last else None
             last = self._attempts[server.identity] = _Attempt(task, now, failure)
-        return last.failure or f"The MCP server {plugin.name} is still starting."
+        advice = f"`relay accept {plugin.name}` waits for it"
+        return last.failure or f"The MCP server {plugin.name} is still starting; {advice}."
 
     async def _ask(self, plugin: Plugin, server: ServerEntry) -> None:
         attempt = self._attempts[server.identity]
