@@ -20,6 +20,7 @@ from relay.testing import ScriptedModel
 from relay.web import create_app
 from relay.web.app import build_app
 from tests.support import FIXTURES, KEY, OWNER, ROOT, free_port, manifest, services
+from tests.support.asking_server import AskingServer
 from tests.support.commands import succeed
 from tests.support.model_server import ModelServer
 from tests.support.processes import Process
@@ -154,6 +155,12 @@ async def serve():
     yield serve
     for runner in runners:
         await runner.cleanup()
+
+
+@pytest.fixture
+async def inn():
+    async with AskingServer().running() as server:
+        yield server
 
 
 @pytest.fixture

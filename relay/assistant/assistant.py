@@ -187,9 +187,7 @@ class Assistant:
             asked = turn.waiting(messages)
             if not asked or asked.id != message.approval:
                 raise ConflictError("That approval is not open: it was decided or withdrawn.")
-            if asked.form and message.approve:
-                message = replace(message, answers=asked.form.completed(message.answers or {}))
-            await self._append(conversation, turn.addressed(message, messages))
+            await self._append(conversation, turn.addressed(asked.checked(message), messages))
             for permission in asked.grants if message.approve and message.always else ():
                 await conversation.grant(permission)
         elif message and messages:

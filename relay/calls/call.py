@@ -69,3 +69,5 @@ class Caller:
     """Who wrote the call."""
     delegates: bool = False
     """It runs an assistant itself, once `execute` has let the call through."""
+    takes_questions: bool = False
+    """It puts an MCP server's question to the user, and goes on with their answer."""

@@ -1,5 +1,6 @@
 """The commands that use plugins without a model."""
 
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,8 +10,10 @@ from relay.approval.consent import Consent
 from relay.approval.trail import trail_of
 from relay.assets import with_handles
 from relay.calls.call import Caller
+from relay.calls.form import Answer
 from relay.calls.request import Request
 from relay.cli import options, terminal
+from relay.cli.chat import questions
 from relay.cli.options import with_installation
 from relay.conversation.messages import UserMessage
 from relay.files import read_file
@@ -37,16 +40,24 @@ async def call(
     attach: options.Attachments = None,
 ) -> None:
     """Run one call and print its result."""
+    # Imported late, as the database is slow to load.
+    from relay.service.ticketed_calls import resumed
+
     relay = await installation.owner.relay()
     attached = [await relay.attach(read_file(p, relay.limits), p.name) for p in attach or ()]
     # Shells treat `!` specially, so it may be left out.
     line = with_handles(f"!{line}" if line[:1].isalnum() else line, attached)
-    caller = Caller(source="user", trail=trail_of([UserMessage(line, "")]))
+    trail, now = trail_of([UserMessage(line, "")]), datetime.now().astimezone()
+    caller = Caller(source="user", trail=trail, now=now, takes_questions=terminal.interactive())
     if dry_run:
         result = await relay.preview(line, caller=caller)
     else:
         approve = installation.config.yes or (_ask if terminal.interactive() else None)
         result = await relay.execute(line, approve=approve, caller=caller)
+    while (form := result.form) and result.request:
+        answer = await questions.ask(f"{result.call.plugin} asks: {form.message}", form)
+        digest = result.request.digest
+        result = await resumed(relay, line, caller, digest, answer or Answer(form, "cancel"))
     if dry_run and result.request:
         terminal.out(str(result.request))
     elif result.status == "pending":

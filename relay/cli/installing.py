@@ -90,7 +90,7 @@ async def carry_out(
     for step in plan.steps.values():
         terminal.out(f"Installed {step.saved.name}")
         plugin = plugins.get(step.saved.name)
-        if need := plugin.unconfigured() or plugin.required_secret(plugin.manifest.commands[0]):
+        if need := plugin.unconfigured() or plugin.needed_secret():
             terminal.note(need, "yellow")
     if not plan.steps:
         terminal.note(unchanged)

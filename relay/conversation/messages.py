@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from relay.assets import Label, Provenance
 from relay.calls.call import Call, ToolCall
-from relay.calls.form import Form
+from relay.calls.form import AnswerError, Form
 from relay.calls.request import Permission
 from relay.calls.result import Result, Status
 from relay.manifest.effects import Effect
@@ -118,6 +118,16 @@ class Approval(Message):
 
     def decline(self, reason: str = "") -> Decision:
         return Decision(self.id, approve=False, reason=reason)
+
+    def checked(self, decision: Decision) -> Decision:
+        """With its answers completed. A mere yes, which a program may give, answers no form."""
+        if not self.form and decision.answers is not None:
+            raise AnswerError("This approval has no form; send the decision without `answers`.")
+        if not self.form or not decision.approve:
+            return replace(decision, answers=None)
+        if decision.answers is None:
+            raise AnswerError("This is a server's question, so it needs answers and not a yes.")
+        return replace(decision, answers=self.form.completed(decision.answers))
 
 
 @dataclass(frozen=True)

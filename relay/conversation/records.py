@@ -52,9 +52,11 @@ def to_entry(message: Message) -> dict[str, Any]:
 
 
 def shown_entry(message: Message) -> dict[str, Any]:
-    """For a client. What a provider needs back is for that provider alone."""
+    """For a client. What a provider or a server needs back is for that one alone."""
     entry = to_entry(message)
     entry.pop("provider_state", None)
+    if entry.get("form"):
+        del entry["form"]["state"]
     if isinstance(message, Nested):
         entry["message"] = shown_entry(message.message)
     return entry

@@ -217,7 +217,7 @@ def _next_calls(step: Step, turn: Sequence[Message], catalog: Catalog, is_held: 
             return Finish(approval)
         if approval.form:
             action: Literal["accept", "decline"] = "accept" if decision.approve else "decline"
-            answer = Answer(approval.form, action, decision.answers or {})
+            answer = Answer(approval.form, action, decision.answers or {}, decision.reason)
             return Run(step.reply, [first], approval, answer)
         if decision.approve:
             return Run(step.reply, [first], approval)

@@ -29,6 +29,12 @@ from relay.net.exchange import Deadline, Failure, Hop, NotSentError, RawReply
 from relay.net.masking import Mask
 from relay.replies.streams import EVENT_STREAM
 
+_TOKEN_BY_VARIABLE = "give --name NAME and set RELAY_NAME__TOKEN"
+_TOKEN_BY_MANIFEST = (
+    'add {"name": "NAME", "apiURL": "ADDRESS", "mcp": "http", "auth": {"type": "bearer"}, '
+    '"commands": []}, and then enter its token'
+)
+
 
 @dataclass(frozen=True)
 class Importer:
@@ -52,16 +58,19 @@ class Importer:
             data, address = await self.fetch(url, url if self.trusts_origin else None)
             return await self.from_bytes(data, address, origin=url)
         except RelayError as error:
-            try:
-                return await self._from_server(url)
-            except AddressError:
+            return await self.from_server(url, error)
+
+    async def from_server(self, url: str, error: RelayError) -> Imported:
+        """`error` says why the address gave no document. It is raised if no server is there."""
+        try:
+            return await self._from_server(url)
+        except AddressError:
+            raise error from None
+        except ServerError as refusal:
+            if refusal.status not in (401, 403):
                 raise error from None
-            except ServerError as refusal:
-                if refusal.status not in (401, 403):
-                    raise error from None
-            raise RelayError(
-                f"{error} If it is an MCP server, give --name NAME and set RELAY_NAME__TOKEN."
-            ) from None
+        advice = _TOKEN_BY_VARIABLE if self.trusts_origin else _TOKEN_BY_MANIFEST
+        raise RelayError(f"{error} If it is an MCP server, {advice}.") from None
 
     async def _from_server(self, url: str) -> Imported:
         network = Network(DefaultTransport(), AllowedHosts.parse(self.allow_hosts), self.limits)

@@ -31,16 +31,13 @@ async def import_server(
         raise AddressError("cannot hold `?` or `#`")
     token = environ.get(variable(name, "token"), "").strip() if name else ""
     head |= {"auth": {"type": "bearer"}} if token else {}
-    probing = {
-        "name": name or origin_of(url).host,
-        "apiURL": "{url}",
-        "settings": [{"name": "url"}],
-    }
+    # An address that is given as a setting may be private. One in a stranger's manifest may not.
+    probing = {"apiURL": "{url}", "settings": [{"name": "url"}]} if is_trusted else {}
     plugin = Plugin(
-        Manifest.model_validate(head | probing),
+        Manifest.model_validate({"name": name or origin_of(url).host, **head, **probing}),
         {"url": head["apiURL"]},
         {"token": token} if token else {},
-        vouches=is_trusted,
+        own=is_trusted,
     )
     servers = McpServers()
     try:

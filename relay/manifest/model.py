@@ -192,6 +192,11 @@ class Command(Node):
     def tool_name(self) -> str:
         return self.tool or self.name
 
+    @property
+    def target(self) -> str:
+        """What it sends, in short."""
+        return f"{self.method} {self.tool_name if self.method == CALL else self.endpoint}"
+
     @cached_property
     def placeholders(self) -> list[str]:
         return PLACEHOLDER.findall(self.endpoint)

@@ -105,6 +105,9 @@ class ToolSet:
                 values[name] = coerce(value, parameter.shape) if parameter else value
         return _written(Call(entry.plugin, entry.name, values))
 
+    def has(self, name: str) -> bool:
+        return name == _CALL or name in self._by_name
+
     def named(self, name: str) -> CatalogEntry | None:
         """By a tool's name, by `plugin command` with any joint, or by a command that is unique."""
         name = name.strip().removeprefix("functions.").lstrip("!")

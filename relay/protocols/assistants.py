@@ -59,7 +59,8 @@ async def answer(
     turn = Turn.last_of(conversation)
     text = delegation.report(messages)[1] if messages else ""
     if turn.approval:
-        text = f"It is waiting for the user's approval at {page}/#{conversation.id}"
+        needed = "answer" if turn.approval.form else "approval"
+        text = f"It is waiting for the user's {needed} at {page}/#{conversation.id}"
     status = "running" if is_running else turn.status
     return status, text, [shown_entry(message) for message in messages[ask.after :]]
 

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from relay.approval.consent import Approve, Consent, caution, verdict_of
 from relay.assistant.assistant import Assistant, Event
 from relay.calls.call import ToolCall
+from relay.calls.form import AnswerError, Form
 from relay.calls.request import Request
 from relay.conversation.conversation import Conversation, Turn
 from relay.conversation.messages import (
@@ -23,7 +24,7 @@ from relay.conversation.messages import (
     UserMessage,
     innermost,
 )
-from relay.errors import ConflictError
+from relay.errors import ConflictError, NotFoundError
 from relay.models.chunks import Prose, Usage
 from relay.protocols.history import ClientMessage, digest, holding, places, rebuilt
 from relay.service.turns.runner import TurnRunner
@@ -63,14 +64,15 @@ class Completion:
         )
         history = await rebuilt(said if last.role == "assistant" else said[:-1], self.workspace)
         asked = history.last
-        if (
-            asked
-            and asked.conversation
-            and asked.approval
-            and (decision := _decision(last, asked.approval))
-        ):
-            stored = asked.conversation
-            paused = await self.workspace.conversations.get(stored, with_messages=False)
+        paused = decision = None
+        if asked and asked.conversation and asked.approval and last.role == "user":
+            with suppress(NotFoundError):
+                paused = await self.workspace.conversations.get(asked.conversation)
+            decision = _decision(last.text, asked.approval, _form_of(paused, asked.approval))
+        if decision and not paused:
+            raise NotFoundError("The conversation of that approval was deleted.")
+        if decision and paused:
+            stored = paused.id
             events = self._decided(await assistant_for(model=paused.model), stored, decision)
         else:
             stored, events = None, self._answered(await assistant_for(), history.messages, last)
@@ -139,6 +141,10 @@ class Completion:
             running = await self.turns.start(
                 self.workspace, key, decision, listener=Listener(assistant, events.put_nowait)
             )
+        except AnswerError as error:
+            yield Prose(str(error))
+            yield Turn.last_of(await self.workspace.conversations.get(key))
+            return
         except ConflictError:
             # It was decided already, so this is a retry: tell what came of it.
             await self.turns.settled(self.workspace, key)
@@ -172,6 +178,9 @@ class Completion:
             # Without the model's words, nothing else would say that a write went out.
             done = (f"{r.call.plugin} {r.call.command}: {r.status}" for r in turn.results)
             return f"*{turn.reason}* Calls so far: {'; '.join(done) or 'none'}."
+        if approval.form:
+            page = f"{self.page}#{stored} (approval {approval.id})"
+            return f"{_question(approval, approval.form)} You can also answer at {page}."
         warning = caution(approval.effect, approval.concern)
         head = f"This request needs your approval. {warning}".strip()
         fence = fence_for(approval.request)
@@ -192,10 +201,28 @@ def _only_refusals(policy: Approve) -> Approve:
     return approve
 
 
-def _decision(message: ClientMessage, approval: str) -> Decision | None:
-    if message.role != "user":
-        return None
-    if _YES.fullmatch(message.text):
-        return Decision(approval, approve=True)
-    no = _NO.fullmatch(message.text)
+def _question(approval: Approval, form: Form) -> str:
+    """The server's words are fenced, so that they cannot pass for Relay's own."""
+    lines = [approval.concern or "", *(f"{name}: {form.about(name)}" for name in form.fields)]
+    text = "\n".join(lines)
+    how = "with one `name=value` on each line" if form.fields else "**yes** to agree"
+    return f"{fence_for(text)}\n{text}\n{fence_for(text)}\n\nReply {how}, or **no** to decline."
+
+
+def _form_of(conversation: Conversation | None, approval: str) -> Form | None:
+    for message in map(innermost, conversation.messages if conversation else ()):
+        if isinstance(message, Approval) and message.id == approval:
+            return message.form
+    return None
+
+
+def _decision(text: str, approval: str, form: Form | None) -> Decision | None:
+    pairs = [line.partition("=") for line in text.strip().strip("`").splitlines() if line.strip()]
+    answers = {name.strip(): value.strip() for name, _, value in pairs}
+    is_answer = len(answers) == len(pairs) and all(sign for _, sign, _ in pairs)
+    if form and is_answer and answers.keys() & form.fields.keys():
+        return Decision(approval, approve=True, answers=answers)
+    if _YES.fullmatch(text):
+        return Decision(approval, approve=True, answers={} if form and not form.fields else None)
+    no = _NO.fullmatch(text)
     return Decision(approval, approve=False, reason=no[1]) if no else None

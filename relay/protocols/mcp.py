@@ -1,7 +1,7 @@
 """The plugins as an MCP server."""
 
 import base64
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import mcp_types as types
@@ -17,19 +17,26 @@ from relay.approval.consent import caution
 from relay.assets import SCHEME, Label, as_text, id_of
 from relay.backends.routing import backend_class
 from relay.calls.asset_references import references_in
+from relay.calls.call import Call
+from relay.calls.form import Answer, AnswerError, Form
 from relay.calls.request import Request
 from relay.calls.result import DECLINED, UNKNOWN_ADVICE, Result
 from relay.errors import UnavailableError
 from relay.extras import distribution
+from relay.manifest.catalog import CatalogEntry
 from relay.prompt.tools import Tool
 from relay.relay import Relay
+from relay.service.ticketed_calls import Step, TicketedCalls
 from relay.service.workspace import Workspace
 from relay.store.db.guard import RemovedError
+from relay.store.tickets import Ticket
+from relay.text import clipped
 
 Context = ServerRequestContext[Any, Any]
 
 # Nothing to fill in: to accept the form is to approve.
 _CONFIRMATION: dict[str, Any] = {"type": "object", "properties": {}}
+_ASKED = "approval"
 _CANNOT_ASK = (
     "Not sent: this call needs the user's approval, and this client cannot be asked for it. "
     "If the client confirms tool calls itself, start the relay with --client-confirms."
@@ -72,6 +79,7 @@ class _Handlers:
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_resources=self._list_resources,
+            on_list_resource_templates=self._list_templates,
             on_read_resource=self._read_resource,
         )
 
@@ -82,8 +90,9 @@ class _Handlers:
 
     async def _list_tools(self, _: Context, __: object) -> types.ListToolsResult:
         relay = await self._relay()
+        tools = relay.engine.tools(relay.limits.prompt_budget)
         return types.ListToolsResult(
-            tools=[_tool(tool) for tool in relay.engine.tools(relay.limits.prompt_budget)]
+            tools=[_tool(tool, relay.engine.tool_set.named(tool.name)) for tool in tools]
         )
 
     async def _call_tool(
@@ -97,41 +106,46 @@ class _Handlers:
     async def _call(
         self, context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        relay, tickets = await self._relay(), self.workspace.tickets
-        call, calls = (
-            relay.tool_call(params.name, params.arguments),
-            self.workspace.ticketed(relay),
-        )
-        if params.request_state:
-            if not (ticket := await tickets.redeem(params.request_state)):
-                return _error("That approval was used already, or has expired. Nothing was sent.")
-            accepted = (
-                getattr((params.input_responses or {}).get("approval"), "action", None) == "accept"
-            )
-            return _result(await calls.confirmed(call, ticket)) if accepted else _error(DECLINED)
-
-        result, ticket = await calls.first(call)
-        if not ticket or not result.request:
-            return _result(result)
-        session, question = context.session, _question(result.request)
+        relay, session = await self._relay(), context.session
+        if not relay.engine.tool_set.has(params.name):
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {clipped(params.name)}")
+        call = relay.tool_call(params.name, params.arguments)
         capabilities = session.client_capabilities
-        can_ask = capabilities is not None and capabilities.elicitation is not None
+        has_forms = capabilities is not None and capabilities.elicitation is not None
         modern = context.protocol_version in MODERN_PROTOCOL_VERSIONS
-        # A client confirms writes, but it cannot know that a read would pass private data on.
-        is_write, has_assets = result.request.effect != "read", any(references_in(call.arguments))
-        if self.workspace.config.client_confirms and (is_write or not (can_ask or has_assets)):
-            return _result(await calls.confirmed(call, ticket))
-        if can_ask and modern:
-            form = types.ElicitRequestFormParams(message=question, requested_schema=_CONFIRMATION)
-            requests: Any = {"approval": types.ElicitRequest(params=form)}
-            return types.InputRequiredResult(
-                input_requests=requests, request_state=await tickets.issue(ticket)
-            )
-        if can_ask and session.can_send_request:
-            answer = await session.elicit_form(question, _CONFIRMATION, context.request_id)
-            accepted = answer.action == "accept"
-            return _result(await calls.confirmed(call, ticket)) if accepted else _error(DECLINED)
-        return _error(_CANNOT_ASK)
+        can_ask = has_forms and (modern or session.can_send_request)
+        calls = self.workspace.ticketed(relay, takes_questions=can_ask)
+        if not params.request_state:
+            result, ticket = await calls.first(call)
+        elif redeemed := await calls.redeem(params.request_state):
+            reply = (params.input_responses or {}).get(_ASKED)
+            result, ticket = await _replied(calls, call, *redeemed, reply)
+        else:
+            return _error("That approval was used already, or has expired. Nothing was sent.")
+
+        while ticket and (request := result.request):
+            form = result.form
+            # A client confirms writes, but it cannot know that a read would pass private data on.
+            is_write, has_assets = request.effect != "read", any(references_in(call.arguments))
+            is_its_own = is_write or not (has_forms or has_assets)
+            if self.workspace.config.client_confirms and is_its_own and not form:
+                result, ticket = await calls.confirmed(call, ticket)
+                continue
+            if not can_ask:
+                return _error(_CANNOT_ASK)
+            question = f"{call.plugin} asks: {form.message}" if form else _question(request)
+            schema = form.schema if form else _CONFIRMATION
+            if modern:
+                asked = types.ElicitRequestFormParams(message=question, requested_schema=schema)
+                requests: Any = {_ASKED: types.ElicitRequest(params=asked)}
+                state = await calls.issue(ticket, form)
+                return types.InputRequiredResult(input_requests=requests, request_state=state)
+            reply = await session.elicit_form(question, schema, context.request_id)
+            result, ticket = await _replied(calls, call, ticket, form, reply)
+        return _result(result)
+
+    async def _list_templates(self, _: Context, __: object) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=[])
 
     async def _list_resources(self, _: Context, __: object) -> types.ListResourcesResult:
         labels = await self.workspace.assets.newest(self.workspace.user)
@@ -153,10 +167,36 @@ class _Handlers:
         return types.ReadResourceResult(contents=[types.BlobResourceContents(blob=blob, **about)])
 
 
-def _tool(tool: Tool) -> types.Tool:
+async def _replied(
+    calls: TicketedCalls, call: Call, ticket: Ticket, form: Form | None, reply: object
+) -> Step:
+    """Goes on after the client has replied to an approval, or to a server's `form`."""
+    if not isinstance(reply, types.ElicitResult):
+        reply = types.ElicitResult(action="cancel")
+    if not form and reply.action == "accept":
+        return await calls.confirmed(call, ticket)
+    if not form:
+        return Result(call, "denied", DECLINED), None
+    try:
+        values = form.completed(reply.content or {}) if reply.action == "accept" else {}
+    except AnswerError as error:
+        result, later = await calls.answered(call, ticket, Answer(form, "cancel"))
+        return replace(result, text=f"{result.text}\nThe answer was not sent: {error}"), later
+    return await calls.answered(call, ticket, Answer(form, reply.action, values))
+
+
+def _is_destructive(tool: Tool, entry: CatalogEntry | None) -> bool | None:
+    """False promises that it only adds. A POST may also merge or replace, unless it creates."""
+    if tool.effect != "write" or not entry:
+        return tool.effect != "read"
+    successes = {example.status for example in entry.command.examples if example.status < 300}
+    return False if entry.command.method == "POST" and successes == {201} else None
+
+
+def _tool(tool: Tool, entry: CatalogEntry | None) -> types.Tool:
     hints = types.ToolAnnotations(
         read_only_hint=tool.effect == "read",
-        destructive_hint=tool.effect == "destructive",
+        destructive_hint=_is_destructive(tool, entry),
         open_world_hint=not tool.manifest or backend_class(tool.manifest).is_outside,
     )
     return types.Tool(

@@ -15,6 +15,7 @@ def summary(manifest: Manifest) -> list[str]:
         return [f"An assistant that uses {listed(manifest.plugins) or 'no plugin'}.", *model]
     here = "any public web page" if manifest.service in (None, "web") else "this server only"
     lines = [f"It connects to {listed(origins(manifest)) or here}."]
+    lines += ["That is an MCP server, whose tools are its commands."] if manifest.mcp else []
     lines += [f"It signs in with {_auth(manifest)}."] if manifest.auth else []
     for effect, verb in (
         ("read", "reads, without asking"),
@@ -45,7 +46,7 @@ def widening(old: Manifest, new: Manifest) -> Iterator[str]:
     for command in new.commands:
         is_moved = old.api_url != new.api_url
         if change := _command_change(before.get(fold(command.name)), command, is_moved):
-            yield f"{command.name} ({command.method} {command.endpoint}) {change}."
+            yield f"{command.name} ({command.target}) {change}."
     if isinstance(new, AssistantManifest):
         had = old if isinstance(old, AssistantManifest) else AssistantManifest()
         used = set(map(_family, had.plugins))
@@ -93,7 +94,7 @@ def _request(command: Command) -> object:
     arguments = {
         (a.wire_name, command.place_of(a), repr((a.const, a.default))) for a in command.args
     }
-    return command.method, command.api_url, command.endpoint, command.body, command.poll, arguments
+    return command.target, command.api_url, command.body, command.poll, arguments
 
 
 def _auth(manifest: Manifest) -> str:

@@ -1,12 +1,14 @@
 """What a plugin would do, for a person to see before they add it."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from relay.address import AllowedHosts, reach_of
 from relay.authoring.formatting import dumps
-from relay.errors import Fault, ManifestError
+from relay.errors import Fault, ManifestError, RelayError
 from relay.importers.importer import Importer
+from relay.importers.openapi.conversion import Imported
 from relay.importers.openapi.document import is_description
 from relay.loader.warnings import warnings
 from relay.manifest.effects import Effect
@@ -14,6 +16,15 @@ from relay.manifest.plugin import Plugin, UnconfiguredError
 from relay.manifest.source import decode
 from relay.names import OWNER, fold
 from relay.service.workspace import Workspace
+
+_MANIFEST_KEY = re.compile(r'"(?:apiURL|commands|plugins)"\s*:')
+_PROGRAM_KEY = re.compile(r'"command"\s*:\s*["\[]')
+_LIST_KEY = re.compile(r'"(?:mcpServers|servers)"\s*:\s*\{')
+_NO_PROGRAMS = (
+    "This `command` would start a program, and nothing that is pasted, uploaded or linked may. "
+    "The server's owner can save the file, and name it with `relay serve -p FILE`."
+)
+_ONE_ADDRESS = "This is a list of MCP servers. To add one here, paste only its `url`."
 
 
 @dataclass(frozen=True)
@@ -34,35 +45,37 @@ class Change:
 @dataclass(frozen=True)
 class Review:
     manifest: str
-    """The text to add. From an OpenAPI document, the manifest that was made of it."""
+    """The text to add. From OpenAPI or an MCP server, the manifest that was made of it."""
     faults: list[Fault] = field(default_factory=list)
     name: str = ""
     description: str = ""
     destinations: list[Destination] = field(default_factory=list)
     reads: int = 0
     changes: list[Change] = field(default_factory=list)
+    tools: list[Change] | None = None
+    """All of an MCP server's, since only the server's own word makes one a read."""
+    instructions: str = ""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     prompt: str = ""
 
 
 async def review(workspace: Workspace, text: str, url: str, name: str, api_url: str) -> Review:
-    config, notes, origin = workspace.config, [], None
+    config, notes = workspace.config, list[str]()
     if url or is_description(text):
         await workspace.plugins.check_may_add()
     hosts = config.allow_hosts if workspace.user == OWNER else []
     importer = Importer(config.limits, hosts, name or None, api_url or None, trusts_origin=False)
     try:
-        if url:
-            data, origin = await importer.fetch(url, None)
-            text = decode(data, "The document")
-        if is_description(text):
-            imported = await importer.from_bytes(text.encode(), origin or "The document", origin)
-            text = dumps(imported.manifest)
-            notes = [f"Left out {what}: {why}." for what, why in imported.skipped] + imported.notes
+        found = await _at(importer, url) if url else await _in(importer, text, None)
+        if isinstance(found, Imported):
+            text = dumps(found.manifest)
+            notes = [f"Left out {what}: {why}." for what, why in found.skipped] + found.notes
+        else:
+            text = found
         manifest = await workspace.plugins.parsed(text)
     except ManifestError as error:
-        return Review(text, list(error.faults))
+        return Review(text, _about_programs(text) or list(error.faults))
     plugin, allowed = (
         await workspace.plugins.draft(manifest),
         AllowedHosts.parse(config.allow_hosts),
@@ -71,16 +84,11 @@ async def review(workspace: Workspace, text: str, url: str, name: str, api_url: 
     if known and known.kind != "configured":
         keeps = ", and uses its saved credentials" if plugin.secrets else ""
         notes.insert(0, f"This replaces the plugin `{known.name}`{keeps}.")
-    changes = [
-        Change(
-            command.name,
-            command.description,
-            command.effect,
-            f"{command.method} {command.endpoint}",
-        )
+    commands = [
+        Change(command.name, command.description, command.effect, command.target)
         for command in manifest.commands
-        if command.effect != "read"
     ]
+    changes = [one for one in commands if one.effect != "read"]
     return Review(
         text,
         name=manifest.name,
@@ -88,10 +96,39 @@ async def review(workspace: Workspace, text: str, url: str, name: str, api_url: 
         destinations=destinations(plugin, allowed),
         reads=len(manifest.commands) - len(changes),
         changes=changes,
+        tools=commands if manifest.mcp else None,
+        instructions=manifest.instructions,
         notes=notes,
         warnings=list(warnings(manifest)),
         prompt=workspace.relay_of(plugin).prompt(),
     )
+
+
+async def _at(importer: Importer, url: str) -> str | Imported:
+    """An MCP server answers a plain GET with an error, a stream or a page about itself."""
+    try:
+        data, origin = await importer.fetch(url, None)
+    except RelayError as error:
+        return await importer.from_server(url, error)
+    text = decode(data, "The document")
+    if not is_description(text) and not _MANIFEST_KEY.search(text):
+        with suppress(RelayError):
+            return await importer.from_server(url, RelayError())
+    return await _in(importer, text, origin)
+
+
+async def _in(importer: Importer, text: str, origin: str | None) -> str | Imported:
+    if not is_description(text):
+        return text
+    return await importer.from_bytes(text.encode(), origin or "The document", origin)
+
+
+def _about_programs(text: str) -> list[Fault]:
+    """For a list of servers or a piece of one, whose faults as a manifest would explain nothing."""
+    for pattern, message in ((_PROGRAM_KEY, _NO_PROGRAMS), (_LIST_KEY, _ONE_ADDRESS)):
+        if not _MANIFEST_KEY.search(text) and (match := pattern.search(text)):
+            return [Fault("manifest", text.count("\n", 0, match.start()) + 1, message)]
+    return []
 
 
 def destinations(plugin: Plugin, allowed: AllowedHosts) -> list[Destination]:
@@ -107,6 +144,8 @@ def destinations(plugin: Plugin, allowed: AllowedHosts) -> list[Destination]:
 
 def _destination(plugin: Plugin, template: str, allowed: AllowedHosts) -> Destination:
     manifest = plugin.manifest
+    if plugin.server and plugin.server.command:
+        return Destination("a program on this server", bool(plugin.server.secrets))
     if manifest.service:
         return Destination(
             "any public web page" if manifest.service == "web" else "this server only", False
@@ -118,6 +157,7 @@ def _destination(plugin: Plugin, template: str, allowed: AllowedHosts) -> Destin
         host = re.sub(r"(?<![:/])/.*", "", template)
         return Destination(f"{host}, which you set", bool(manifest.auth))
     reachable = reach_of(origin.host) <= plugin.reach(origin, allowed)
+    has_secret = bool(manifest.auth or (plugin.server and plugin.server.secrets))
     return Destination(
-        f"{origin.scheme}://{origin.authority}", bool(manifest.auth) and is_home, not reachable
+        f"{origin.scheme}://{origin.authority}", has_secret and is_home, not reachable
     )

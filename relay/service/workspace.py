@@ -49,7 +49,7 @@ class Workspace:
         options: EngineOptions,
         listed: ListedServers,
     ) -> None:
-        self.user, self.config, self.host = user, config, host
+        self.user, self.config, self.host, self._vault = user, config, host, vault
         stored = StoredPlugins(database, user, vault)
         self.plugins: PluginManager = PluginManager(
             config, stored, host, listed, owner.plugins if owner else None
@@ -89,8 +89,8 @@ class Workspace:
             hosts.append(known.home.authority)
         return self.relay_of(plugin, allow_hosts=hosts)
 
-    def ticketed(self, relay: Relay) -> TicketedCalls:
-        return TicketedCalls(relay, self.tickets, self.host.approve)
+    def ticketed(self, relay: Relay, *, takes_questions: bool = False) -> TicketedCalls:
+        return TicketedCalls(relay, self.tickets, self._vault, self.host.approve, takes_questions)
 
     async def assistant(
         self,

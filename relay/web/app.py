@@ -50,6 +50,7 @@ from relay.web.routes import (
     plugins,
     repository,
     sign_ins,
+    tools,
 )
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ _API = (
     assets,
     account,
     sign_ins,
+    tools,
     assistants,
     gallery,
     memory,

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from relay.service.installation import Installation
+from relay.service.plugins.tool_review import NoticedChanges
 from relay.service.turns.runner import TurnRunner
 from relay.service.workspace import Workspace
 from relay.web.identity import page_of
@@ -45,6 +46,11 @@ async def _turns(request: Request) -> TurnRunner:
     return installation_of(request).turns
 
 
+async def _changes(request: Request) -> NoticedChanges:
+    return installation_of(request).tool_changes
+
+
+ChangesDep = Annotated[NoticedChanges, Depends(_changes)]
 InstallationDep = Annotated[Installation, Depends(_installation)]
 WorkspaceDep = Annotated[Workspace, Depends(_workspace)]
 TurnsDep = Annotated[TurnRunner, Depends(_turns)]

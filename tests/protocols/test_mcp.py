@@ -8,6 +8,7 @@ import mcp_types as types
 import pytest
 from aiohttp import web
 from mcp import Client, StdioServerParameters
+from mcp.shared.exceptions import MCPError
 
 from tests.support import manifest
 from tests.support.mcp_client import answering, over_http
@@ -87,3 +88,36 @@ async def test_a_client_that_confirms_by_itself(launch):
     async with over_http((await launch("--client-confirms")).url, mode="legacy") as client:
         await client.call_tool("tasks__add-task", TEA)
         assert await count(client) == 1
+
+
+async def test_only_a_command_that_creates_is_said_to_only_add(launch, tmp_path):
+    def command(name, method, status=None):
+        examples = [{"ask": "Go", "call": f"!api {name}", "status": status}] if status else []
+        return {"name": name, "method": method, "endpoint": "/", "examples": examples}
+
+    commands = [
+        *(command("a", "POST", 201), command("add", "POST"), command("c", "POST", 200)),
+        *(command("d", "PUT", 201), command("e", "PATCH"), command("f", "DELETE")),
+    ]
+    (tmp_path / "api.json").write_text(json.dumps(manifest(plugin={"commands": commands})))
+    async with over_http((await launch("-p", "api.json", "-p", "gitea")).url) as client:
+        tools = (await client.list_tools()).tools
+    writes = {
+        t.name: t.annotations.destructive_hint for t in tools if not t.annotations.read_only_hint
+    }
+    assert [name for name in writes if name.startswith("api") and writes[name] is False] == [
+        "api__a"
+    ]
+    assert writes["api__f"] is True
+    assert writes["gitea__merge-pull"] is None
+    assert writes["gitea__update-file"] is None
+
+
+@pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
+async def test_an_unknown_tool_is_a_protocol_error_and_there_are_no_templates(launch, mode):
+    async with over_http((await launch()).url, mode=mode) as client:
+        with pytest.raises(MCPError, match="Unknown tool: tasks__nope") as raised:
+            await client.call_tool("tasks__nope")
+        assert raised.value.code == types.INVALID_PARAMS
+        assert (await client.call_tool("tasks__add-task", {"nope": 1})).is_error
+        assert (await client.list_resource_templates()).resource_templates == []

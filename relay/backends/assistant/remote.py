@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncGenerator
 from dataclasses import replace
+from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -30,6 +31,7 @@ class RemoteDecision(BaseModel, strict=True, defer_build=True):
     approval: str
     approve: bool
     reason: str = ""
+    answers: dict[str, Any] | None = None
 
 
 class RemoteRequest(BaseModel, defer_build=True):
@@ -91,9 +93,11 @@ async def _mirror(
         if new:
             await inner.append(*new)
             yield
-        # A policy can judge only this relay's own requests, but `--yes` answers every question.
+        # A policy can judge only this relay's own requests, but a plain yes approves them all.
+        # It never fills in a form.
         if (asked := waiting(inner.messages)) and isinstance(approve, bool):
-            await inner.append(addressed(Decision(asked.id, approve), inner.messages))
+            given = Decision(asked.id, approve and not asked.form)
+            await inner.append(addressed(given, inner.messages))
         elif asked or not is_running:
             return
     raise UnansweredError(f"{plugin.site} is still at it after {_MOST_EXCHANGES} looks.")

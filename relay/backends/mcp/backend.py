@@ -66,8 +66,8 @@ class McpBackend(Backend):
                 return Output("unknown", str(error), notes=[UNKNOWN_ADVICE])
             return Output("failed", str(error))
         if isinstance(ended, Form):
-            message = resources.mask(ended.message)
-            return Output("pending", message, form=replace(ended, message=message))
+            form = ended.masked(resources.mask)
+            return Output("pending", form.message, form=form)
         reader = ReplyReader(plan, resources.mask)
         if ended.size < _QUICK_CHARS:
             output = output_of(ended.result, reader)

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Coroutine
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import mcp_types as types
@@ -13,78 +14,96 @@ from relay.backends.mcp.errors import ServerError
 _ANSWER_SECONDS = 900
 
 
-class OpenCall:
+@dataclass(frozen=True, eq=False)
+class _Question:
+    form: types.ElicitRequestFormParams
+    answer: asyncio.Future[types.ElicitResult]
+
+
+class RunningCall:
     def __init__(self, work: Coroutine[Any, Any, Any]) -> None:
         self.key, self.task = secrets.token_hex(8), asyncio.create_task(work)
-        self.answer: asyncio.Future[types.ElicitResult] | None = None
-        self._question: types.ElicitRequestFormParams | None = None
+        self.question: _Question | None = None
         self._news = asyncio.Event()
         self.task.add_done_callback(lambda _: self._news.set())
 
-    async def ask(self, question: types.ElicitRequestFormParams) -> types.ElicitResult:
-        self._question, self.answer = question, asyncio.get_running_loop().create_future()
+    @property
+    def waits(self) -> bool:
+        return self.question is not None and not self.question.answer.done()
+
+    def ask(self, question: _Question) -> None:
+        self.question = question
         self._news.set()
-        try:
-            return await asyncio.wait_for(self.answer, _ANSWER_SECONDS)
-        except TimeoutError:
-            return types.ElicitResult(action="cancel")
-        finally:
-            self._question = self.answer = None
 
     async def next(self) -> Any:
         """Its result, or the server's question."""
-        while not self.task.done() and self._question is None:
+        while not self.task.done() and not self.waits:
             self._news.clear()
             await self._news.wait()
         if self.task.cancelled():
             raise ServerError("The connection to the MCP server was closed.", is_in_doubt=True)
-        if self.task.done():
-            return self.task.result()
-        question, self._question = self._question, None
-        return question
+        return self.question.form if self.question and not self.task.done() else self.task.result()
 
 
 class OpenCalls:
     def __init__(self) -> None:
-        self._calls: dict[str, OpenCall] = {}
+        self._calls: dict[str, RunningCall] = {}
+        self._unplaced: list[_Question] = []
 
     def __bool__(self) -> bool:
         return bool(self._calls)
 
-    def start(self, work: Coroutine[Any, Any, Any]) -> OpenCall:
-        call = OpenCall(work)
+    def start(self, work: Coroutine[Any, Any, Any]) -> RunningCall:
+        call = RunningCall(work)
         self._calls[call.key] = call
 
         def forget(task: asyncio.Task[Any]) -> None:
             del self._calls[call.key]
+            self._place()
             with suppress(asyncio.CancelledError):
                 task.exception()  # Nobody may be left to ask for it.
 
         call.task.add_done_callback(forget)
         return call
 
-    def answered(self, key: str, answer: types.ElicitResult) -> OpenCall | None:
+    def answered(self, key: str, answer: types.ElicitResult) -> RunningCall | None:
         """None if that call no longer waits."""
         call = self._calls.get(key)
-        if not call or not call.answer or call.answer.done():
+        if not call or not call.question or not call.waits:
             return None
-        call.answer.set_result(answer)
+        call.question.answer.set_result(answer)
         return call
 
     async def elicit(self, context: object, params: Any) -> types.ElicitResult:
-        """The protocol does not say which call asks. All are one user's, so the oldest is taken."""
-        for call in self._calls.values():
-            if call.answer is None:
-                return await call.ask(params)
-        return types.ElicitResult(action="cancel")
+        if not isinstance(params, types.ElicitRequestFormParams):
+            return types.ElicitResult(action="cancel")
+        question = _Question(params, asyncio.get_running_loop().create_future())
+        self._unplaced.append(question)
+        self._place()
+        try:
+            return await asyncio.wait_for(question.answer, _ANSWER_SECONDS)
+        except TimeoutError:
+            return types.ElicitResult(action="cancel")
 
     async def settled(self) -> None:
         """One call's failure closes the connection, but the others must get their answers."""
-        if running := [call.task for call in self._calls.values() if call.answer is None]:
+        if running := [call.task for call in self._calls.values() if not call.waits]:
             await asyncio.wait(running)
 
     def cancel(self, *, every: bool = False) -> None:
         """Those that wait for an answer, or `every` one."""
         for call in self._calls.values():
-            if every or call.answer:
+            if every or call.waits:
                 call.task.cancel()
+
+    def _place(self) -> None:
+        """The protocol does not say which call asks, so those that may not be asking end first."""
+        questions = [one for one in self._unplaced if not one.answer.done()]
+        running = [call for call in self._calls.values() if not call.waits]
+        if len(questions) < len(running):
+            return
+        self._unplaced = []
+        for call, question in zip(running, questions, strict=False):
+            call.ask(question)
+        for question in questions[len(running) :]:
+            question.answer.set_result(types.ElicitResult(action="cancel"))

@@ -90,15 +90,15 @@ class McpServers:
 
     async def run(self, plan: "Plan", network: Network) -> Form | Ended:
         # Imported late: the SDK is slow to load.
-        from relay.backends.mcp.tool_call import ToolCall
+        from relay.backends.mcp.tool_call import ToolRun
 
         plugin, user = plan.plugin, plan.caller.user
         try:
-            return await ToolCall(await self.connection(plugin, user, network), plan, network).run()
+            return await ToolRun(await self.connection(plugin, user, network), plan, network).run()
         except SessionLostError:
             if plan.answer or await plan.backend.check(plan):
                 raise
-        return await ToolCall(await self.connection(plugin, user, network), plan, network).run()
+        return await ToolRun(await self.connection(plugin, user, network), plan, network).run()
 
     async def aclose(self) -> None:
         for connection in self._open.values():

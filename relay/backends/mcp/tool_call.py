@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import mcp_types as types
@@ -11,17 +11,18 @@ from relay.backends.backend import Plan
 from relay.backends.mcp.connection import Connection
 from relay.backends.mcp.errors import ServerError
 from relay.backends.mcp.guarded_http import too_large
-from relay.backends.mcp.questions import OpenCall
+from relay.backends.mcp.questions import RunningCall
 from relay.backends.mcp.servers import Ended, Network
 from relay.calls.form import Answer, Form
-from relay.manifest.schemas import compile_schema
 from relay.text import clipped
 
 _MOST_ROUNDS = 10
+_MESSAGE_CHARS = 4000
+_DECLINED = "The user declined to answer the server's question."
 
 
 @dataclass
-class ToolCall:
+class ToolRun:
     """Since revision 2026-07-28 a question ends the request, and all its state can be stored.
 
     Before that, the request stays open, so only this process can go on with it.
@@ -30,7 +31,7 @@ class ToolCall:
     connection: Connection
     plan: Plan
     network: Network
-    _open: OpenCall | None = None
+    _open: RunningCall | None = None
     _notes: list[str] = field(default_factory=list)
 
     async def run(self) -> Form | Ended:
@@ -47,14 +48,18 @@ class ToolCall:
 
     async def _rounds(self, answer: Answer | None) -> Form | Ended:
         asker = self.plan.asker
-        can_ask = asker is not None and not isinstance(asker.approve, bool)
+        # A turn that was given a plain yes or no for everything never pauses.
+        can_ask = not isinstance(asker.approve, bool) if asker else self.plan.caller.takes_questions
+        if answer and answer.action == "decline":
+            reason = f" Their reason: {answer.reason}" if answer.reason else ""
+            self._notes.append(_DECLINED + reason)
         for _ in range(_MOST_ROUNDS):
             step = await (self._answer(answer) if answer else self._send())
             if isinstance(step, Ended):
                 return step
-            if can_ask and _is_usable(step):
-                return step
-            asked = clipped(step.message, 300)
+            if can_ask and step.is_usable:
+                return replace(step, message=clipped(self._masked(step.message), _MESSAGE_CHARS))
+            asked = clipped(self._masked(step.message), 300)
             self._notes.append(f"The server asked, and nobody could answer: {asked}")
             answer = Answer(step, "cancel")
         raise self._error(f"asked more than {_MOST_ROUNDS} questions")
@@ -62,10 +67,17 @@ class ToolCall:
     async def _send(self, state: str | None = None, answers: Any = None) -> Form | Ended:
         # The SDK writes a number as a float. That this loses nothing was checked before.
         tool, arguments = self.plan.entry.command.tool_name, json.loads(self.plan.request.body)
-        sending = self.connection.call(tool, arguments, state, answers)
-        return await self._follow(self.connection.calls.start(sending))
 
-    async def _follow(self, call: OpenCall) -> Form | Ended:
+        async def send() -> types.CallToolResult | types.InputRequiredResult:
+            step = await self.connection.call(tool, arguments, state, answers)
+            while isinstance(step, types.InputRequiredResult) and not step.input_requests:
+                await asyncio.sleep(0.25)  # It is still at work, and wants to be asked again.
+                step = await self.connection.call(tool, arguments, step.request_state, None)
+            return step
+
+        return await self._follow(self.connection.calls.start(send()))
+
+    async def _follow(self, call: RunningCall) -> Form | Ended:
         self._open = call
         step = await call.next()
         if isinstance(step, types.CallToolResult):
@@ -77,8 +89,6 @@ class ToolCall:
             if not isinstance(request.params, types.ElicitRequestFormParams):
                 raise self._error(f"needs `{request.method}`, which Relay does not offer")
             questions[key] = [request.params.message, request.params.requested_schema]
-        if not questions:
-            await asyncio.sleep(0.25)  # It is still at work, and wants to be asked again.
         return await self._next({"state": step.request_state, "open": questions, "answers": {}})
 
     async def _next(self, state: dict[str, Any]) -> Form | Ended:
@@ -89,7 +99,7 @@ class ToolCall:
 
     async def _answer(self, answer: Answer) -> Form | Ended:
         state = json.loads(answer.form.state)
-        content = json.loads(json.dumps(answer.values)) if answer.action == "accept" else None
+        content = dict(answer.values) if answer.action == "accept" else None
         if "call" not in state:
             key = next(iter(state["open"]))
             del state["open"][key]
@@ -98,7 +108,7 @@ class ToolCall:
         result = types.ElicitResult(action=answer.action, content=content)
         if call := self.connection.calls.answered(state["call"], result):
             return await self._follow(call)
-        raise self._error("no longer waits for this answer")
+        raise self._error("no longer waits for this answer: it gave up, or was restarted")
 
     def _ended(self, result: types.CallToolResult) -> Ended:
         content = result.model_dump(
@@ -115,17 +125,13 @@ class ToolCall:
         }
         return Ended(whole, size, tuple(self._notes))
 
+    def _masked(self, text: str) -> str:
+        """Before a cut, which could leave half a secret."""
+        return self.plan.backend.resources.mask(text)
+
     def _abandon(self) -> None:
         if self._open:
             self._open.task.cancel()
 
     def _error(self, what: str) -> ServerError:
         return ServerError(f"The MCP server {self.plan.plugin.name} {what}.", is_in_doubt=True)
-
-
-def _is_usable(form: Form) -> bool:
-    try:
-        compile_schema(form.schema)
-    except ValueError:
-        return False
-    return all(isinstance(one, dict) for one in form.schema.get("properties", {}).values())

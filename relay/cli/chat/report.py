@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from relay.conversation.conversation import Conversation, Turn
-from relay.conversation.messages import Message, UserMessage
+from relay.conversation.messages import Approval, Message, UserMessage
 from relay.conversation.turn import since, steps_of
 
 
@@ -14,20 +14,25 @@ def report(conversation: Conversation | None, start: int, error: str | None) -> 
     """`start` is where the turn begins. `error` is a failure that no message records."""
     messages = since(conversation.messages[start:], UserMessage) if conversation else []
     turn = Turn.last_of(Conversation(messages=list(messages)))
-    asked = turn.approval
-    fields = ("id", "request", "effect", "concern")
     return json.dumps(
         {
             "status": "error" if error else turn.status,
             "text": turn.text,
             "reason": error or turn.reason,
             "calls": _calls(messages),
-            "approval": {name: getattr(asked, name) for name in fields} if asked else None,
+            "approval": _approval(turn.approval) if turn.approval else None,
             "conversation": conversation.id if conversation else None,
             "model": turn.model,
             "usage": asdict(turn.usage) if turn.usage else None,
         }
     )
+
+
+def _approval(asked: Approval) -> dict[str, Any]:
+    shown = {name: getattr(asked, name) for name in ("id", "request", "effect", "concern")}
+    if asked.form:
+        shown["form"] = {"message": asked.form.message, "schema": asked.form.schema}
+    return shown
 
 
 def _calls(messages: Sequence[Message]) -> list[dict[str, Any]]:

@@ -11,11 +11,14 @@ import tzlocal
 
 from relay.assets import Asset
 from relay.assistant.assistant import Event
+from relay.calls.request import Request
 from relay.cli import terminal
+from relay.cli.chat import questions
 from relay.cli.chat.models import show_models, usage_line
 from relay.cli.chat.report import report
 from relay.conversation.conversation import Conversation, Turn
 from relay.conversation.messages import (
+    Approval,
     Compaction,
     Decision,
     ModelMessage,
@@ -35,6 +38,12 @@ from relay.text import clipped
 
 _HELP = "Ctrl-C stops a reply. /attach FILE, /model, /continue, /new, /exit. Ctrl-D leaves."
 _NOBODY_TO_ASK = "Not sent: there is nobody to ask. Pass --yes to approve writes."
+_NOBODY_TO_ANSWER = "There is nobody to answer the server's question, so the turn stays paused."
+
+
+async def _approve_all(_: Request) -> bool:
+    """Unlike a plain `True`, this lets the turn pause for a server's question."""
+    return True
 
 
 @contextmanager
@@ -139,19 +148,29 @@ class ChatSession:
         """Run one turn through its approvals. Returns whether it ended well."""
         turn = await self._stoppable(text)
         while turn and turn.approval:
-            asked = turn.approval
-            answer = await terminal.confirm(
-                asked.request, asked.effect, asked.concern, offers_always=bool(asked.grants)
-            )
-            if answer is None:
-                terminal.note(_NOBODY_TO_ASK, "red")
+            if not (decision := await self._decision(turn.approval)):
+                terminal.note(_NOBODY_TO_ANSWER if turn.approval.form else _NOBODY_TO_ASK, "red")
                 return False
-            turn = await self._stoppable(Decision(asked.id, *answer))
+            turn = await self._stoppable(decision)
         if turn and (line := usage_line(turn)):
             self._note(line, "dim")
         if not turn or turn.status != "done":
             return False
         return not self._direct or all(result.status == "ok" for result in turn.results)
+
+    async def _decision(self, asked: Approval) -> Decision | None:
+        """None if nobody is there."""
+        if asked.form:
+            if not (answer := await questions.ask(asked.concern or "", asked.form)):
+                return None
+            is_given = answer.action == "accept"
+            return asked.answer(answer.values) if is_given else asked.decline(answer.reason)
+        if self._workspace.config.yes:
+            return asked.allow()
+        reply = await terminal.confirm(
+            asked.request, asked.effect, asked.concern, offers_always=bool(asked.grants)
+        )
+        return Decision(asked.id, *reply) if reply else None
 
     async def _stoppable(self, message: str | Decision | None) -> Turn | None:
         task = asyncio.create_task(self._show_turn(message))
@@ -176,7 +195,7 @@ class ChatSession:
         )
         files, self._attached = self._attached, []
         await self._warn_if_unseen(assistant.model, files)
-        approve = workspace.config.yes or None
+        approve = _approve_all if workspace.config.yes else None
         stream = assistant.stream(message, conversation, approve=approve, attachments=files)
         async with conversation.claimed(), aclosing(stream) as events:
             async for event in events:

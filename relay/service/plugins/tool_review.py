@@ -17,6 +17,7 @@ from relay.service.plugins.listed_servers import ListedServers
 from relay.service.plugins.manager import PluginManager
 from relay.service.plugins.plugin_set import UserPlugin
 from relay.telemetry import log
+from relay.text import clipped
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,12 @@ class NoticedChanges:
     """The tools that differed when a user's connection last listed them."""
 
     def __init__(self) -> None:
-        self._offers: dict[tuple[str, str], dict[str, str]] = {}
+        self._offers: dict[tuple[str, ...], dict[str, str]] = {}
 
     def notice(self, plugin: Plugin, user: str, offer: Offer) -> None:
         pins = {name: tool.pin for name, tool in offer.tools.items()}
-        is_news = self._offers.get((user, plugin.name)) != pins
-        self._offers[user, plugin.name] = pins
+        is_news = self._offers.get(_key(plugin, user)) != pins
+        self._offers[_key(plugin, user)] = pins
         if is_news and plugin.manifest.commands and (names := self.of(plugin, user)):
             log.warning(
                 "The MCP server %s has changed %d tool(s). No model sees that until you "
@@ -45,7 +46,7 @@ class NoticedChanges:
 
     def of(self, plugin: Plugin, user: str) -> list[str]:
         """A manifest's author may leave tools out, so there a further tool is no news."""
-        if (offered := self._offers.get((user, plugin.name))) is None:
+        if (offered := self._offers.get(_key(plugin, user))) is None:
             return []
         pins = {command.tool_name: command.pin for command in plugin.manifest.commands}
         changed = [name for name, pin in pins.items() if pin and offered.get(name) != pin]
@@ -64,6 +65,9 @@ class ToolReviewer:
         changes = await asyncio.to_thread(changes_in, plugin.manifest, offer)
         return ToolReview(changes, _digest(offer))
 
+    def may_review(self, plugin: UserPlugin) -> bool:
+        return self._refusal(plugin) is None
+
     async def accept(self, name: str, digest: str, tools: Collection[str] | None = None) -> None:
         """The changes to these `tools`, or to all."""
         plugin, offer = await self._offer(name)
@@ -71,6 +75,9 @@ class ToolReviewer:
             raise ConflictError(
                 f"{plugin.name} has changed again since the review; review it anew."
             )
+        known = {*offer.tools, *(command.tool_name for command in plugin.manifest.commands)}
+        for tool in sorted(set(tools or ()) - known):
+            raise RelayError(f"{plugin.name} has no tool `{clipped(tool)}`.")
         if plugin.server and not plugin.manifest.commands:
             document = first_manifest(plugin, offer) | {"commands": [], "description": ""}
         else:
@@ -83,19 +90,27 @@ class ToolReviewer:
         else:
             await self.plugins.add(dumps(document))
 
+    def _refusal(self, plugin: UserPlugin) -> RelayError | None:
+        name = plugin.name
+        if not plugin.manifest.mcp:
+            return RelayError(f"{name} is not an MCP server.")
+        if plugin.kind == "configured" and self.user != OWNER:
+            return ForbiddenError(f"Only the server's owner may review {name}; ask them.")
+        if plugin.pin:
+            return RelayError(f"{name} was installed; upgrade it to get its publisher's tools.")
+        return None
+
     async def _offer(self, name: str) -> tuple[UserPlugin, Offer]:
         plugin, listed = (await self.plugins.current()).get(name), self.listed
-        if not plugin.manifest.mcp:
-            raise RelayError(f"{plugin.name} is not an MCP server.")
-        if plugin.kind == "configured" and self.user != OWNER:
-            raise ForbiddenError(f"Only the server's owner may review {plugin.name}; ask them.")
-        if plugin.pin:
-            raise RelayError(
-                f"{plugin.name} was installed; upgrade it to get its publisher's tools."
-            )
+        if refusal := self._refusal(plugin):
+            raise refusal
         if plugin.server and listed.needs_yes(plugin.server):
             raise RelayError(plugin.outage)
         return plugin, await listed.servers.offer(plugin, self.user, listed.network, fresh=True)
+
+
+def _key(plugin: Plugin, user: str) -> tuple[str, ...]:
+    return user, plugin.name, plugin.manifest.api_url
 
 
 def _digest(offer: Offer) -> str:

@@ -14,7 +14,7 @@ from relay.web.identity import page_of
 router = APIRouter(tags=["assistants"])
 
 
-class Answer(BaseModel):
+class RemoteAnswer(BaseModel):
     status: str = Field(description="`running`, or as for a turn")
     text: str
     messages: list[dict[str, Any]] = Field(description="Those from position `after` on")
@@ -50,7 +50,7 @@ async def get_assistant_manifest(
 @router.post("/assistants/{name}/ask")
 async def ask_assistant(
     name: str, body: RemoteRequest, request: Request, workspace: WorkspaceDep, turns: TurnsDep
-) -> Answer:
+) -> RemoteAnswer:
     """With an `id` it answers within a second, and is sent again while the status is `running`."""
     status, text, messages = await assistants.answer(workspace, turns, name, body, page_of(request))
-    return Answer(status=status, text=text, messages=messages)
+    return RemoteAnswer(status=status, text=text, messages=messages)

@@ -1,5 +1,6 @@
 """Routes for conversations and their turns."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import tzlocal
@@ -57,6 +58,9 @@ class DecisionInput(TurnInput):
     approve: bool
     always: bool = Field(default=False, description="Also grant the approval's `grants`")
     reason: ShortText = Field(default="", description="Why it is declined, for the model to read")
+    answers: dict[ShortText, Any] | None = Field(
+        default=None, description="The values for the approval's `form`, which needs them to go on"
+    )
 
 
 class TurnState(BaseModel):
@@ -174,7 +178,7 @@ async def decide(
     id: str, body: DecisionInput, workspace: WorkspaceDep, turns: TurnsDep
 ) -> TurnState:
     """Decide, and carry on. An approval works once; after that the answer is 409."""
-    decision = Decision(id, body.approve, body.reason, body.always)
+    decision = Decision(id, body.approve, body.reason, body.always, body.answers)
     return await _turn(workspace, turns, await workspace.conversations.holding(id), decision, body)
 
 
@@ -214,10 +218,13 @@ async def _turn(
 
 
 def _state(turn: Turn) -> TurnState:
+    approval = turn.approval
+    if approval and approval.form:
+        approval = replace(approval, form=replace(approval.form, state=""))
     return TurnState(
         status=turn.status,
         text=turn.text,
-        approval=turn.approval,
+        approval=approval,
         reason=turn.reason,
         usage=turn.usage,
         model=turn.model,

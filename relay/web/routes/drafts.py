@@ -17,7 +17,7 @@ router = APIRouter(tags=["drafts"])
 
 class ManifestDraft(Body):
     text: LongText = Field(default="", description="A manifest or an OpenAPI document")
-    url: ShortText = Field(default="", description="Or its address")
+    url: ShortText = Field(default="", description="Or its address, or an MCP server's")
     name: ShortText = ""
     api_url: ShortText = ""
 
@@ -53,7 +53,7 @@ async def try_draft(body: DraftCall, workspace: WorkspaceDep) -> DraftResult:
     if not body.approve:
         result, waiting = await calls.first(body.call)
     elif ticket := await workspace.tickets.redeem(body.approve):
-        result = await calls.confirmed(body.call, ticket)
+        result, _ = await calls.confirmed(body.call, ticket)
     else:
         raise ConflictError("That approval was used already, or has expired.")
     return DraftResult(

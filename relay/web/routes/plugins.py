@@ -16,8 +16,9 @@ from relay.manifest.members import is_callable, member
 from relay.manifest.model import Manifest
 from relay.service.plugin_review import Destination, destinations
 from relay.service.plugins.plugin_set import PluginKind, PluginSet, UserPlugin
+from relay.service.plugins.tool_review import NoticedChanges
 from relay.service.workspace import Workspace
-from relay.web.dependencies import WorkspaceDep
+from relay.web.dependencies import ChangesDep, WorkspaceDep
 from relay.web.routes.bodies import Body, LongText, ShortText
 
 router = APIRouter(tags=["plugins"])
@@ -61,6 +62,12 @@ class PluginInfo(BaseModel):
     needs: str | None = Field(description="What must be supplied before it works")
     connection: Connection = Field(description="Null unless it can be signed in to with OAuth2")
     problem: str | None
+    mcp: Literal["listed", "manifest"] | None = Field(
+        description="For an MCP server, whether it comes from the operator's list of servers"
+    )
+    changed_tools: list[str] | None = Field(
+        description="As far as its server was last asked. Null unless this user may review them."
+    )
     values: list[ValueInfo]
     commands: list[CommandInfo]
     examples: list[str]
@@ -88,10 +95,10 @@ class ManifestText(BaseModel):
 
 
 @router.get("/plugins")
-async def list_plugins(workspace: WorkspaceDep) -> PluginList:
+async def list_plugins(workspace: WorkspaceDep, changes: ChangesDep) -> PluginList:
     plugins = await workspace.plugins.current()
     return PluginList(
-        plugins=[await _info(one, workspace, plugins) for one in plugins],
+        plugins=[await _info(one, workspace, changes, plugins) for one in plugins],
         available={
             n: text
             for n, text in bundled_descriptions().items()
@@ -103,13 +110,13 @@ async def list_plugins(workspace: WorkspaceDep) -> PluginList:
 
 
 @router.post("/plugins")
-async def add_plugin(body: Addition, workspace: WorkspaceDep) -> PluginInfo:
+async def add_plugin(body: Addition, workspace: WorkspaceDep, changes: ChangesDep) -> PluginInfo:
     """Add one, or replace an added one of the same name."""
     if bool(body.manifest) == bool(body.bundled):
         raise RelayError("Give either `manifest` or `bundled`.")
     if body.manifest:
-        return await _info(await workspace.plugins.add(body.manifest), workspace)
-    return await _info(await workspace.plugins.add_bundled(body.bundled), workspace)
+        return await _info(await workspace.plugins.add(body.manifest), workspace, changes)
+    return await _info(await workspace.plugins.add_bundled(body.bundled), workspace, changes)
 
 
 @router.delete("/plugins/{name}", status_code=204)
@@ -124,19 +131,25 @@ async def get_manifest(name: str, workspace: WorkspaceDep) -> ManifestText:
 
 
 @router.patch("/plugins/{name}/values")
-async def set_values(name: str, body: PluginValues, workspace: WorkspaceDep) -> PluginInfo:
+async def set_values(
+    name: str, body: PluginValues, workspace: WorkspaceDep, changes: ChangesDep
+) -> PluginInfo:
     """Secrets are bound to the plugin's origin, and are dropped when a setting changes it."""
     return await _info(
-        await workspace.plugins.configure(name, body.settings, body.secrets), workspace
+        await workspace.plugins.configure(name, body.settings, body.secrets), workspace, changes
     )
 
 
 async def _info(
-    plugin: UserPlugin, workspace: Workspace, plugins: PluginSet | None = None
+    plugin: UserPlugin,
+    workspace: Workspace,
+    changes: NoticedChanges,
+    plugins: PluginSet | None = None,
 ) -> PluginInfo:
     plugins = plugins or await workspace.plugins.current()
     manifest = plugin.manifest
     allowed = AllowedHosts.parse(workspace.config.allow_hosts)
+    may_review = workspace.tool_reviewer.may_review(plugin)
     settings = [
         ValueInfo(
             name=setting.name,
@@ -169,10 +182,12 @@ async def _info(
         private=manifest.private,
         destinations=destinations(plugin, allowed),
         needs=plugin.unconfigured()
-        or plugin.required_secret(manifest.commands[0])
+        or plugin.needed_secret()
         or ("A sign-in." if connection == "none" and plugin.holder == workspace.user else None),
         connection=connection,
         problem=plugin.problem or (_LOST_SECRET if plugin.has_lost_secret else None),
+        mcp=("listed" if plugin.server else "manifest") if manifest.mcp else None,
+        changed_tools=changes.of(plugin, workspace.user) if may_review else None,
         values=settings + secrets,
         commands=[_command_info(CatalogEntry(manifest, command)) for command in manifest.commands],
         examples=[example.ask for command in manifest.commands for example in command.examples[:1]],

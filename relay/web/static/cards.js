@@ -2,7 +2,8 @@
 
 import { connect } from "./account.js";
 import { api } from "./api.js";
-import { button, fill, guarded, h, icon } from "./dom.js";
+import { button, fill, guarded, h, icon, visible } from "./dom.js";
+import { question } from "./question.js";
 
 const STATUS = {
   queued: "Running",
@@ -72,6 +73,11 @@ class Card {
   /** @param {Api.Approval} approval */
   ask(approval) {
     this.setStatus("waiting");
+    if (approval.form) {
+      this.badge.textContent = "Needs an answer";
+      fill(this.below, [question(approval, approval.form)]);
+      return;
+    }
     const reason = h("input", { placeholder: "Reason for the model (optional)", ariaLabel: "Reason for declining", maxLength: 4000 });
     /** @param {{approve: boolean, always?: boolean, reason?: string}} decision */
     const decide = (decision) => api("POST", `approvals/${approval.id}`, { ...decision, wait: false });
@@ -104,6 +110,7 @@ class Card {
     if (message.kind === "model") this.#nested.append(message.text && h("p.muted", {}, message.text), ...this.#inner.begin(message.calls));
     else this.#inner.update(message);
     this.setStatus(this.#nested.querySelector(".approval") ? "waiting" : "queued");
+    if (this.#nested.querySelector(".form")) this.badge.textContent = "Needs an answer";
   }
 
   decided() {
@@ -152,7 +159,3 @@ function sizeText(bytes) {
 
 /** @param {string} title @param {string} text */
 export const section = (title, text) => h("section", {}, h("h3", {}, title), h("pre", { tabIndex: 0 }, visible(text)));
-
-/** Escapes characters that reorder or hide text, which could disguise a request. @param {string} text */
-const visible = (text) =>
-  text.replace(/[\u200b\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);

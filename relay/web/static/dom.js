@@ -143,3 +143,7 @@ export function debounced(action, milliseconds) {
     timer = setTimeout(guarded(action), milliseconds);
   };
 }
+
+/** Escapes characters that reorder or hide text, which could disguise a request. @param {string} text */
+export const visible = (text) =>
+  text.replace(/[\u200b\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);

@@ -7,7 +7,7 @@ import { showKeys, showPermissions } from "./account.js";
 import { showMemory } from "./memory.js";
 import { showModels } from "./models.js";
 import { Picker } from "./picker.js";
-import { showPlugins } from "./plugins.js";
+import { hasToolsToReview, showPlugins } from "./plugins.js";
 import { showReminders } from "./reminders.js";
 import { offerExport, remove, rename, showChats } from "./sidebar.js";
 import { Thread } from "./thread.js";
@@ -58,6 +58,8 @@ function onThreadState() {
   draw();
   if (thread?.running) return;
   showReminders();
+  // A call may have shown that an MCP server has changed its tools.
+  if (plugins.some(({ mcp }) => mcp)) reloadPlugins().catch(() => {});
   // A turn may have shown what the model's server knows of it.
   picker.reload().catch(() => {});
 }
@@ -77,7 +79,7 @@ function draw() {
   picker.draw();
   const on = active();
   setLabel("choose-plugins", on.length === 1 ? on[0].name : `${on.length || "No"} plugins`);
-  $("choose-plugins").classList.toggle("alerted", on.some(({ problem }) => problem));
+  $("choose-plugins").classList.toggle("alerted", on.some((plugin) => plugin.problem || hasToolsToReview(plugin)));
 
   const assistant = chosen();
   const ready = (assistant?.examples.length ? [assistant] : on).filter(({ needs }) => !needs);

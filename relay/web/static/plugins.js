@@ -4,6 +4,7 @@ import { connect } from "./account.js";
 import { api } from "./api.js";
 import { button, confirmThen, dialog, fill, guarded, h, toast } from "./dom.js";
 import { showGallery } from "./gallery.js";
+import { reviewTools } from "./tools.js";
 import { destinations, openAddition, openWorkbench } from "./workbench.js";
 
 /**
@@ -12,6 +13,10 @@ import { destinations, openAddition, openWorkbench } from "./workbench.js";
  * @property {(name: string) => boolean} isOn
  * @property {(name: string, on: boolean) => Promise<void>} setOn
  */
+
+/** A server that was added before its sign-in has no tools yet. @param {Api.Plugin} plugin */
+export const hasToolsToReview = ({ changed_tools, commands, needs, problem }) =>
+  changed_tools !== null && (changed_tools.length > 0 || (commands.length === 0 && !needs && !problem));
 
 /** @param {Host} host @param {string} first The plugin to show open. */
 export async function showPlugins(host, first) {
@@ -49,11 +54,14 @@ function row(plugin, open, host, draw) {
       api("DELETE", `plugins/${name}`).then(() => draw("")),
     );
   const writes = plugin.commands.filter(({ effect }) => effect !== "read").length;
+  const hasNews = hasToolsToReview(plugin);
   const summary = h(
     "summary",
     {},
     h("strong", {}, name),
     plugin.members && h("span.badge", {}, "Assistant"),
+    plugin.mcp && h("span.badge", {}, "MCP"),
+    hasNews && h("span.badge.warn", {}, "Tools to review"),
     plugin.needs && h("span.badge.warn", {}, "Needs setup"),
     plugin.connection === "connected" && h("span.badge", {}, "Connected"),
     plugin.problem && h("span.badge.bad", {}, "Has a problem"),
@@ -73,7 +81,8 @@ function row(plugin, open, host, draw) {
     h(
       "div.buttons",
       {},
-      button("Open in workbench", () => openWorkbench(plugin, draw)),
+      plugin.changed_tools && plugin.connection !== "none" && button("Review tools", () => reviewTools(name, () => draw(name)), hasNews ? ".primary" : ""),
+      plugin.mcp !== "listed" && button("Open in workbench", () => openWorkbench(plugin, draw)),
       plugin.kind !== "configured" && button("Remove", remove),
     ),
   );

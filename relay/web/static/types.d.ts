@@ -18,6 +18,7 @@ declare namespace Api {
     "GET plugins": Plugins;
     "POST plugins": Plugin;
     [route: `GET plugins/${string}/manifest`]: { manifest: string };
+    [route: `GET plugins/${string}/tools`]: ToolReview;
     [route: `POST plugins/${string}/connection`]: { url: string };
     "GET drafts/starter": { manifest: string };
     "POST drafts/review": Review;
@@ -48,7 +49,7 @@ declare namespace Api {
   type Permission = { id: string; text: string; destination: string };
   type Key = { id: string; label: string; made: number };
   type Asset = { id: string; name: string; content_type: string; size: number };
-  type Conversation = { id: string; title: string; plugins_off: string[]; assistant: string | null; model: string | null };
+  type Conversation = { id: string; title: string; plugins_off: string[]; assistant: string | null; model: string | null; problem: string | null };
 
   type Model = { name: string; label: string; calls: string; sees_images: boolean; is_local: boolean; is_built_in: boolean; is_added: boolean; problem: string | null };
   type Models = { models: Model[]; may_add: boolean; of_assistants: Record<string, string> };
@@ -60,7 +61,24 @@ declare namespace Api {
   type Grant = { plugin: string; command: string; source: string };
   type UserMessage = { kind: "user"; text: string; time: string | null; attachments: Asset[] };
   type ModelMessage = { kind: "model"; text: string; calls: Call[]; direct: boolean; model: string | null; usage: Usage | null; reasoning: string };
-  type Approval = { kind: "approval"; id: string; index: number; effect: Effect; request: string; concern: string | null; grants: Grant[] };
+  type Approval = { kind: "approval"; id: string; index: number; call: Call; effect: Effect; request: string; concern: string | null; grants: Grant[]; form: Form | null };
+  type Form = { message: string; schema: { properties?: Record<string, Field>; required?: string[] } };
+  /** The JSON Schema of one field of a form. */
+  interface Field {
+    type?: unknown;
+    title?: string;
+    description?: string;
+    default?: unknown;
+    format?: string;
+    minimum?: number;
+    maximum?: number;
+    const?: unknown;
+    enum?: unknown[];
+    enumNames?: unknown[];
+    oneOf?: Field[];
+    anyOf?: Field[];
+    items?: Field;
+  }
   type Outcome = { kind: "outcome"; index: number; call: Call; status: Status; text: string; request: string | null; seconds: number; assets: Asset[] };
   type Message =
     | UserMessage
@@ -89,10 +107,15 @@ declare namespace Api {
     needs: string | null;
     connection: "none" | "connected" | null;
     problem: string | null;
+    mcp: "listed" | "manifest" | null;
+    changed_tools: string[] | null;
     values: Value[];
     commands: Command[];
     examples: string[];
   }
+
+  type ToolChange = { tool: string; kind: "new" | "changed" | "removed"; before: string; after: string };
+  type ToolReview = { changes: ToolChange[]; digest: string };
 
   type Change = { command: string; description: string; effect: Effect; request: string };
   interface Review {
@@ -103,6 +126,8 @@ declare namespace Api {
     destinations: Destination[];
     reads: number;
     changes: Change[];
+    tools: Change[] | null;
+    instructions: string;
     notes: string[];
     warnings: string[];
     prompt: string;

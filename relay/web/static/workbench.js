@@ -2,7 +2,7 @@
 
 import { api } from "./api.js";
 import { section } from "./cards.js";
-import { button, debounced, dialog, fill, guarded, h } from "./dom.js";
+import { button, debounced, dialog, fill, guarded, h, visible } from "./dom.js";
 
 /** @param {Api.Destination[]} places */
 export const destinations = (places) =>
@@ -22,16 +22,36 @@ export const destinations = (places) =>
   );
 
 /** @param {Api.Review} review */
-function reach(review) {
+function commands({ reads, changes }) {
   const change = (/** @type {Api.Change} */ { command, description, effect, request }) =>
     h("li", { title: request }, h("code", {}, command), effect === "destructive" && h("span.badge.bad", {}, "destructive"), ` ${description}`);
+  return [
+    h("p", {}, `Commands that only read, and run without asking: ${reads}.`),
+    h("p", {}, changes.length ? "It can change these things, after asking you:" : "It declares no command that changes anything."),
+    changes.length > 0 && h("ul.changes", { tabIndex: 0 }, changes.map(change)),
+  ];
+}
+
+/** @param {Api.Change[]} offered @param {string} instructions */
+function tools(offered, instructions) {
+  const tones = /** @type {const} */ ({ read: "span.badge", write: "span.badge.warn", destructive: "span.badge.bad" });
+  const tool = (/** @type {Api.Change} */ { command, description, effect }) =>
+    h("li", {}, h("code", {}, command), h(tones[effect], {}, effect), ` ${visible(description)}`);
+  if (offered.length === 0) return [h("p", {}, "It is an MCP server. You review its tools after you have added it and signed in.")];
+  return [
+    h("p", {}, "It is an MCP server with these tools. A read runs without asking, and only the server says which tools are reads."),
+    h("ul.changes", { tabIndex: 0, ariaLabel: "Tools" }, offered.map(tool)),
+    instructions && section("What it tells the model", instructions),
+  ];
+}
+
+/** @param {Api.Review} review */
+function reach(review) {
   return [
     h("h3", {}, review.name),
     h("p.muted", {}, review.description),
     destinations(review.destinations),
-    h("p", {}, `Commands that only read, and run without asking: ${review.reads}.`),
-    h("p", {}, review.changes.length ? "It can change these things, after asking you:" : "It declares no command that changes anything."),
-    review.changes.length > 0 && h("ul.changes", { tabIndex: 0 }, review.changes.map(change)),
+    ...(review.tools ? tools(review.tools, review.instructions) : commands(review)),
     ...review.notes.map((note) => h("p.muted.small", {}, note)),
   ];
 }
@@ -99,9 +119,9 @@ export function openAddition(then) {
   const form = h(
     "form",
     { onsubmit },
-    h("label", {}, "A manifest or an OpenAPI document, or its URL", source),
+    h("label", {}, "A manifest or an OpenAPI document, its URL, or an MCP server's address", source),
     h("label", {}, "Or a file", file),
-    h("div.pair", {}, h("label", {}, "Name (optional, for OpenAPI)", name), h("label", {}, "API address (optional, for OpenAPI)", apiUrl)),
+    h("div.pair", {}, h("label", {}, "Name (optional, for OpenAPI or MCP)", name), h("label", {}, "API address (optional, for OpenAPI)", apiUrl)),
     problems,
     h("div.buttons", {}, h("button.primary", {}, "Review")),
   );
