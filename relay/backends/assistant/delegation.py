@@ -92,6 +92,8 @@ def mirrored(message: Message, tag: str, site: str) -> Message:
             return replace(message, message=mirrored(message.message, tag, site))
         case Approval():
             concern = f"{site} asks this, and would send it. {message.concern or ''}".strip()
+            if message.form and not message.form.is_usable:
+                raise ValueError("No relay asks with such a form.")
             if message.form:
                 concern = f"Through {site}, {message.concern or message.form.message}"
             return replace(message, id=f"{tag}.{message.id}", grants=(), concern=concern)

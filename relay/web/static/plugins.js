@@ -74,14 +74,14 @@ function row(plugin, open, host, draw) {
     plugin.coordinates && h("p.muted", {}, plugin.coordinates),
     plugin.members ? h("p", {}, `Uses ${plugin.members.join(", ") || "no plugin"}.`) : destinations(plugin.destinations),
     !plugin.members && h("p.muted", {}, `Commands: ${plugin.commands.length - writes} that read, ${writes} that change something.`),
-    plugin.connection === "none" && h("div.buttons", {}, button("Connect", () => connect(name), ".primary")),
+    plugin.connection === "none" && h("div.buttons", {}, button("Connect", () => connect(name), plugin.mcp === "listed" && !plugin.problem ? "" : ".primary")),
     plugin.connection === "connected" &&
       h("div.buttons", {}, button("Disconnect", () => api("DELETE", `plugins/${name}/connection`).then(() => draw(name)))),
     plugin.values.length > 0 && valuesForm(plugin, draw),
     h(
       "div.buttons",
       {},
-      plugin.changed_tools && plugin.connection !== "none" && button("Review tools", () => reviewTools(name, () => draw(name)), hasNews ? ".primary" : ""),
+      plugin.changed_tools && !plugin.needs && button("Review tools", () => reviewTools(name, () => draw(name)), hasNews ? ".primary" : ""),
       plugin.mcp !== "listed" && button("Open in workbench", () => openWorkbench(plugin, draw)),
       plugin.kind !== "configured" && button("Remove", remove),
     ),
