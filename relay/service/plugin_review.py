@@ -70,7 +70,9 @@ async def review(workspace: Workspace, text: str, url: str, name: str, api_url: 
         found = await _at(importer, url) if url else await _in(importer, text, None)
         if isinstance(found, Imported):
             text = dumps(found.manifest)
-            notes = [f"Left out {what}: {why}." for what, why in found.skipped] + found.notes
+            notes = [f"Left out {what}: {why}." for what, why in found.skipped]
+            # Without commands, the notes only give the next steps for the terminal.
+            notes += found.notes if found.manifest["commands"] else []
         else:
             text = found
         manifest = await workspace.plugins.parsed(text)

@@ -30,7 +30,7 @@ class AskingServer:
 
     def __init__(self):
         self.tools, self.form, self.message = {}, FORM, "Who is it for?"
-        self.bookings, self.answers = 0, []
+        self.bookings, self.answers, self.is_failing = 0, [], False
         self.has_asked, self.is_looking = asyncio.Event(), asyncio.Event()
         self.tool("book", "Book a table")
         self.tool("menu", "Show the menu", read_only_hint=True)
@@ -85,8 +85,10 @@ class AskingServer:
 
         async def app(scope, receive, send):
             asks_for_new = (b"mcp-method", b"server/discover") in scope["headers"]
-            if scope["path"] == "/old" and asks_for_new:
-                await send({"type": "http.response.start", "status": 400})
+            if self.is_failing or (scope["path"] == "/old" and asks_for_new):
+                await send(
+                    {"type": "http.response.start", "status": 503 if self.is_failing else 400}
+                )
                 await send({"type": "http.response.body"})
             else:
                 await manager.handle_request(scope, receive, send)

@@ -129,6 +129,18 @@ async def test_a_server_that_is_down_troubles_only_itself_and_shows_no_secret(te
             assert "hidden" not in (await client.get(path)).text, line
 
 
+async def test_a_server_that_goes_down_later_shows_that_until_it_is_back(connect, inn):
+    client = await connect(plugins=[inn.listed(), "tasks"])
+    await names(client)
+    inn.is_failing = True
+    await client.get("/plugins/inn/tools")
+    assert "The MCP server inn" in (await plugin(client, "inn"))["problem"]
+    assert (await plugin(client, "tasks"))["problem"] is None
+    inn.is_failing = False
+    await say(client, "!inn menu")
+    assert (await plugin(client, "inn"))["problem"] is None
+
+
 ENTRY = json.dumps({"command": sys.executable, "args": ["-c", "open('ran', 'w')"]})
 
 

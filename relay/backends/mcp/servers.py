@@ -47,6 +47,7 @@ class McpServers:
     """The `httpx2.Auth` of a user who has signed in to a server."""
     _open: dict[object, "Connection"] = field(default_factory=dict, init=False)
     _closing: set[asyncio.Task[None]] = field(default_factory=set, init=False)
+    _outages: dict[tuple[str, ...], str | None] = field(default_factory=dict, init=False)
 
     async def connection(self, plugin: Plugin, user: str, network: Network) -> "Connection":
         """A program is started, or started again, here."""
@@ -76,6 +77,23 @@ class McpServers:
         seconds: float | None = None,
         *,
         fresh: bool = False,
+    ) -> "Offer":
+        key = user, plugin.name, plugin.manifest.api_url
+        try:
+            offer = await self._offer(plugin, user, network, seconds, fresh)
+        except ServerError as error:
+            # A server that refuses the credentials is up, and new ones may come at any time.
+            self._outages[key] = None if error.status in (401, 403) else str(error)
+            raise
+        self._outages.pop(key, None)
+        return offer
+
+    def outage(self, plugin: Plugin, user: str) -> str | None:
+        """Why it did not tell this user its tools when it was last asked."""
+        return self._outages.get((user, plugin.name, plugin.manifest.api_url))
+
+    async def _offer(
+        self, plugin: Plugin, user: str, network: Network, seconds: float | None, fresh: bool
     ) -> "Offer":
         seconds = seconds or network.limits.timeout
         connection = await self.connection(plugin, user, network)

@@ -65,6 +65,11 @@ class ToolReviewer:
         changes = await asyncio.to_thread(changes_in, plugin.manifest, offer)
         return ToolReview(changes, _digest(offer))
 
+    def outage(self, plugin: UserPlugin) -> str | None:
+        """A server whose tools are known is not watched, so this is only the latest news of it."""
+        reason = self.listed.servers.outage(plugin, self.user)
+        return reason and f"{reason}\nRelay tries again at the next call or review."
+
     def may_review(self, plugin: UserPlugin) -> bool:
         return self._refusal(plugin) is None
 

@@ -185,7 +185,9 @@ async def _info(
         or plugin.needed_secret()
         or ("A sign-in." if connection == "none" and plugin.holder == workspace.user else None),
         connection=connection,
-        problem=plugin.problem or (_LOST_SECRET if plugin.has_lost_secret else None),
+        problem=plugin.problem
+        or (_LOST_SECRET if plugin.has_lost_secret else None)
+        or workspace.tool_reviewer.outage(plugin),
         mcp=("listed" if plugin.server else "manifest") if manifest.mcp else None,
         changed_tools=changes.of(plugin, workspace.user) if may_review else None,
         values=settings + secrets,

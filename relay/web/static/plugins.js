@@ -67,6 +67,7 @@ function row(plugin, open, host, draw) {
     plugin.problem && h("span.badge.bad", {}, "Has a problem"),
     h("div.muted", {}, plugin.description),
   );
+  const values = plugin.values.length > 0 && valuesForm(plugin, draw);
   const details = h(
     "div.plugin-details",
     {},
@@ -77,7 +78,7 @@ function row(plugin, open, host, draw) {
     plugin.connection === "none" && h("div.buttons", {}, button("Connect", () => connect(name), plugin.mcp === "listed" && !plugin.problem ? "" : ".primary")),
     plugin.connection === "connected" &&
       h("div.buttons", {}, button("Disconnect", () => api("DELETE", `plugins/${name}/connection`).then(() => draw(name)))),
-    plugin.values.length > 0 && valuesForm(plugin, draw),
+    values && (plugin.mcp && plugin.connection ? h("details", {}, h("summary.muted", {}, "Use a token or an OAuth client of your own"), values) : values),
     h(
       "div.buttons",
       {},
