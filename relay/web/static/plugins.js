@@ -4,6 +4,7 @@ import { connect } from "./account.js";
 import { api } from "./api.js";
 import { button, confirmThen, dialog, fill, guarded, h, toast } from "./dom.js";
 import { showGallery } from "./gallery.js";
+import { reviewTools } from "./tools.js";
 import { destinations, openAddition, openWorkbench } from "./workbench.js";
 
 /**
@@ -12,6 +13,10 @@ import { destinations, openAddition, openWorkbench } from "./workbench.js";
  * @property {(name: string) => boolean} isOn
  * @property {(name: string, on: boolean) => Promise<void>} setOn
  */
+
+/** A server that was added before its sign-in has no tools yet. @param {Api.Plugin} plugin */
+export const hasToolsToReview = ({ changed_tools, commands, needs, problem }) =>
+  changed_tools !== null && (changed_tools.length > 0 || (commands.length === 0 && !needs && !problem));
 
 /** @param {Host} host @param {string} first The plugin to show open. */
 export async function showPlugins(host, first) {
@@ -49,16 +54,20 @@ function row(plugin, open, host, draw) {
       api("DELETE", `plugins/${name}`).then(() => draw("")),
     );
   const writes = plugin.commands.filter(({ effect }) => effect !== "read").length;
+  const hasNews = hasToolsToReview(plugin);
   const summary = h(
     "summary",
     {},
     h("strong", {}, name),
     plugin.members && h("span.badge", {}, "Assistant"),
+    plugin.mcp && h("span.badge", {}, "MCP"),
+    hasNews && h("span.badge.warn", {}, "Tools to review"),
     plugin.needs && h("span.badge.warn", {}, "Needs setup"),
     plugin.connection === "connected" && h("span.badge", {}, "Connected"),
     plugin.problem && h("span.badge.bad", {}, "Has a problem"),
     h("div.muted", {}, plugin.description),
   );
+  const values = plugin.values.length > 0 && valuesForm(plugin, draw);
   const details = h(
     "div.plugin-details",
     {},
@@ -66,14 +75,15 @@ function row(plugin, open, host, draw) {
     plugin.coordinates && h("p.muted", {}, plugin.coordinates),
     plugin.members ? h("p", {}, `Uses ${plugin.members.join(", ") || "no plugin"}.`) : destinations(plugin.destinations),
     !plugin.members && h("p.muted", {}, `Commands: ${plugin.commands.length - writes} that read, ${writes} that change something.`),
-    plugin.connection === "none" && h("div.buttons", {}, button("Connect", () => connect(name), ".primary")),
+    plugin.connection === "none" && h("div.buttons", {}, button("Connect", () => connect(name), plugin.mcp === "listed" && !plugin.problem ? "" : ".primary")),
     plugin.connection === "connected" &&
       h("div.buttons", {}, button("Disconnect", () => api("DELETE", `plugins/${name}/connection`).then(() => draw(name)))),
-    plugin.values.length > 0 && valuesForm(plugin, draw),
+    values && (plugin.mcp && plugin.connection ? h("details", {}, h("summary.muted", {}, "Use a token or an OAuth client of your own"), values) : values),
     h(
       "div.buttons",
       {},
-      button("Open in workbench", () => openWorkbench(plugin, draw)),
+      plugin.changed_tools && !plugin.needs && button("Review tools", () => reviewTools(name, () => draw(name)), hasNews ? ".primary" : ""),
+      plugin.mcp !== "listed" && button("Open in workbench", () => openWorkbench(plugin, draw)),
       plugin.kind !== "configured" && button("Remove", remove),
     ),
   );
