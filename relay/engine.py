@@ -98,7 +98,7 @@ class Engine:
             options.apps,
             self.prompts.search,
             options.servers,
-            Network(options.transport, allowed, self.limits),
+            Network(options.transport, allowed, self.limits, options.grants),
         )
         self._by_name = {one.name: one for one in (*map(Plugin, helpers), *plugins)}
         self._outages = {fold(one.name): one.outage for one in plugins if one.outage}

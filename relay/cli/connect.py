@@ -25,7 +25,7 @@ _PAGE = b"HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\nYou can go back to 
 @with_installation("plugins", "allow_hosts")
 async def connect(
     installation: "Installation",
-    name: Annotated[str, Argument(help="A plugin that signs in with OAuth2.")],
+    name: Annotated[str, Argument(help="A plugin or MCP server that signs in with OAuth2.")],
     port: Annotated[int, Option("--port", min=1, max=65535, help="To come back to.")] = 8765,
     paste: Annotated[bool, Option("--paste", help="The browser is on another machine.")] = False,
     forget: Annotated[bool, Option("--forget", help="Sign out instead.")] = False,
@@ -38,7 +38,11 @@ async def connect(
         await sign_in.disconnect(workspace, name)
         return
     url, flow = await sign_in.begin(workspace, name, f"http://127.0.0.1:{port}")
-    terminal.note(f"Open this link. The client must allow {flow['redirect_uri']} to come back to.")
+    if "client_id" in (await workspace.plugins.current()).get(name).secrets:
+        back = flow["redirect_uri"]
+        terminal.note(f"Open this link. The client must allow {back} to come back to.")
+    else:
+        terminal.note("Open this link.")
     if paste:
         terminal.out(url)
         terminal.note("The browser ends at a page that does not load. Paste its address.")
@@ -51,6 +55,8 @@ async def connect(
             target = await arrival
     await sign_in.finish(workspace, flow, dict(parse_qsl(target.strip().partition("?")[2])))
     terminal.note(f"Connected to {name}.")
+    if not (await workspace.plugins.current()).get(name).manifest.commands:
+        terminal.note(f"Now review its tools: `relay accept {name}`, with the same options.")
 
 
 @asynccontextmanager

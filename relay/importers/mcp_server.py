@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
 from relay.address import AddressError, origin_of
+from relay.backends.mcp.errors import ServerError
 from relay.backends.mcp.servers import McpServers, Network
 from relay.backends.mcp.tools import with_tools
 from relay.errors import RelayError
 from relay.importers.openapi.conversion import Imported
-from relay.manifest.model import Manifest, plugin_name
+from relay.manifest.model import Auth, Manifest, plugin_name
 from relay.manifest.plugin import Plugin, variable
 from relay.names import OWNER
 from relay.text import listed, one_line
@@ -45,6 +47,10 @@ async def import_server(
     servers = McpServers()
     try:
         offer = await servers.offer(plugin, OWNER, network)
+    except ServerError as error:
+        if error.status != 401 or token or not await _offers_sign_in(plugin, network):
+            raise
+        return _without_tools({"name": name or plugin_name(plugin.name), **head}, only)
     finally:
         await servers.aclose()
     names = [one for one in offer.tools if not only or any(fnmatchcase(one, o) for o in only)]
@@ -56,3 +62,27 @@ async def import_server(
     if offer.instructions:
         document["instructions"] = one_line(offer.instructions)
     return Imported(await asyncio.to_thread(with_tools, document, offer, names), [], [])
+
+
+async def _offers_sign_in(plugin: Plugin, network: Network) -> bool:
+    # Imported late: the SDK is slow to load.
+    from relay.backends.mcp.authorization import offers_sign_in
+    from relay.backends.mcp.guarded_http import GuardedHttp
+
+    manifest = plugin.manifest.model_copy(update={"auth": Auth(type="oauth2")})
+    try:
+        return await offers_sign_in(GuardedHttp(replace(plugin, manifest=manifest), OWNER, network))
+    except ServerError as error:
+        # The address has shown itself to be a server, so this is the error to report.
+        raise RelayError(str(error)) from None
+
+
+def _without_tools(head: dict[str, Any], only: Sequence[str]) -> Imported:
+    name = head["name"]
+    notes = [
+        f"{name} lists its tools only after a sign-in. Sign in, then review them: on the Plugins "
+        f"page, or with `relay connect {name} -p FILE` and `relay accept {name} -p FILE`."
+    ]
+    if only:
+        notes.append("`--only` has nothing to choose from yet; give `relay accept` --tool NAME.")
+    return Imported({**head, "auth": {"type": "oauth2"}, "commands": []}, [], notes)

@@ -71,7 +71,8 @@ def _auth(auth: Auth, manifest: Manifest) -> Iterator[Finding]:
         yield ("auth",), f"An API key in the {auth.place} needs a `name`."
     if auth.type != "oauth2":
         return
-    if not auth.token_url and not manifest.mcp:  # An MCP server tells where to sign in.
+    # An MCP server tells where to sign in.
+    if not auth.token_url and (auth.authorization_url or not manifest.mcp):
         yield ("auth",), "OAuth2 needs a `tokenURL`; and an `authorizationURL` if users sign in."
     for key, url in (("tokenURL", auth.token_url), ("authorizationURL", auth.authorization_url)):
         yield from address_findings(("auth", key), url or "", manifest)

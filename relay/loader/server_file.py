@@ -184,6 +184,9 @@ def _server(
     )
     transport = "sse" if written.type == "sse" else "http"
     head = {"name": name, "apiURL": api_url, "mcp": transport, "private": True}
+    if address and "authorization" not in map(str.lower, headers):
+        # Only the server can tell whether it wants a sign-in.
+        head["auth"] = {"type": "oauth2", "optional": True}
     return Manifest.model_validate(head), entry
 
 

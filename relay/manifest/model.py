@@ -291,6 +291,15 @@ class Manifest(Node):
         return self.auth.authorization_url if self.auth else None
 
     @property
+    def discovers_sign_in(self) -> bool:
+        """Whether it leaves it to its MCP server to tell where a user signs in."""
+        return bool(self.mcp and self.auth and self.auth.type == "oauth2" and not self.token_url)
+
+    @property
+    def signs_in(self) -> bool:
+        return bool(self.sign_in_url) or self.discovers_sign_in
+
+    @property
     def addresses(self) -> list[str]:
         """Every template of an address that a request may go to."""
         others = (self.token_url, *(command.api_url for command in self.commands))

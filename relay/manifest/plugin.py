@@ -7,7 +7,7 @@ from functools import cached_property
 
 from relay.address import AddressError, AllowedHosts, Origin, Reach, origin_of, reach_of
 from relay.assets import Provenance
-from relay.manifest.model import PLACEHOLDER, Command, Manifest
+from relay.manifest.model import PLACEHOLDER, SECRET_NAMES, Command, Manifest
 from relay.manifest.server import STDIO, ServerEntry
 from relay.names import OWNER
 from relay.text import CONTROL
@@ -75,10 +75,15 @@ class Plugin:
             return self.site
         return f"{self.site} {issuer.scheme}://{issuer.authority}"
 
+    @property
+    def has_client(self) -> bool:
+        """An OAuth2 client was supplied, or can be registered during the sign-in."""
+        return "client_id" in self.secrets or self.manifest.discovers_sign_in
+
     @cached_property
     def uses_oauth(self) -> bool:
         """A token that was supplied as it is needs no grant."""
-        return "client_id" in self.secrets and "token" not in self.secrets
+        return self.has_client and "token" not in self.secrets
 
     def unconfigured(self) -> str | None:
         """What keeps it from having an address."""
@@ -107,7 +112,7 @@ class Plugin:
         auth = self.manifest.auth
         if self.lost_secret:
             return self.lost_secret
-        if not auth or any(v for name, v in self.secrets.items() if name != "client_secret"):
+        if not auth or self.has_client or any(self.secrets.get(name) for name in SECRET_NAMES):
             return None
         secrets = " ".join(f"--secret {name}" for name in auth.secret_names if "client" not in name)
         ways = self._ways(variables(self.manifest), secrets)

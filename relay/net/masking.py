@@ -43,6 +43,9 @@ class Mask:
             ]
             self._compile()
 
+    def learnt(self, plugin: str) -> list[str]:
+        return self._learnt.get(plugin, [])
+
     def __call__(self, text: str, *, in_base64: bool = True) -> str:
         for secret in self._secrets:
             text = secret.masked(text)

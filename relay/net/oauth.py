@@ -24,6 +24,22 @@ _NOT_THE_GRANT = {
     *("ratelimited", "internal_error", "service_unavailable", "request_timeout"),
 }
 GrantState = Literal["sound", "doubtful", "dead"]
+CLIENT_AUTH = {"basic": "client_secret_basic", "body": "client_secret_post"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Issuer:
+    """The authorization server that an MCP server named, and the client that it knows."""
+
+    name: str
+    token_url: str
+    resource: str
+    scopes: list[str]
+    """To ask for at the next sign-in: those asked for before, and those found missing since."""
+    client_id: str
+    client_secret: str | None = field(repr=False)
+    """Only of a client that Relay registered."""
+    client_auth: str
 
 
 @dataclass(frozen=True)
@@ -31,6 +47,7 @@ class Grant:
     access: str = field(repr=False)
     refresh: str | None = field(default=None, repr=False)
     renew_at: float | None = None
+    issuer: Issuer | None = field(default=None, compare=False)
 
     def is_fresh(self, now: float) -> bool:
         return self.renew_at is None or now < self.renew_at
@@ -41,6 +58,7 @@ class Refusal:
     reason: str
     grant: GrantState = "sound"
     """What the refusal tells of the grant that was presented."""
+    code: str | None = None
 
 
 def authorization_url(plugin: Plugin, redirect_uri: str, state: str, verifier: str) -> str:
@@ -64,20 +82,26 @@ def authorization_url(plugin: Plugin, redirect_uri: str, state: str, verifier: s
     )
 
 
-def token_request(plugin: Plugin, grant_type: str, **fields: Any) -> Request:
+def token_request(plugin: Plugin, issuer: Issuer | None, grant_type: str, **fields: Any) -> Request:
     extras.require("oauth", "OAuth2")
     from authlib.oauth2.auth import ClientAuth
     from authlib.oauth2.rfc6749.parameters import prepare_token_request
 
     auth, secret = plugin.manifest.auth, plugin.secrets.get("client_secret")
-    assert auth and auth.token_url
+    assert auth
+    if issuer:
+        client_id, secret = issuer.client_id, issuer.client_secret or secret
+        address, method = issuer.token_url, issuer.client_auth
+        fields["resource"] = issuer.resource
+    else:
+        assert auth.token_url
+        client_id = plugin.secrets["client_id"]
+        address, method = plugin.address(auth.token_url), CLIENT_AUTH[auth.client_auth]
     if grant_type == "client_credentials":
         fields = {**auth.parameters, "scope": " ".join(auth.scopes) or None}
-    method = {"basic": "client_secret_basic", "body": "client_secret_post"}[auth.client_auth]
-    client = ClientAuth(plugin.secrets["client_id"], secret, method if secret else "none")
-    url, headers, body = client.prepare(
+    url, headers, body = ClientAuth(client_id, secret, method if secret else "none").prepare(
         "POST",
-        plugin.address(auth.token_url),
+        address,
         {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"},
         prepare_token_request(grant_type, **fields),
     )
@@ -104,12 +128,18 @@ def grant_in(reply: Reply, before: Grant | None, now: float) -> Grant | Refusal:
         return Refusal(
             f"it answered {reply.status_line}" + (f", {code}" if code else ", with no token"),
             _grant_state(reply.status, code, bool(error)),
+            code,
         )
     lifetime = str(answer.get("expires_in"))
     seconds = float(lifetime) if re.fullmatch(r"\d{1,12}(\.\d+)?", lifetime) else None
-    # A little early, so that it does not expire on its way.
-    renew_at = None if seconds is None else now + seconds - min(30, seconds / 5)
-    return Grant(access, refresh or (before.refresh if before else None), renew_at)
+    if not before:
+        return Grant(access, refresh, renewal_time(now, seconds))
+    return Grant(access, refresh or before.refresh, renewal_time(now, seconds), before.issuer)
+
+
+def renewal_time(now: float, lifetime: float | None) -> float | None:
+    """A little early, so that a token does not expire on its way."""
+    return None if lifetime is None else now + lifetime - min(30, lifetime / 5)
 
 
 def _fields(reply: Reply) -> dict[str, Any]:

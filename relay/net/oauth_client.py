@@ -3,9 +3,9 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from relay.address import origin_of
@@ -64,7 +64,7 @@ class OAuthClient:
             and not _may_go_without(plugin)
             and _needs_grant(plugin, request)
         ):
-            return None if await self.grants.get(plugin) else self._sign_in(plugin).reason
+            return None if await self.grants.get(plugin) else self.sign_in_needed(plugin).reason
         return None
 
     async def send(self, plugin: Plugin, request: Request, deadline: Deadline) -> Reply | Failure:
@@ -72,7 +72,7 @@ class OAuthClient:
             return await self.client.send(plugin, request, deadline)
         rejected = None
         while True:
-            grant = await self._usable(plugin, rejected, deadline)
+            grant = await self.usable(plugin, rejected, deadline)
             if isinstance(grant, Failure):
                 return grant
             secrets = {"token": grant.access} if grant else {}
@@ -89,16 +89,26 @@ class OAuthClient:
             raise RelayError(_no_token(plugin, grant))
         await self.grants.put(plugin, grant)
 
-    async def _usable(
+    async def want(self, plugin: Plugin, scopes: Iterable[str], deadline: Deadline) -> None:
+        """Notes scopes that the next sign-in is to ask for, in whichever process it happens."""
+        async with self.grants.locked(plugin, deadline.left) as is_held:
+            if is_held and (grant := await self.grants.get(plugin)) and grant.issuer:
+                wanted = list(dict.fromkeys([*grant.issuer.scopes, *scopes]))
+                issuer = replace(grant.issuer, scopes=wanted)
+                await self.grants.put(plugin, replace(grant, issuer=issuer))
+
+    async def usable(
         self, plugin: Plugin, rejected: Grant | None, deadline: Deadline
     ) -> Grant | Failure | None:
+        """A grant other than `rejected`, renewed if need be. None if it may go without."""
         grant: Grant | Failure | None = await self.grants.get(plugin)
-        if not _works(grant, rejected):
+        if (grant or not plugin.manifest.signs_in) and not _works(grant, rejected):
             # A refresh token may work only once, so its successor must be stored whatever happens.
             grant = await asyncio.shield(self._renewed(plugin, rejected, deadline))
         if isinstance(grant, Grant):
-            self.mask.learn(plugin.manifest.name, grant.access, grant.refresh)
-        return grant or (None if _may_go_without(plugin) else self._sign_in(plugin))
+            registered = grant.issuer.client_secret if grant.issuer else None
+            self.mask.learn(plugin.manifest.name, grant.access, grant.refresh, registered)
+        return grant or (None if _may_go_without(plugin) else self.sign_in_needed(plugin))
 
     async def _renewed(
         self, plugin: Plugin, rejected: Grant | None, deadline: Deadline
@@ -109,13 +119,13 @@ class OAuthClient:
             before = await self.grants.get(plugin)
             if _works(before, rejected):
                 return before  # Someone else has renewed it meanwhile.
-            if not plugin.manifest.sign_in_url:
+            if not plugin.manifest.signs_in:
                 grant = await self._ask(plugin, None, deadline, "client_credentials")
             elif before and before.refresh:
                 grant = await self._ask(
                     plugin, before, deadline, "refresh_token", refresh_token=before.refresh
                 )
-                if isinstance(grant, Refusal) and grant.grant == "dead":
+                if isinstance(grant, Refusal) and _is_dead(plugin, grant):
                     await self.grants.put(plugin, None)
                     return None
                 if isinstance(grant, Refusal) and grant.grant == "doubtful":
@@ -133,12 +143,13 @@ class OAuthClient:
         self, plugin: Plugin, before: Grant | None, deadline: Deadline, kind: str, **fields: str
     ) -> Grant | Refusal:
         now = time.time()
-        reply = await self.client.send(plugin, token_request(plugin, kind, **fields), deadline, {})
+        request = token_request(plugin, before.issuer if before else None, kind, **fields)
+        reply = await self.client.send(plugin, request, deadline, {})
         if isinstance(reply, Failure):
             return Refusal(reply.reason.rstrip("."))
         return grant_in(reply, before, now)
 
-    def _sign_in(self, plugin: Plugin) -> Failure:
+    def sign_in_needed(self, plugin: Plugin) -> Failure:
         how = self.grants.how_to_sign_in(plugin)
         if plugin.lost_grant:
             return Failure(f"{plugin.lost_grant} To sign in, the user must {how}")
@@ -153,6 +164,12 @@ def _may_go_without(plugin: Plugin) -> bool:
     """A user who has signed in does not expect an anonymous request."""
     auth = plugin.manifest.auth
     return bool(auth and auth.optional and not plugin.lost_grant)
+
+
+def _is_dead(plugin: Plugin, refusal: Refusal) -> bool:
+    """A client that Relay registered may expire, and a new sign-in registers another."""
+    is_forgotten = refusal.code == "invalid_client" and "client_id" not in plugin.secrets
+    return refusal.grant == "dead" or is_forgotten
 
 
 def _works(grant: object, rejected: Grant | None) -> bool:

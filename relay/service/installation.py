@@ -30,6 +30,7 @@ from relay.service.workspace import Workspace
 from relay.store.accounts import Accounts
 from relay.store.approvals import Approvals
 from relay.store.db.database import Database
+from relay.store.grants import StoredGrants
 from relay.store.mcp_servers import AcceptedTools
 from relay.store.models import StoredModels
 from relay.store.retention import expire
@@ -69,9 +70,11 @@ class Installation:
             agent_calls=agent_calls(lambda: database, self.host.apps),
             admission=ServerAdmission(config.rates.plugins, self.rate_limits, self.approvals),
         )
+        grants = StoredGrants(database, self.vault, config.public_url)
+        allowed = AllowedHosts.parse(config.allow_hosts)
         self.listed_servers = ListedServers(
             self._options.servers,
-            Network(self._options.transport, AllowedHosts.parse(config.allow_hosts), config.limits),
+            Network(self._options.transport, allowed, config.limits, grants),
             AcceptedTools(database),
             TrustedServers(home) if config.found_here else None,
         )

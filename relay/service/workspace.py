@@ -49,12 +49,11 @@ class Workspace:
         options: EngineOptions,
         listed: ListedServers,
     ) -> None:
-        self.user, self.config, self.host = user, config, host
+        self.user, self.config, self.host, self.listed = user, config, host, listed
         stored = StoredPlugins(database, user, vault)
         self.plugins: PluginManager = PluginManager(
             config, stored, host, listed, owner.plugins if owner else None
         )
-        self.tool_reviewer = ToolReviewer(user, self.plugins, listed)
         self.assets = StoredAssets(database)
         self.conversations = Conversations(database, user)
         self.exchanges = Exchanges(database, user)
@@ -62,6 +61,8 @@ class Workspace:
         self.permissions = Permissions(database, user)
         self.tickets = Tickets(database, user)
         self.grants = StoredGrants(database, vault, config.public_url)
+        self.network = replace(listed.network, grants=self.grants)
+        self.tool_reviewer = ToolReviewer(user, self.plugins, listed, self.network)
         self.models = models
         self.model_manager = ModelManager(user, config, models, StoredModels(database, vault))
         self._options = replace(options, assets=self.assets, grants=self.grants)

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import sqlalchemy as sa
 
 from relay.manifest.plugin import Plugin
-from relay.net.oauth import Grant
+from relay.net.oauth import Grant, Issuer
 from relay.store.db.database import Database
 from relay.store.db.tables import grants
 from relay.store.vault import Unreadable, Vault
@@ -24,7 +24,8 @@ class StoredGrants:
         for row in await self.database.rows(grants.select().where(_of(plugin))):
             fields = self.vault.unseal(row.secrets, *_purpose(plugin)) if row.secrets else {}
             if fields and not isinstance(fields, Unreadable):
-                return Grant(**fields)
+                issuer = fields.pop("issuer", None)
+                return Grant(**fields, issuer=issuer and Issuer(**issuer))
         return None
 
     async def put(self, plugin: Plugin, grant: Grant | None) -> None:

@@ -1,37 +1,62 @@
 """Sends the MCP SDK's HTTP requests through Relay's own transport and its address guard."""
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack
+import logging
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
 import httpx2
 
-from relay.address import AddressError, AllowedHosts, origin_of, reach_of, refusal, refusal_to_user
-from relay.limits import Limits, size_text
+from relay.address import AddressError, Origin, Reach, origin_of, reach_of, refusal, refusal_to_user
+from relay.backends.mcp.servers import Network
+from relay.limits import size_text
 from relay.manifest.plugin import Plugin
-from relay.net.exchange import BrokenError, Hop, NotSentError, OutOfReachError, Transport
+from relay.net.exchange import BrokenError, Hop, NotSentError, OutOfReachError
 
 
 @dataclass
 class Delivery:
     """What became of a request. The SDK's errors do not tell."""
 
+    is_call: bool = False
     is_sent: bool = False
+    is_accepted: bool = False
+    """The server took the call, so no later refusal means that nothing was done."""
     status: int | None = None
+    location: str = ""
     problem: str | None = None
+    denial: str | None = None
+    """Why the user's sign-in does not serve, and what to do."""
 
 
 DELIVERY = ContextVar[Delivery | None]("delivery", default=None)
 
+# The SDK logs a traceback, with the server's own text, for each line of noise.
+for _name in ("stdio", "sse", "streamable_http", "client", "subscriptions", "oauth"):
+    logging.getLogger(f"mcp.client.{_name}").addFilter(lambda _: not DELIVERY.get())
+for _name in ("client", "httpx2", "mcp.shared.jsonrpc_dispatcher"):
+    logging.getLogger(_name).addFilter(lambda _: not DELIVERY.get())
+
+
+@contextmanager
+def reporting(delivery: Delivery) -> Iterator[None]:
+    """Requests that are sent within it report to `delivery`, and the SDK logs nothing."""
+    before = DELIVERY.set(delivery)
+    try:
+        yield
+    finally:
+        DELIVERY.reset(before)
+
 
 @dataclass(frozen=True)
 class GuardedHttp(httpx2.AsyncBaseTransport):
-    transport: Transport
     plugin: Plugin
     user: str
-    allowed: AllowedHosts
-    limits: Limits
+    network: Network
+
+    def refusal(self, origin: Origin, needed: Reach) -> str:
+        return refusal(origin, needed) if self.plugin.vouches else refusal_to_user(origin)
 
     def client(self, **options: object) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(transport=self, trust_env=False, **options)  # type: ignore[arg-type]
@@ -53,17 +78,17 @@ class GuardedHttp(httpx2.AsyncBaseTransport):
         # Each user's open streams take places of their own.
         whose = f"{self.plugin.name} {self.user}"
         hop = Hop(request.method, str(request.url), origin, headers, await request.aread(), whose)
-        reach, was_sent = self.plugin.reach(origin, self.allowed), delivery.is_sent
+        network, was_sent = self.network, delivery.is_sent
+        reach = self.plugin.reach(origin, network.allowed)
         try:
             if (needed := reach_of(origin.host)) > reach:
                 raise OutOfReachError(needed)
             delivery.is_sent = True
-            opening = self.transport.open(hop, reach, self.limits.timeout * 0.9)
+            opening = network.transport.open(hop, reach, network.limits.timeout * 0.9)
             status, answered, body = await stack.enter_async_context(opening)
         except OutOfReachError as error:
             delivery.is_sent = was_sent
-            text = refusal(origin, error.needed) if self.plugin.vouches else refusal_to_user(origin)
-            raise failed(httpx2.ConnectError, text) from None
+            raise failed(httpx2.ConnectError, self.refusal(origin, error.needed)) from None
         except NotSentError as error:
             delivery.is_sent = was_sent
             text = f"Could not connect to {origin.authority}: {error}."
@@ -71,10 +96,11 @@ class GuardedHttp(httpx2.AsyncBaseTransport):
         except BrokenError as error:
             raise failed(httpx2.ReadError, f"No complete answer came: {error}.") from None
         if request.method == "POST" or delivery.status is None:
-            delivery.status = status
+            delivery.status, delivery.location = status, answered.get("location", "")
+            delivery.is_accepted |= delivery.is_call and status < 300
         # The SDK bounds each event of a stream, which as a whole may go on for ever.
         is_stream = answered.get("content-type", "").startswith("text/event-stream")
-        stream = _Body(body, stack, None if is_stream else self.limits.reply_bytes, failed)
+        stream = _Body(body, stack, None if is_stream else network.limits.reply_bytes, failed)
         plain = [
             (name, value.encode(errors="replace"))
             for name, value in answered.items()

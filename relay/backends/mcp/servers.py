@@ -1,7 +1,7 @@
 """The open connections to MCP servers. Users share none, since a server may keep state."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +12,11 @@ from relay.calls.form import Form
 from relay.limits import Limits
 from relay.manifest.plugin import Plugin, UnconfiguredError
 from relay.net.exchange import Transport
+from relay.net.oauth_client import Grants, MemoryGrants
 
 if TYPE_CHECKING:
     from relay.backends.backend import Plan
     from relay.backends.mcp.connection import Connection
-    from relay.backends.mcp.guarded_http import GuardedHttp
     from relay.backends.mcp.tools import Offer
 
 
@@ -25,6 +25,7 @@ class Network:
     transport: Transport
     allowed: AllowedHosts
     limits: Limits
+    grants: Grants = field(default_factory=MemoryGrants)
 
 
 @dataclass(frozen=True)
@@ -35,17 +36,11 @@ class Ended:
     notes: tuple[str, ...] = ()
 
 
-async def _no_sign_in(http: "GuardedHttp") -> None:
-    return None
-
-
 @dataclass
 class McpServers:
     on_offer: Callable[[Plugin, str, "Offer"], None] = lambda *_: None
     """Told whenever a server has listed its tools for a user."""
-    auth_for: Callable[["GuardedHttp"], Awaitable[Any]] = _no_sign_in
-    """The `httpx2.Auth` of a user who has signed in to a server."""
-    _open: dict[object, "Connection"] = field(default_factory=dict, init=False)
+    _open: dict[tuple[object, ...], "Connection"] = field(default_factory=dict, init=False)
     _closing: set[asyncio.Task[None]] = field(default_factory=set, init=False)
 
     async def connection(self, plugin: Plugin, user: str, network: Network) -> "Connection":
@@ -61,11 +56,9 @@ class McpServers:
         from relay.backends.mcp.connection import Connection
         from relay.backends.mcp.guarded_http import GuardedHttp
 
-        http = GuardedHttp(network.transport, plugin, user, network.allowed, network.limits)
-        auth = await self.auth_for(http)
         self._forget_closed()
-        if key not in self._open:
-            self._open[key] = Connection(http, auth, lambda one: self.on_offer(plugin, user, one))
+        http = GuardedHttp(plugin, user, network)
+        self._open[key] = Connection(http, lambda offer: self.on_offer(plugin, user, offer))
         return self._open[key]
 
     async def offer(
@@ -89,16 +82,18 @@ class McpServers:
         return await (await self.connection(plugin, user, network)).offer(seconds)
 
     async def run(self, plan: "Plan", network: Network) -> Form | Ended:
-        # Imported late: the SDK is slow to load.
-        from relay.backends.mcp.tool_call import ToolCall
-
-        plugin, user = plan.plugin, plan.caller.user
         try:
-            return await ToolCall(await self.connection(plugin, user, network), plan, network).run()
+            return await self._run(plan, network)
         except SessionLostError:
             if plan.answer or await plan.backend.check(plan):
                 raise
-        return await ToolCall(await self.connection(plugin, user, network), plan, network).run()
+        return await self._run(plan, network)
+
+    def close(self, plugin: Plugin, user: str) -> None:
+        """A session belongs to the account that opened it, so it ends with that sign-in."""
+        for key, connection in self._open.items():
+            if key[:2] == (user, plugin.name):
+                connection.close()
 
     async def aclose(self) -> None:
         for connection in self._open.values():
@@ -107,6 +102,17 @@ class McpServers:
         if self._closing:
             await asyncio.wait(self._closing)
 
+    async def _run(self, plan: "Plan", network: Network) -> Form | Ended:
+        # Imported late: the SDK is slow to load.
+        from relay.backends.mcp.tool_call import ToolCall
+
+        connection = await self.connection(plan.plugin, plan.caller.user, network)
+        ended = await ToolCall(connection, plan, network).run()
+        # A connection outlives an engine, and renews its token by itself.
+        name = plan.plugin.name
+        plan.backend.resources.mask.learn(name, *connection.mask.learnt(name))
+        return ended
+
     def _forget_closed(self) -> None:
         for key in [key for key, connection in self._open.items() if connection.is_closed]:
             ending = asyncio.create_task(self._open.pop(key).ended())
@@ -114,7 +120,7 @@ class McpServers:
             ending.add_done_callback(self._closing.discard)
 
 
-def _key(plugin: Plugin, user: str, network: Network) -> object:
+def _key(plugin: Plugin, user: str, network: Network) -> tuple[object, ...]:
     """All that a connection is made from, so that no other plugin or setting can borrow it."""
     manifest, server = plugin.manifest, plugin.server
     try:
@@ -126,4 +132,5 @@ def _key(plugin: Plugin, user: str, network: Network) -> object:
         reach = plugin.reach(plugin.home, network.allowed)
     except UnconfiguredError as error:
         raise ServerError(str(error)) from None
-    return user, plugin.name, manifest.mcp, made_of, tuple(plugin.secrets.items()), reach
+    secrets = tuple(plugin.secrets.items())
+    return user, plugin.name, plugin.holder, manifest.mcp, made_of, secrets, reach

@@ -65,17 +65,19 @@ def ways_to(http: GuardedHttp, errors: ErrorOutput, auth: httpx2.Auth | None) ->
     return [Way("http", "auto", lambda: _streamable(http, auth)), older]
 
 
+@asynccontextmanager
+async def watched(way: Way, on_end: Callable[[], None]) -> AsyncIterator[Any]:
+    async with way.open() as (reading, writing):
+        yield _WatchedStream(reading, on_end), writing
+
+
 def address_of(plugin: Plugin) -> tuple[str, dict[str, str]]:
     """With the headers. Both may hold a secret."""
-    if plugin.server:
-        return plugin.server.url, {"User-Agent": "bang-relay", **plugin.server.headers}
-    manifest = plugin.manifest
+    manifest, server = plugin.manifest, plugin.server
     # A whole address keeps its last slash, since some servers redirect without it.
-    whole = plugin.settings.get(manifest.api_url.strip("{}"))
-    url, headers = (
-        whole or plugin.address(manifest.api_url),
-        {"User-Agent": "bang-relay", **plugin.headers},
-    )
+    whole = server.url if server else plugin.settings.get(manifest.api_url.strip("{}"))
+    url = whole or plugin.address(manifest.api_url)
+    headers = {"User-Agent": "bang-relay", **(server.headers if server else plugin.headers)}
     if manifest.auth and plugin.secrets.keys() - {"client_id", "client_secret"}:
         return credential(manifest.auth, plugin.secrets).apply(url, headers)
     return url, headers
@@ -101,7 +103,7 @@ async def _streamable(http: GuardedHttp, auth: httpx2.Auth | None) -> AsyncItera
         streamable_http_client(
             url,
             http_client=client,
-            max_sse_event_size=http.limits.reply_bytes,
+            max_sse_event_size=http.network.limits.reply_bytes,
             keep_open_on_network_error=True,
         ) as streams,
     ):
@@ -115,5 +117,23 @@ def _sse(http: GuardedHttp, auth: httpx2.Auth | None) -> AbstractAsyncContextMan
         headers,
         httpx_client_factory=http.client,  # type: ignore[arg-type]
         auth=auth,
-        max_sse_event_size=http.limits.reply_bytes,
+        max_sse_event_size=http.network.limits.reply_bytes,
     )
+
+
+class _WatchedStream:
+    def __init__(self, stream: Any, on_end: Callable[[], None]) -> None:
+        self._stream, self._on_end = stream, on_end
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def __aiter__(self) -> Any:
+        return aiter(self._stream)
+
+    async def __aenter__(self) -> None:
+        await self._stream.__aenter__()
+
+    async def __aexit__(self, *error: object) -> None:
+        self._on_end()
+        await self._stream.__aexit__(*error)

@@ -69,6 +69,18 @@ class ListedServers:
             await asyncio.wait(new)
         return await self.current(plugins)
 
+    async def accept_first(self, plugin: Plugin, server: ServerEntry) -> None:
+        """Naming the file accepts the tools that a server offers when it first answers."""
+        try:
+            offer = await self.servers.offer(plugin, OWNER, self.network, fresh=True)
+        except SlowServerError:
+            await self.accepted.save(server.identity, None)
+            raise
+        if not offer.tools:
+            raise ServerError(f"The MCP server {plugin.name} has no tools.")
+        manifest = await asyncio.to_thread(first_manifest, plugin, offer)
+        await self.accepted.save(server.identity, manifest)
+
     async def aclose(self) -> None:
         for attempt in self._attempts.values():
             attempt.task.cancel()
@@ -105,15 +117,7 @@ class ListedServers:
     async def _ask(self, plugin: Plugin, server: ServerEntry) -> None:
         attempt = self._attempts[server.identity]
         try:
-            try:
-                offer = await self.servers.offer(plugin, OWNER, self.network, fresh=True)
-            except SlowServerError:
-                await self.accepted.save(server.identity, None)
-                raise
-            if not offer.tools:
-                raise ServerError(f"The MCP server {plugin.name} has no tools.")
-            manifest = await asyncio.to_thread(first_manifest, plugin, offer)
-            await self.accepted.save(server.identity, manifest)
+            await self.accept_first(plugin, server)
         except RelayError as error:
             if attempt.failure != str(error):
                 log.warning("%s", error)

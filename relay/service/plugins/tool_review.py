@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from relay.authoring.files import write_manifest
 from relay.authoring.formatting import dumps
 from relay.backends.mcp.discovery import first_manifest
+from relay.backends.mcp.servers import Network
 from relay.backends.mcp.tools import Offer, ToolChange, changes_in, with_tools
 from relay.errors import ConflictError, ForbiddenError, RelayError
 from relay.manifest.plugin import Plugin
@@ -58,6 +59,7 @@ class ToolReviewer:
     user: str
     plugins: PluginManager
     listed: ListedServers
+    network: Network
 
     async def review(self, name: str) -> ToolReview:
         plugin, offer = await self._offer(name)
@@ -95,7 +97,7 @@ class ToolReviewer:
             )
         if plugin.server and listed.needs_yes(plugin.server):
             raise RelayError(plugin.outage)
-        return plugin, await listed.servers.offer(plugin, self.user, listed.network, fresh=True)
+        return plugin, await listed.servers.offer(plugin, self.user, self.network, fresh=True)
 
 
 def _digest(offer: Offer) -> str:

@@ -52,7 +52,7 @@ def with_values(base: UserPlugin, values: StoredValues, rights: Rights) -> UserP
             lost_secret = cause.explained(f"The stored secret of {manifest.name}", advice)
     if holder != rights.user:
         lost_grant = given.lost_grant
-    elif has_grant and values.unreadable_grant and manifest.sign_in_url:
+    elif has_grant and values.unreadable_grant and manifest.signs_in:
         what = f"The stored sign-in to {manifest.name}"
         lost_grant = values.unreadable_grant.explained(what, "it needs a sign-in again")
 
@@ -85,7 +85,7 @@ def _lost_client(owners: Plugin, has_grant: bool) -> Unreadable | None:
 
 def _for_signing_in(manifest: Manifest, secrets: Mapping[str, str]) -> dict[str, str]:
     """An OAuth2 client opens nothing until a user signs in, so it serves everyone."""
-    signs_in = manifest.sign_in_url
+    signs_in = manifest.signs_in
     return {name: value for name, value in secrets.items() if signs_in and name in CLIENT_NAMES}
 
 
