@@ -76,7 +76,7 @@ async def _begin_discovered(
     workspace: Workspace, plugin: Plugin, flow: dict[str, str]
 ) -> tuple[str, dict[str, str]]:
     http = _http(workspace, plugin)
-    from relay.backends.mcp import authorization
+    from relay.backends.mcp.sign_in import authorization
 
     url, state, begun = await authorization.begin(http, flow["redirect_uri"])
     # A flow is stored as it is, and this one holds the secret of a newly registered client.
@@ -88,7 +88,7 @@ async def _finish_discovered(
     workspace: Workspace, plugin: Plugin, flow: Mapping[str, str], query: Mapping[str, str]
 ) -> None:
     http, grants = _http(workspace, plugin), workspace.grants
-    from relay.backends.mcp import authorization
+    from relay.backends.mcp.sign_in import authorization
 
     sealed = grants.vault.unseal(flow["begun"].encode(), workspace.user, flow["state"])
     if isinstance(sealed, Unreadable):

@@ -12,7 +12,7 @@ import mcp_types as types
 from mcp import Client
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from relay.backends.mcp.bearer import Bearer
+from relay.backends.mcp.sign_in.bearer import Bearer
 from relay.backends.mcp.errors import ServerError, SlowServerError
 from relay.backends.mcp.failures import Failures, is_lost
 from relay.backends.mcp.guarded_http import Delivery, GuardedHttp, reporting
@@ -39,6 +39,8 @@ class Connection:
         self._opened = asyncio.get_running_loop().create_future()
         self._ending, self._listing = asyncio.Event(), asyncio.Lock()
         self._offer: Offer | None = None
+        self._event_stream = Delivery()
+        """Of the older transport, where all answers come by one stream."""
         self._listed = self._used = time.monotonic()
         # The SDK must be entered and left in one task, which outlives the call that needed it.
         self._task = asyncio.create_task(self._keep_open(), context=Context())
@@ -58,6 +60,9 @@ class Connection:
                     self._on_offer(self._offer)
                 return self._offer
         except TimeoutError:
+            # A program may only be slow to start, but a request that hangs is best sent anew.
+            if self._ways[0].transport != "stdio":
+                self.close()
             raise SlowServerError(await self._failures.too_slow(seconds)) from None
         except ServerError:
             raise
@@ -112,7 +117,7 @@ class Connection:
         failures: list[ServerError] = []
         try:
             for way in self._ways:
-                delivery = Delivery()
+                delivery = self._event_stream if way.transport == "sse" else Delivery()
                 try:
                     with reporting(delivery):
                         return await self._serve(way)
@@ -173,6 +178,7 @@ class Connection:
                         self._listed = -_FRESH_SECONDS
 
     async def _failure(self, error: Exception, delivery: Delivery) -> ServerError:
+        delivery.problem = delivery.problem or self._event_stream.problem
         if is_lost(error) or delivery.problem or delivery.denial or (delivery.status or 0) >= 300:
             self.close()
         return await self._failures.explained(error, delivery)

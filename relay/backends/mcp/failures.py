@@ -14,6 +14,8 @@ from relay.net.reply import status_line
 from relay.text import clipped, one_line
 
 _QUOTED_CHARS = 600
+# A fault in the server, and what the SDK makes of a reply that it cannot read.
+_UNCLEAR_CODES = (types.INTERNAL_ERROR, types.INVALID_REQUEST)
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class Failures:
         elif is_lost(error) or isinstance(error, SessionNotFoundError):
             text = await self._told("ended, or closed the connection.")
         elif isinstance(error, MCPError) and error.code != types.PARSE_ERROR:
-            return ServerError(f"{head} answered with an error: {said}")
+            text = f"{head} answered with an error: {said}"
+            return ServerError(text, is_in_doubt=is_call and error.code in _UNCLEAR_CODES)
         else:
             text = await self._told("did not answer as an MCP server does.")
         return ServerError(text, is_in_doubt=is_call and delivery.is_sent)

@@ -98,9 +98,8 @@ class GuardedHttp(httpx2.AsyncBaseTransport):
         if request.method == "POST" or delivery.status is None:
             delivery.status, delivery.location = status, answered.get("location", "")
             delivery.is_accepted |= delivery.is_call and status < 300
-        # The SDK bounds each event of a stream, which as a whole may go on for ever.
         is_stream = answered.get("content-type", "").startswith("text/event-stream")
-        stream = _Body(body, stack, None if is_stream else network.limits.reply_bytes, failed)
+        stream = _Body(body, stack, network.limits.reply_bytes, is_stream, failed)
         plain = [
             (name, value.encode(errors="replace"))
             for name, value in answered.items()
@@ -113,7 +112,9 @@ class GuardedHttp(httpx2.AsyncBaseTransport):
 class _Body(httpx2.AsyncByteStream):
     chunks: AsyncIterator[bytes]
     stack: AsyncExitStack
-    most: int | None
+    most: int
+    is_stream: bool
+    """A stream may go on for ever, so the limit holds for each line. The SDK bounds each event."""
     failed: Callable[[type[httpx2.RequestError], str], httpx2.RequestError]
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
@@ -122,8 +123,10 @@ class _Body(httpx2.AsyncByteStream):
             # The transport names a failure as it passes through its context.
             async with self.stack:
                 async for chunk in self.chunks:
-                    size += len(chunk)
-                    if self.most and size > self.most:
+                    sizes = list(map(len, chunk.split(b"\n") if self.is_stream else [chunk]))
+                    sizes[0] += size
+                    size = sizes[-1]
+                    if max(sizes) > self.most:
                         raise self.failed(httpx2.ReadError, too_large(self.most))
                     yield chunk
         except (BrokenError, NotSentError) as error:

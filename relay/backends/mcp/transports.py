@@ -5,9 +5,11 @@ import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import httpx2
+from mcp.client.oauth import OAuthError
 from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
@@ -115,10 +117,31 @@ def _sse(http: GuardedHttp, auth: httpx2.Auth | None) -> AbstractAsyncContextMan
     return sse_client(
         url,
         headers,
-        httpx_client_factory=http.client,  # type: ignore[arg-type]
+        httpx_client_factory=partial(_SseClient, transport=http, trust_env=False),
         auth=auth,
         max_sse_event_size=http.network.limits.reply_bytes,
     )
+
+
+class _SseClient(httpx2.AsyncClient):
+    """After a failed POST the SDK would send nothing more, and leave every caller waiting.
+
+    `OAuthError` is its one public exception that fails only the request.
+    """
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        if request.method != "POST":
+            return await super().send(request, **options)
+        try:
+            response = await super().send(request, **options)
+        except httpx2.RequestError:
+            raise OAuthError from None
+        onward = response.next_request if response.status_code in (307, 308) else None
+        is_followed = onward and onward.url.origin == request.url.origin
+        if response.is_success or is_followed:
+            return response
+        await response.aclose()
+        raise OAuthError
 
 
 class _WatchedStream:

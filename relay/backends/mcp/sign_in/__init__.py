@@ -1,0 +1,1 @@
+"""OAuth2 as the MCP specification describes it."""
