@@ -125,6 +125,10 @@ class Plugin:
         needed = auth and (self.lost_secret or not auth.optional)
         return self.missing_secret() if needed and self.origin(command) == self.home else None
 
+    def needed_secret(self) -> str | None:
+        """The same for the plugin as a whole. An MCP server may have no commands yet."""
+        return self.required_secret(next(iter(self.manifest.commands), Command()))
+
     def _ways(self, variables: str, arguments: str) -> str:
         # No variable serves a stranger's manifest.
         first = (

@@ -49,7 +49,7 @@ class Workspace:
         options: EngineOptions,
         listed: ListedServers,
     ) -> None:
-        self.user, self.config, self.host, self.listed = user, config, host, listed
+        self.user, self.config, self.host = user, config, host
         stored = StoredPlugins(database, user, vault)
         self.plugins: PluginManager = PluginManager(
             config, stored, host, listed, owner.plugins if owner else None
@@ -61,7 +61,7 @@ class Workspace:
         self.permissions = Permissions(database, user)
         self.tickets = Tickets(database, user)
         self.grants = StoredGrants(database, vault, config.public_url)
-        self.network = replace(listed.network, grants=self.grants)
+        self.listed, self.network = listed, replace(listed.network, grants=self.grants)
         self.tool_reviewer = ToolReviewer(user, self.plugins, listed, self.network)
         self.models = models
         self.model_manager = ModelManager(user, config, models, StoredModels(database, vault))

@@ -185,7 +185,7 @@ class AuthorizationServer(Site):
     """The user agrees at once. A code or a refresh token works once, and for one resource."""
 
     def __init__(self, *, registers=True):
-        self.registers = registers
+        self.registers, self.instead = registers, {}
         self.clients, self.codes, self.access, self.refresh = {}, {}, {}, {}
         self.lifetime, self.renewals, self.is_down, self.requests = 3600, 0, False, 0
 
@@ -203,6 +203,7 @@ class AuthorizationServer(Site):
         options = ClientRegistrationOptions(enabled=self.registers)
         issuer = AuthSettings(issuer_url=self.origin, resource_server_url=None).issuer_url
         app = Starlette(routes=create_auth_routes(self, issuer, None, options))
+        app = self.instead.get(scope["path"], app)
         await (Response(status_code=503) if self.is_down else app)(scope, receive, send)
 
     async def get_client(self, client_id):

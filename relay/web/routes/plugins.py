@@ -155,8 +155,10 @@ async def _info(
     ]
     connection: Connection = None
     has_own_token = "token" in plugin.secrets and plugin.holder == workspace.user
-    if manifest.sign_in_url and "client_id" in plugin.secrets and not has_own_token:
+    if manifest.signs_in and plugin.has_client and not has_own_token:
         connection = "connected" if plugin.is_connected else "none"
+    # A server in the operator's list may never ask for a sign-in.
+    must_connect = connection == "none" and plugin.holder == workspace.user and not plugin.server
     return PluginInfo(
         name=manifest.name,
         description=manifest.description,
@@ -169,8 +171,8 @@ async def _info(
         private=manifest.private,
         destinations=destinations(plugin, allowed),
         needs=plugin.unconfigured()
-        or plugin.required_secret(manifest.commands[0])
-        or ("A sign-in." if connection == "none" and plugin.holder == workspace.user else None),
+        or plugin.needed_secret()
+        or ("A sign-in." if must_connect else None),
         connection=connection,
         problem=plugin.problem or (_LOST_SECRET if plugin.has_lost_secret else None),
         values=settings + secrets,

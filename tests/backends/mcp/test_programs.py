@@ -7,12 +7,11 @@ import signal
 import sys
 from pathlib import Path
 
-import httpx
 import pytest
 
 from relay import Relay
-from tests.support import OWNER
 from tests.support.commands import succeed
+from tests.support.routes import client_of, say
 
 PROGRAM = Path(__file__).with_name("program.py")
 
@@ -60,8 +59,8 @@ async def test_a_program_that_ignores_the_end_of_its_input_ends_with_the_command
 @pytest.mark.parametrize("how", ["terminate", "kill"])
 async def test_a_program_ends_with_the_server(launch, how):
     server = await launch("-p", Path(servers()).absolute())
-    async with httpx.AsyncClient(base_url=f"{server.url}/api", headers=OWNER) as client:
-        pid = int((await client.post("/calls", json={"call": "!local pid"})).json()["text"])
+    async with client_of(server) as client:
+        pid = int((await say(client, "!local pid"))["text"])
     assert is_running(pid)
     getattr(server, how)()
     await until_ended(pid)
