@@ -66,8 +66,8 @@ async def import_server(
 
 async def _offers_sign_in(plugin: Plugin, network: Network) -> bool:
     # Imported late: the SDK is slow to load.
-    from relay.backends.mcp.sign_in.authorization import offers_sign_in
     from relay.backends.mcp.guarded_http import GuardedHttp
+    from relay.backends.mcp.sign_in.authorization import offers_sign_in
 
     manifest = plugin.manifest.model_copy(update={"auth": Auth(type="oauth2")})
     try:

@@ -184,8 +184,8 @@ class RemoteServer(Site):
 class AuthorizationServer(Site):
     """The user agrees at once. A code or a refresh token works once, and for one resource."""
 
-    def __init__(self, *, registers=True):
-        self.registers, self.instead = registers, {}
+    def __init__(self):
+        self.registers, self.gives_secrets, self.instead = True, True, {}
         self.clients, self.codes, self.access, self.refresh = {}, {}, {}, {}
         self.lifetime, self.renewals, self.is_down, self.requests = 3600, 0, False, 0
 
@@ -210,6 +210,9 @@ class AuthorizationServer(Site):
         return self.clients.get(client_id)
 
     async def register_client(self, client):
+        if self.gives_secrets:
+            client.client_secret = secrets.token_urlsafe()
+            client.token_endpoint_auth_method = "client_secret_basic"
         self.clients[client.client_id] = client
 
     async def authorize(self, client, params):

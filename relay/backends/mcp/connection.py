@@ -12,12 +12,12 @@ import mcp_types as types
 from mcp import Client
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from relay.backends.mcp.sign_in.bearer import Bearer
 from relay.backends.mcp.errors import ServerError, SlowServerError
 from relay.backends.mcp.failures import Failures, is_lost
 from relay.backends.mcp.guarded_http import Delivery, GuardedHttp, reporting
 from relay.backends.mcp.listing import offer_of
 from relay.backends.mcp.questions import OpenCalls
+from relay.backends.mcp.sign_in.bearer import Bearer
 from relay.backends.mcp.tools import Offer
 from relay.backends.mcp.transports import ErrorOutput, Way, watched, ways_to
 from relay.extras import distribution

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from relay import extras
 from relay.address import AllowedHosts
-from relay.backends.mcp.errors import ServerError, SessionLostError
+from relay.backends.mcp.errors import ServerError, SessionLostError, SlowServerError
 from relay.calls.form import Form
 from relay.limits import Limits
 from relay.manifest.plugin import Plugin, UnconfiguredError
@@ -75,6 +75,8 @@ class McpServers:
         was_open = connection.has_listed
         try:
             return await connection.offer(seconds, fresh=fresh)
+        except SlowServerError:
+            raise
         except ServerError as error:
             # A server that was restarted has forgotten the session, and says so in many ways.
             if not connection.is_closed or not (was_open or isinstance(error, SessionLostError)):

@@ -83,6 +83,14 @@ async def shown(client):
     return (await client.get("/plugins")).json()["plugins"][0]
 
 
+async def change_metadata(issuer, changes):
+    path = "/.well-known/oauth-authorization-server"
+    async with httpx.AsyncClient() as client:
+        issuer.instead[path] = JSONResponse(
+            (await client.get(issuer.origin + path)).json() | changes
+        )
+
+
 async def connect_in_terminal(spawn, *arguments):
     process = spawn("connect", *arguments, "--port", free_port())
     async with httpx.AsyncClient(follow_redirects=True) as browser:
@@ -145,9 +153,10 @@ async def test_calls_at_once_share_one_renewal_and_keep_their_session(ada, issue
     assert len(server.sent("initialize")) == 1
 
 
-async def test_a_token_is_renewed_before_it_expires(users, issuer):
+@pytest.mark.parametrize("gives_secrets", [True, False])
+async def test_a_token_is_renewed_before_it_expires(users, issuer, gives_secrets):
     [ada] = await users("ada")
-    issuer.lifetime = 1
+    issuer.lifetime, issuer.gives_secrets = 1, gives_secrets
     await connect(ada)
     issuer.lifetime = 3600
     await asyncio.sleep(0.9)
@@ -217,15 +226,28 @@ async def test_an_issuer_at_a_private_address_is_not_contacted(users, issuer):
 @pytest.mark.parametrize("key", ["authorization", "registration", "token"])
 async def test_each_address_that_an_issuer_names_passes_the_guard(users, issuer, start, key):
     other = await start(AuthorizationServer())
-    async with httpx.AsyncClient() as client:
-        path = "/.well-known/oauth-authorization-server"
-        metadata = (await client.get(issuer.origin + path)).json()
-    issuer.instead[path] = JSONResponse(metadata | {f"{key}_endpoint": f"{other.origin}/there"})
+    await change_metadata(issuer, {f"{key}_endpoint": f"{other.origin}/there"})
     [owner] = await users("owner")
     if (answer := await begin(owner)).is_success:
         answer = await owner.get(await agree(answer.json()["url"]))
     assert f"--allow-host {other.authority}" in answer.text
     assert other.requests == 0
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"issuer": "https://other.example"}, "has a different issuer"),
+        ({"code_challenge_methods_supported": []}, "does not advertise PKCE with S256."),
+        ({"grant_types_supported": ["client_credentials"]}, "give `auth` a `tokenURL`"),
+        ({"authorization_endpoint": "javascript:alert(1)"}, "Expected an http or https URL"),
+    ],
+)
+async def test_an_unfit_issuer_is_refused_with_the_cause(users, issuer, changes, cause):
+    await change_metadata(issuer, changes)
+    error = (await begin(*await users("ada"))).json()["error"]
+    assert cause in error
+    assert "ServerSettings" not in error
 
 
 async def test_a_code_from_another_issuer_is_not_redeemed(users, issuer):

@@ -118,7 +118,7 @@ async def test_a_refused_write_tells_the_status_and_the_next_one_works(opened, k
 
 
 async def test_a_write_that_takes_too_long_is_unknown(opened):
-    server, relay = await opened()
+    server, _ = await opened()
     server.instead["tools/call"] = lambda *_: asyncio.Future()
     document = manifest(server.url) | {"commands": [{"name": "save", "timeout": 0.2}]}
     async with Relay.load(document) as relay:

@@ -32,7 +32,7 @@ async def offers_sign_in(http: GuardedHttp) -> bool:
     """Whether it publishes how to sign in. A 401 alone may ask for any kind of key."""
     with _explained(http):
         try:
-            discovery = await _STEPS.discover(_context(http))
+            discovery = await _discover(http)
         except OAuthError as error:
             if error.reason == "metadata_not_found":
                 return False
@@ -49,8 +49,7 @@ async def begin(http: GuardedHttp, redirect_uri: str) -> tuple[str, str, str]:
     """
     before = await http.network.grants.get(http.plugin)
     with _explained(http):
-        context = _context(http, redirect_uri)
-        discovery = await _STEPS.discover(context)
+        discovery = await _discover(http)
         _check_page(http, discovery)
         issuer = discovery.authorization_server.issuer
         context = _context(http, redirect_uri, issuer)
@@ -82,6 +81,21 @@ async def finish(http: GuardedHttp, begun: str, query: Mapping[str, str]) -> Gra
     lifetime = tokens.expires_at and tokens.expires_at - tokens.issued_at
     renew_at = renewal_time(tokens.issued_at, lifetime)
     return Grant(tokens.access_token, tokens.refresh_token, renew_at, issuer)
+
+
+async def _discover(http: GuardedHttp) -> Discovery:
+    context = _context(http)
+    try:
+        return await _STEPS.discover(context)
+    except OAuthError as error:
+        if error.reason != "issuer_mismatch":
+            raise
+        # Revision 2025-03-26 puts the metadata at the server's own root, whatever its issuer.
+        lenient = replace(context.settings, skip_issuer_metadata_validation=True)
+        discovery = await _STEPS.discover(replace(context, settings=lenient))
+        if origin_of(discovery.authorization_server.issuer) != http.plugin.home:
+            raise
+        return discovery
 
 
 def _context(http: GuardedHttp, redirect_uri: str | None = None, issuer: str = "") -> StepContext:
@@ -116,8 +130,13 @@ def _context(http: GuardedHttp, redirect_uri: str | None = None, issuer: str = "
 
 
 def _check_page(http: GuardedHttp, discovery: Discovery) -> None:
-    """Only the browser goes to the sign-in page, so the guard would not see its address."""
-    if page := discovery.authorization_server.authorization_endpoint:
+    server = discovery.authorization_server
+    grant_types = server.model_dump().get("grant_types_supported")
+    if isinstance(grant_types, list) and "authorization_code" not in grant_types:
+        advice = "For a client's own credentials, give `auth` a `tokenURL` in a manifest."
+        raise _failed(http, f"{server.issuer} signs in no users. {advice}")
+    # Only the browser goes to the sign-in page, so the guard would not see its address.
+    if page := server.authorization_endpoint:
         origin = origin_of(page)
         if (needed := reach_of(origin.host)) > http.plugin.reach(origin, http.network.allowed):
             raise _failed(http, http.refusal(origin, needed))
