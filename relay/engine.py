@@ -4,18 +4,18 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from relay.address import AddressError, AllowedHosts
 from relay.approval.consent import Approve, Consent, verdict_of
 from relay.approval.forwarding import AgentCalls, no_agent_calls
 from relay.approval.rules import question_for
 from relay.assets import Asset, AssetStore, MemoryAssets, Provenance, file_name, id_of
-from relay.backends.backend import App, Backend, Plan, Resources
+from relay.backends.backend import Admission, App, Backend, Plan, Resources
 from relay.backends.forwards import forwards_of
 from relay.backends.http.request_builder import linked
 from relay.backends.mcp.servers import McpServers, Network
-from relay.backends.routing import backend_class
+from relay.backends.routing import backend_class, backend_name
 from relay.calls.asset_references import TooManyAssetsError, named_assets
 from relay.calls.call import Call, Caller
 from relay.calls.parser.command_name import unknown_command
@@ -27,9 +27,9 @@ from relay.errors import RelayError
 from relay.limits import Limits, size_text
 from relay.loader.loading import helper_manifests
 from relay.manifest.assistant import AssistantManifest
-from relay.manifest.catalog import Catalog
+from relay.manifest.catalog import Catalog, CatalogEntry
 from relay.manifest.members import assistant_named, is_callable, members
-from relay.manifest.model import RESERVED_NAMES, Manifest
+from relay.manifest.model import RESERVED_NAMES
 from relay.manifest.plugin import Plugin, UnconfiguredError
 from relay.names import fold
 from relay.net.client import Client, DefaultTransport
@@ -47,11 +47,6 @@ from relay.text import encodable
 
 if TYPE_CHECKING:
     from relay.backends.assistant.inner_turn import Asker
-
-
-class Admission(Protocol):
-    async def admit(self, plan: Plan, consent: Consent | None) -> str | None:
-        """The last word before a plan runs: None, or why it may not."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,10 +94,12 @@ class Engine:
             self.prompts.search,
             options.servers,
             Network(options.transport, allowed, self.limits),
+            self,
+            options.admission,
         )
         self._by_name = {one.name: one for one in (*map(Plugin, helpers), *plugins)}
         self._outages = {fold(one.name): one.outage for one in plugins if one.outage}
-        self._backends: dict[str, Backend] = {}
+        self._backends: dict[tuple[str, str], Backend] = {}
         self._for_assistants: dict[str, Engine] = {}
 
     async def execute(
@@ -116,7 +113,10 @@ class Engine:
                 result = plan
             else:
                 seen.facts |= {"plugin": plan.entry.plugin, "command": plan.entry.name}
-                result = await self._approve(plan, approve) or await self._run(plan)
+                if plan.backend.asks_itself:
+                    result = await self._run(replace(plan, approve=approve))
+                else:
+                    result = await self._approve(plan, approve) or await self._run(plan)
             seen.facts["status"] = result.status
             return result if result.call is call else replace(result, call=call)
 
@@ -134,33 +134,37 @@ class Engine:
         """Parses, resolves assets, validates and plans. A `Result` says why there is no plan."""
         if isinstance(call, str):
             call = parse_one(call, self.catalog, self.limits)
-        budget = min(self.limits.budget, caller.budget or self.limits.budget)
         entry = self.catalog.get(call.plugin, call.command)
         if entry is None and (outage := self._outages.get(fold(call.plugin))):
             return Result(call, "failed", outage)
         if call.error or entry is None:
             problem = call.error or unknown_command(call.plugin, call.command, self.catalog)
-            return self._invalid(call, [problem], budget)
+            return self._invalid(call, entry, [problem], caller)
+        return await self.plan_for(entry, call, caller, asker)
 
+    async def plan_for(
+        self, entry: CatalogEntry, call: Call, caller: Caller, asker: "Asker | None" = None
+    ) -> Plan | Result:
+        """A step's command may be hidden, and so not in the catalog."""
         try:
             assets = await named_assets(entry, call, caller.user, self.options.assets, self.limits)
         except TooManyAssetsError as error:
-            return self._invalid(call, [str(error)], budget)
+            return self._invalid(call, entry, [str(error)], caller)
         carried = tuple({asset.source for asset in (assets or {}).values() if asset.source})
 
         now = caller.now or datetime.now().astimezone()
         values, problems = final_values(entry, call.arguments, assets, now)
         if problems:
-            return self._invalid(call, problems, budget, carried)
+            return self._invalid(call, entry, problems, caller, carried)
 
         if (entry.plugin, entry.name) == ("assets", "next"):
-            return await self._next_page(call, values["id"], caller, budget)
+            return await self._next_page(entry, call, values["id"], caller)
 
-        plugin, backend = self._by_name[entry.plugin], self._backend_for(entry.manifest)
+        plugin, backend = self._by_name[entry.plugin], self._backend_for(entry)
         try:
             request = backend.plan(plugin, entry, values)
         except AddressError as error:
-            return self._invalid(call, [f"`url` {error}."], budget, carried)
+            return self._invalid(call, entry, [f"`url` {error}."], caller, carried)
         except UnconfiguredError as error:
             return Result(call, "failed", str(error))
 
@@ -171,9 +175,12 @@ class Engine:
         if question:
             afterwards = tuple(map(str, forwards))
             request = replace(request, question=question, user=caller.user, afterwards=afterwards)
+        budget = self._budget(caller)
         return Plan(backend, plugin, entry, call, values, request, caller, budget, carried, asker)
 
-    async def _next_page(self, call: Call, id: str, caller: Caller, budget: int) -> Plan | Result:
+    async def _next_page(
+        self, entry: CatalogEntry, call: Call, id: str, caller: Caller
+    ) -> Plan | Result:
         """The read that gave the link is planned again, so every rule of that read holds."""
         asset = await self.options.assets.get(caller.user, id_of(id))
         link = PageLink.of(asset)
@@ -182,7 +189,7 @@ class Engine:
             is_same_read = plan.request.effect == "read" and asset.source == plan.plugin.source
             if is_same_read:
                 return replace(plan, request=linked(plan.request, link.url))
-        return self._invalid(call, ["`id` names no next page; it may have expired."], budget)
+        return self._invalid(call, entry, ["`id` names no next page; it may have expired."], caller)
 
     async def _approve(self, plan: Plan, approve: Approve) -> Result | None:
         """None lets the plan run."""
@@ -205,17 +212,20 @@ class Engine:
         """Runs a plan that has been approved, and cuts its output to the budget."""
         output = await plan.backend.run(plan)
         source, most_bytes = plan.plugin.source, self.limits.asset_bytes
-        text, kept = truncate(output, plan.budget, source, self._resources.mask, most_bytes)
+        # What is cut from another plugin's data is as private as that data.
+        owner = max(output.sources, key=lambda one: one.private, default=source)
+        text, kept = truncate(output, plan.budget, owner, self._resources.mask, most_bytes)
         for asset in kept:
             await self.options.assets.put(plan.caller.user, asset, most_bytes)
         # The relay's own plugins hold no data but that of the asset which they read.
         own = source if plan.entry.plugin not in RESERVED_NAMES else None
-        sources = filter(None, {own, output.whole.source if output.whole else None, *plan.carried})
+        whole = output.whole.source if output.whole else None
+        sources = filter(None, {own, whole, *plan.carried, *output.sources})
         return Result(
             plan.call,
             output.status,
             text,
-            plan.request,
+            output.request or plan.request,
             tuple(kept),
             tuple(sorted(sources)),
             output.form,
@@ -250,15 +260,24 @@ class Engine:
             self._for_assistants[found.name] = Engine(self._plugins, options, shown, self._off)
         return self._by_name[found.name], found, self._for_assistants[found.name]
 
-    def _backend_for(self, manifest: Manifest) -> Backend:
-        if manifest.name not in self._backends:
-            self._backends[manifest.name] = backend_class(manifest)(self._resources)
-        return self._backends[manifest.name]
+    def _backend_for(self, entry: CatalogEntry) -> Backend:
+        key = entry.plugin, backend_name(entry.manifest, entry.command)
+        if key not in self._backends:
+            self._backends[key] = backend_class(entry.manifest, entry.command)(self._resources)
+        return self._backends[key]
+
+    def _budget(self, caller: Caller) -> int:
+        return min(self.limits.budget, caller.budget or self.limits.budget)
 
     def _invalid(
-        self, call: Call, problems: list[str], budget: int, carried: tuple[Provenance, ...] = ()
+        self,
+        call: Call,
+        entry: CatalogEntry | None,
+        problems: list[str],
+        caller: Caller,
+        carried: tuple[Provenance, ...] = (),
     ) -> Result:
-        if entry := self.catalog.get(call.plugin, call.command):
-            problems = [*problems, f"Usage: {usage(entry, max(budget // 2, 500))}"]
+        if entry and not entry.command.hidden:
+            problems = [*problems, f"Usage: {usage(entry, max(self._budget(caller) // 2, 500))}"]
         text = encodable(self._resources.mask("\n".join(problems)))
         return Result(call, "invalid", text, sources=carried)

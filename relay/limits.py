@@ -19,6 +19,8 @@ class Limits:
     prompt_budget: int = 24_000
     asset_bytes: int = 200 * MB
     pages: int = 20
+    list_pages: int = 200
+    items: int = 500
     steps: int = 12
     nesting: int = 3
     model_idle: float = 180

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from relay.approval.addresses import plain_address
@@ -32,7 +32,9 @@ def question_for(
     others = _foreign(held, entry.plugin, plugin.source.site)
     private = _private(others) if is_outside else []
     passed_on = {one: _private(_foreign(held, one.plugin, one.site)) for one in forwards}
-    leaks = (private or any(passed_on.values())) and not _all_typed(entry, call, trail.typed)
+    leaks = (private or any(passed_on.values())) and not all_typed(
+        entry, call.arguments, trail.typed
+    )
     # A saved link is fetched too, a moment later.
     fetched = call.arguments.get(
         {"web": "url", "memory": "link"}.get(entry.manifest.service or "", "")
@@ -89,7 +91,7 @@ def _form(entry: CatalogEntry) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _all_typed(entry: CatalogEntry, call: Call, typed: Sequence[str]) -> bool:
+def all_typed(entry: CatalogEntry, arguments: Mapping[str, Any], typed: Sequence[str]) -> bool:
     def is_default(name: str, value: Any) -> bool:
         argument = entry.parameter(name).argument
         return argument.has_default and value == argument.default
@@ -104,7 +106,7 @@ def _all_typed(entry: CatalogEntry, call: Call, typed: Sequence[str]) -> bool:
         return any(map(whole.search, lowered))
 
     lowered = [text.lower() for text in typed]
-    given = {name: value for name, value in call.arguments.items() if not is_default(name, value)}
+    given = {name: value for name, value in arguments.items() if not is_default(name, value)}
     return all(map(was_typed, set(values_in(given))))
 
 

@@ -14,6 +14,7 @@ from relay.conversation.messages import (
     UserMessage,
     innermost,
 )
+from relay.manifest.model import RESERVED_NAMES
 from relay.text import compact_json
 
 
@@ -39,7 +40,9 @@ def trail_of(messages: Sequence[Message]) -> Trail:
             case Outcome():
                 sources.update(message.sources)
                 # A model cannot vouch for an address by having it echoed or pieced together.
-                selected = (message.call.plugin, message.call.command) == ("assets", "select")
+                selected = (
+                    message.call.plugin in RESERVED_NAMES and "path" in message.call.arguments
+                )
                 if message.status == "ok" and not selected:
                     addresses |= addresses_in(message.text) - own
     return Trail(sources=frozenset(sources), typed=tuple(typed), addresses=frozenset(addresses))

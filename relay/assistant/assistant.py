@@ -25,7 +25,7 @@ from relay.conversation.messages import (
     UserMessage,
     stamped,
 )
-from relay.errors import ConflictError
+from relay.errors import ConflictError, RelayError
 from relay.formats.call_format import FormatName
 from relay.manifest.assistant import DEFAULT_NAME
 from relay.manifest.plugin import Plugin
@@ -187,6 +187,9 @@ class Assistant:
             asked = turn.waiting(messages)
             if not asked or asked.id != message.approval:
                 raise ConflictError("That approval is not open: it was decided or withdrawn.")
+            if not all(0 <= position < len(asked.rows) for position in message.skip):
+                rows = f"{len(asked.rows)} rows"
+                raise RelayError(f"`skip` takes positions from 0, and this approval has {rows}.")
             if asked.form and message.approve:
                 message = replace(message, answers=asked.form.completed(message.answers or {}))
             await self._append(conversation, turn.addressed(message, messages))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from relay.approval.consent import Approve, Consent
-from relay.approval.gate import Gate
+from relay.approval.gate import Gate, shared
 from relay.approval.trail import trail_of
 from relay.backends.assistant.inner_turn import Asker, AssistantBackend, outermost
 from relay.backends.backend import Plan
@@ -18,9 +18,10 @@ from relay.calls.request import Request
 from relay.calls.result import Result
 from relay.conversation.conversation import Conversation
 from relay.conversation.messages import Approval, Outcome, Started
-from relay.conversation.turn import Delegate, Run
+from relay.conversation.turn import Delegate, Run, later_writes
 from relay.engine import Engine
 from relay.errors import RelayError
+from relay.manifest.model import RESERVED_NAMES
 from relay.models.chunks import Usage
 from relay.telemetry import Observed
 
@@ -75,9 +76,23 @@ class CallStep:
             ends = await asyncio.gather(*runs)
         # One question at a time: its answer may settle the others.
         questions = [end for end in ends if isinstance(end, Approval)][:1]
+        if questions and questions[0].effect != "read" and not questions[0].form:
+            questions = [shared([*questions, *await self._later_questions(questions[0], caller)])]
         outcomes = [end for end in ends if isinstance(end, Outcome) and end.status != "pending"]
         if outcomes or questions:
             await self.append(self.conversation, *outcomes, *questions)
+
+    async def _later_questions(self, first: Approval, caller: Caller) -> list[Approval]:
+        """What the reply's later writes would ask. Only the reads of their steps are sent."""
+        if first.call.plugin in RESERVED_NAMES:
+            return []
+        gates = [
+            Gate(self.conversation, index, self.action.reply.calls[index], None, None)
+            for index in later_writes(self.conversation.messages, first.index, self.engine.catalog)
+        ]
+        for gate in gates if self.approve is None else ():
+            await self.engine.execute(gate.call, gate.note, caller)
+        return [gate.question for gate in gates if gate.question]
 
     async def _execute(
         self, index: int, approved: Approval | None, caller: Caller, tell: _Tell
@@ -88,10 +103,10 @@ class CallStep:
             return Outcome(index, call, "denied", call.error)
         gate = Gate(self.conversation, index, call, approved, self.approve)
 
-        async def approve(request: Request) -> Consent | bool:
+        async def approve(request: Request) -> Consent | bool | None:
             nonlocal began
             allowed = await gate.decide(request)
-            if allowed and request.effect != "read":
+            if allowed and request.effect != "read" and not request.parts:
                 # Only the process whose append succeeds goes on to send.
                 await self.append(self.conversation, Started(index))
             began = time.monotonic()

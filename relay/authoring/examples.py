@@ -19,6 +19,7 @@ from relay.limits import Limits
 from relay.loader.settings import with_stand_ins
 from relay.manifest.members import is_callable
 from relay.manifest.model import CALL, Command, Example, Manifest
+from relay.manifest.plugin import Plugin
 from relay.net.client import adapted
 from relay.relay import Relay
 from relay.text import clipped, compact_json
@@ -46,7 +47,7 @@ async def offline(manifest: Manifest, limits: Limits) -> AsyncIterator[ExampleRe
     for command in manifest.commands if is_callable(manifest) else ():
         for example in command.examples:
             # The transport connects to nothing, so any host may be named.
-            hosts = [] if manifest.service or manifest.mcp else [plugin.origin(command).authority]
+            hosts = [] if manifest.service or manifest.mcp else _hosts(plugin, command)
             transport = adapted(httpx.MockTransport(_sample_replies(example)))
             options = EngineOptions(
                 limits=limits,
@@ -58,6 +59,14 @@ async def offline(manifest: Manifest, limits: Limits) -> AsyncIterator[ExampleRe
             relay = Relay(Engine([plugin], options))
             caller = Caller(now=EXAMPLE_TIME)
             result = await relay.preview(example.call, caller=caller)
+            if command.steps and result.request and example.replies:
+                # The last request is only known once the earlier steps have had their replies.
+                result = await relay.execute(example.call, approve=True, caller=caller)
+                problem = _result_problem(example, result, command)
+                if not problem and result.request:
+                    problem = _request_problem(example, result.request, plugin.base_url(command))
+                yield ExampleReport(example.call, "failed" if problem else "passed", problem or "")
+                continue
             if result.request is None:
                 yield ExampleReport(example.call, "failed", result.text)
                 continue
@@ -83,12 +92,17 @@ async def live(manifest: Manifest, relay: Relay) -> AsyncIterator[ExampleReport]
             yield ExampleReport(example.call, outcome, clipped(result.text, 300))
 
 
+def _hosts(plugin: Plugin, command: Command) -> list[str]:
+    called = filter(None, (plugin.manifest.command(step.call) for step in command.steps))
+    return [plugin.origin(one).authority for one in (command, *called)]
+
+
 def _has_sample(example: Example) -> bool:
     return bool(example.model_fields_set & {"reply", "status", "result"})
 
 
 def _sample_replies(example: Example) -> Callable[[httpx.Request], httpx.Response]:
-    replies = [example.reply]
+    replies = example.replies[::-1] or [example.reply]
 
     def answer(_: httpx.Request) -> httpx.Response:
         status, body = (example.status, replies.pop()) if replies else (200, example.then or [])

@@ -2,15 +2,14 @@
 
 import asyncio
 import re
-from dataclasses import replace
 
 from relay.assets import Asset, id_of
 from relay.backends.backend import Backend, Plan
-from relay.replies.compact import render
+from relay.replies.lists import extent_of, json_asset, records_in
 from relay.replies.output import Output
 from relay.replies.selection import SelectionError, select
 from relay.replies.truncation import excerpt
-from relay.text import clipped, compact_json
+from relay.text import clipped
 
 _AROUND = 150
 
@@ -62,11 +61,16 @@ def _search(asset: Asset, plan: Plan) -> Output:
 
 
 def _select(asset: Asset, plan: Plan) -> Output:
+    return selected(asset, plan.values["path"])
+
+
+def selected(asset: Asset, path: str) -> Output:
     try:
-        value = select(plan.values["path"], asset.json())
+        value = select(path, asset.json())
     except SelectionError as error:
         return Output("invalid", f"`path` {error}.", asset)
     except ValueError:
         return Output("invalid", f"{asset} is not JSON; use `search` or `read`.")
-    data = compact_json(value).encode(errors="replace")
-    return Output("ok", render(value), replace(asset, content_type="application/json", data=data))
+    chosen = json_asset(value, asset)
+    text = "\n".join(filter(None, (extent_of(asset), chosen.text)))
+    return Output("ok", text, chosen, items=records_in(value))

@@ -3,16 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
+from relay.approval.consent import Approve, Consent
 from relay.assets import AssetStore, Provenance
 from relay.backends.http.request_builder import build_request
 from relay.backends.mcp.servers import McpServers, Network
 from relay.calls.call import Call, Caller
 from relay.calls.form import Answer
 from relay.calls.request import Request
+from relay.calls.result import Result
 from relay.limits import Limits
-from relay.manifest.catalog import CatalogEntry
+from relay.manifest.catalog import Catalog, CatalogEntry
 from relay.manifest.plugin import Plugin
 from relay.net.masking import Mask
 from relay.net.oauth_client import OAuthClient
@@ -24,6 +26,20 @@ if TYPE_CHECKING:
 
 App = Callable[[Any, Any, Any], Awaitable[None]]
 """An ASGI app."""
+
+
+class Admission(Protocol):
+    async def admit(self, plan: "Plan", consent: Consent | None) -> str | None:
+        """The last word before a plan runs: None, or why it may not."""
+
+
+class Calls(Protocol):
+    """The engine, as a backend sees it that makes other calls."""
+
+    catalog: Catalog
+
+    async def plan_for(self, entry: CatalogEntry, call: Call, caller: Caller) -> "Plan | Result":
+        """Validates a call and plans it."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +54,8 @@ class Resources:
     search: Search
     servers: McpServers
     network: Network
+    calls: Calls
+    admission: "Admission | None"
 
 
 @dataclass(frozen=True)
@@ -58,11 +76,17 @@ class Plan:
     """The turn that made the call, if a turn did."""
     answer: Answer | None = None
     """Set if the call goes on after a question to the user."""
+    approve: Approve = None
+    """For a backend that `asks_itself`."""
+    wants_all: bool = False
+    """Every page of a list is read, whatever the budget."""
 
 
 class Backend(ABC):
     is_outside: ClassVar[bool] = True
     """Whether a call's values leave this process. The data-flow rules guard those that do."""
+    asks_itself: ClassVar[bool] = False
+    """Whether it makes other calls, and gets approval for their requests in place of its own."""
 
     def __init__(self, resources: Resources) -> None:
         self.resources = resources

@@ -18,7 +18,6 @@ def forwards_of(calls: Iterable[AgentCall], plugins: Sequence[Plugin]) -> list[F
             # The process that runs the agent may have it.
             forwards.append(Forward(call.agent, call.plugin, "", ""))
         elif backend_class(plugin.manifest).is_outside:
-            named = (c for c in plugin.manifest.commands if fold(c.name) == fold(call.command))
-            destination = destination_of(plugin, next(named, Command()))
+            destination = destination_of(plugin, plugin.manifest.command(call.command) or Command())
             forwards.append(Forward(call.agent, plugin.name, destination, plugin.site))
     return forwards

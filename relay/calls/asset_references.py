@@ -1,7 +1,7 @@
 """Arguments that name an asset: `asset://id`, or `asset://id#/json/pointer`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
@@ -10,6 +10,7 @@ from relay.calls.call import Call
 from relay.calls.coercion import coerce
 from relay.limits import Limits, size_text
 from relay.manifest.catalog import CatalogEntry
+from relay.manifest.model import RESERVED_NAMES
 from relay.manifest.pointers import PointerError, follow
 from relay.manifest.schemas import Shape
 from relay.text import clipped, compact_json
@@ -27,8 +28,22 @@ class TooManyAssetsError(Exception):
     pass
 
 
+class Verbatim(str):
+    """Text out of a reply. It names no asset, whatever it says."""
+
+
 def is_reference(value: Any) -> bool:
-    return isinstance(value, str) and value.startswith(SCHEME) and "\n" not in value
+    is_handle = isinstance(value, str) and value.startswith(SCHEME) and "\n" not in value
+    return is_handle and not isinstance(value, Verbatim)
+
+
+def verbatim(value: Any, keep: Collection[str] = ()) -> Any:
+    """The value with no reference in it but those in `keep`."""
+    if isinstance(value, list):
+        return [verbatim(item, keep) for item in value]
+    if isinstance(value, dict):
+        return {key: verbatim(item, keep) for key, item in value.items()}
+    return Verbatim(value) if is_reference(value) and value not in keep else value
 
 
 def references_in(value: Any) -> Iterator[str]:
@@ -42,8 +57,8 @@ def references_in(value: Any) -> Iterator[str]:
 async def named_assets(
     entry: CatalogEntry, call: Call, user: str, store: AssetStore, limits: Limits
 ) -> dict[str, Asset] | None:
-    """None for `assets` itself, to which a handle is the asset's name and not its content."""
-    if entry.plugin == "assets":
+    """None for the relay's own plugins, to which a handle is a name and not the content."""
+    if entry.plugin in RESERVED_NAMES:
         return None
     assets: dict[str, Asset] = {}
     room = limits.asset_bytes
@@ -68,7 +83,7 @@ def resolved(value: Any, shape: Shape, assets: Mapping[str, Asset]) -> Any:
     if isinstance(value, dict):
         return {key: resolved(item, shape.member(key), assets) for key, item in value.items()}
     if not is_reference(value):
-        return value
+        return str(value) if isinstance(value, Verbatim) else value
     content = _content(value, shape, assets)
     if shape.types - {"null"} == {"string"} and not isinstance(content, str | None):
         return compact_json(content)

@@ -10,7 +10,7 @@ from relay.calls.parser.literals import NULLS, Bare, container
 from relay.manifest.catalog import Parameter
 from relay.manifest.schemas import Shape
 from relay.numbers import JSON_NUMBER
-from relay.text import read_json
+from relay.text import read_json, value_text
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,300}\.?[0-9]{0,300}|\.[0-9]{1,300})(?:[eE][+-]?[0-9]{1,3})?")
 _BOOLEANS = {"true": True, "false": False}
@@ -107,3 +107,13 @@ def _quoted_structure(text: str, shape: Shape) -> Any:
 def is_given(value: Any, parameter: Parameter | None) -> bool:
     """Models write null for "not given". Where null means something, it is a value."""
     return value is not None or parameter is None or parameter.keeps_null
+
+
+def from_data(value: Any, shape: Shape) -> Any:
+    """For a value out of a reply, in which an id that is wanted as text is often a number."""
+    if isinstance(value, list):
+        return [from_data(item, shape.item) for item in value]
+    wanted = shape.item if shape.types - {"null"} == {"array"} else shape
+    if isinstance(value, int | float) and wanted.types - {"null"} == {"string"}:
+        value = value_text(value)
+    return coerce(value, shape)

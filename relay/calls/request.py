@@ -1,14 +1,15 @@
 """The request that a call becomes. A person is shown it, and an approval is pinned to it."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from textwrap import indent
 
 from relay.assets import as_text
 from relay.limits import size_text
-from relay.manifest.effects import Effect
+from relay.manifest.effects import Effect, strongest
 from relay.names import OWNER
-from relay.text import compact_json
+from relay.text import compact_json, encodable
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,12 @@ class Request:
     user: str = OWNER
     afterwards: tuple[str, ...] = ()
     """Where its content goes from there, in sentences."""
+    parts: "tuple[Part, ...]" = ()
+    """The requests that it stands for, if one call makes several. `body` then lists them."""
 
     def __str__(self) -> str:
+        if len(self.parts) > 1:
+            return self.body.decode()
         lines = [f"{self.method} {self.url}", *(f"{k}: {v}" for k, v in self.headers.items())]
         blocks = ["\n".join(lines), _legible(self.body), "\n".join(self.afterwards)]
         return "\n\n".join(filter(None, blocks))
@@ -64,8 +69,54 @@ class Request:
     @property
     def digest(self) -> str:
         parts = [self.plugin, self.effect, self.method, self.url, dict(self.headers)]
-        head = compact_json([*parts, *self.afterwards])
+        head = compact_json([*parts, *self.afterwards, *(p.request.digest for p in self.parts)])
         return hashlib.sha256(head.encode() + self.body).hexdigest()
+
+
+@dataclass(frozen=True)
+class Part:
+    key: str
+    """Tells it from the other requests of its call, before and after a pause."""
+    label: str
+    request: Request
+
+
+def combined(parts: Sequence[Part]) -> Request:
+    """One request to approve in place of several. Its `url` is what theirs have in common."""
+    requests = [part.request for part in parts]
+    if len(parts) == 1:
+        return replace(requests[0], parts=tuple(parts))
+    questions = [one.question for one in requests if one.question]
+    concerns = dict.fromkeys(one.concern for one in questions if one.concern)
+    grants = dict.fromkeys(grant for one in questions for grant in one.grants)
+    question = Question(
+        " ".join(concerns) or None,
+        tuple(grants) if all(one.grants for one in questions) else (),
+        all(one.coverable for one in questions),
+    )
+    effect = strongest(one.effect for one in requests)
+    return replace(
+        next(one for one in requests if one.effect == effect),
+        url=_common_start([one.url for one in requests]),
+        body=encodable(listing([(part.label, str(part.request)) for part in parts])).encode(),
+        question=question,
+        parts=tuple(parts),
+    )
+
+
+def listing(requests: Sequence[tuple[str, str]]) -> str:
+    """Of requests with their labels. Indented, so that no body can pose as an entry."""
+    entries = (
+        f"{number}. {label}\n{indent(text, '    ')}"
+        for number, (label, text) in enumerate(requests, 1)
+    )
+    return "\n\n".join([f"{len(requests)} requests:", *entries])
+
+
+def _common_start(texts: Sequence[str]) -> str:
+    first, last = min(texts), max(texts)
+    pairs = enumerate(zip(first, last, strict=False))
+    return first[: next((at for at, (one, other) in pairs if one != other), len(first))]
 
 
 def _legible(body: bytes) -> str:

@@ -30,7 +30,9 @@ def final_values(
                 values[name] = None
                 continue
             if parameter.argument.takes_files and assets is not None:
-                values[name] = _files(as_file(written, name, assets), parameter, entry)
+                files = as_file(written, name, assets)
+                # A step's own command decides how a file is sent.
+                values[name] = written if entry.command.steps else _files(files, parameter, entry)
                 continue
             value = written if assets is None else resolved(written, parameter.shape, assets)
         except BadReferenceError as error:

@@ -1,6 +1,6 @@
 """The entries of a conversation. The list only grows: it is the state and the audit trail."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
@@ -92,6 +92,21 @@ class Decision(Message):
     always: bool = False
     answers: dict[str, Any] | None = None
     """The values for an approval's `form`."""
+    skip: tuple[int, ...] = ()
+    """The positions of the `rows` that the user unticked, from 0."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """One of the requests that an approval is for."""
+
+    index: int
+    """The call that makes it."""
+    key: str
+    """Empty, unless that call makes several requests."""
+    label: str
+    request: str
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -109,12 +124,19 @@ class Approval(Message):
     """What `always` would allow. Empty if it can only be allowed once."""
     form: Form | None = None
     """Set if the call was sent, and its server asks this before it goes on."""
+    rows: tuple[Row, ...] = ()
+    """If there are several, `request` lists them all, and each can be left out."""
+
+    def covers(self, index: int, digest: str) -> bool:
+        if self.rows:
+            return any((row.index, row.key, row.digest) == (index, "", digest) for row in self.rows)
+        return self.digest == digest
 
     def answer(self, answers: Mapping[str, Any]) -> Decision:
         return Decision(self.id, approve=True, answers=dict(answers))
 
-    def allow(self, *, always: bool = False) -> Decision:
-        return Decision(self.id, approve=True, always=always)
+    def allow(self, *, always: bool = False, skip: Iterable[int] = ()) -> Decision:
+        return Decision(self.id, approve=True, always=always, skip=tuple(skip))
 
     def decline(self, reason: str = "") -> Decision:
         return Decision(self.id, approve=False, reason=reason)
@@ -125,6 +147,23 @@ class Started(Message):
     """Appended before an approved request is sent, so that it is sent at most once."""
 
     index: int
+
+
+@dataclass(frozen=True)
+class Progress(Message):
+    """News of one request of a call that makes several. `started` comes before a write is sent."""
+
+    index: int
+    item: int
+    step: int
+    items: int
+    """How many items the call has."""
+    label: str
+    status: Status | Literal["started"]
+    text: str = ""
+    replies: str = ""
+    """The id of the asset with the item's replies so far, if a later step may need them."""
+    sources: tuple[Provenance, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -192,6 +231,7 @@ KINDS: dict[str, type[Message]] = {
     "approval": Approval,
     "decision": Decision,
     "started": Started,
+    "progress": Progress,
     "outcome": Outcome,
     "compaction": Compaction,
     "stop": Stop,

@@ -16,6 +16,7 @@ from relay.conversation.messages import (
     ModelMessage,
     Nested,
     Outcome,
+    Progress,
     Resume,
     Returned,
     Started,
@@ -23,10 +24,14 @@ from relay.conversation.messages import (
     UserMessage,
     innermost,
 )
+from relay.conversation.progress import broken_off
 from relay.manifest.catalog import Catalog
+from relay.manifest.model import RESERVED_NAMES
 from relay.numbers import with_decimals
 
 _ABANDONED = "Not run: the user moved on."
+_STOPPED = "It was stopped part of the way."
+_REST_DECLINED = "The user declined to go on."
 _CUT_SHORT = f"It was stopped before it answered. {UNKNOWN_ADVICE}"
 _UNANSWERED = f"The user did not answer the server's question. {UNKNOWN_ADVICE}"
 _REPEATED = "Not run: you already made this call. Do not make it again; answer from its result."
@@ -81,6 +86,9 @@ class Step:
     decisions: dict[str, Decision] = field(default_factory=dict)
     started: set[int] = field(default_factory=set)
     inner: dict[int, list[Message]] = field(default_factory=dict)
+    progress: dict[int, list[Progress]] = field(default_factory=dict)
+    asked: list[Approval] = field(default_factory=list)
+    """In order. `approvals` has only the latest for each call."""
 
     @property
     def unfinished(self) -> list[int]:
@@ -102,13 +110,17 @@ def steps_of(messages: Sequence[Message]) -> list[Step]:
             case Outcome() if steps:
                 steps[-1].outcomes[message.index] = message
             case Approval() if steps:
-                steps[-1].approvals[message.index] = message
+                steps[-1].asked.append(message)
+                for index in {message.index, *(row.index for row in message.rows)}:
+                    steps[-1].approvals[index] = message
                 if message.form:  # The write is not lost: its server waits for the user.
                     steps[-1].started.discard(message.index)
             case Decision() if steps:
                 steps[-1].decisions[message.approval] = message
             case Started() if steps:
                 steps[-1].started.add(message.index)
+            case Progress() if steps:
+                steps[-1].progress.setdefault(message.index, []).append(message)
             case Nested() if steps:
                 steps[-1].inner.setdefault(message.index, []).append(message.message)
     return steps
@@ -192,10 +204,12 @@ def abandoned(messages: Sequence[Message]) -> list[Message]:
         for index in step.unfinished:
             call, inner = step.reply.calls[index], step.inner.get(index, [])
             ends += (Nested(index, end) for end in abandoned(inner))
-            has_written = any(isinstance(innermost(one), Started) for one in inner)
+            has_written = any(isinstance(innermost(one), Started | Progress) for one in inner)
             asked = step.approvals.get(index)
             if index in step.started:
                 ends.append(_lost(step, index))
+            elif index in step.progress:
+                ends.append(broken_off(call, step.progress[index], _STOPPED))
             elif asked and asked.form and asked.effect != "read":
                 ends.append(Outcome(index, call, "unknown", _UNANSWERED))
             elif inner and (has_written or not waiting(inner)):
@@ -203,6 +217,29 @@ def abandoned(messages: Sequence[Message]) -> list[Message]:
             else:
                 ends.append(Outcome(index, call, "denied", _ABANDONED))
     return ends
+
+
+def later_writes(messages: Sequence[Message], index: int, catalog: Catalog) -> list[int]:
+    """The calls after number `index` of the last reply that can share its approval."""
+    turn = since(messages, UserMessage)
+    step = steps_of(turn)[-1]
+    calls, found = step.reply.calls, []
+    made = _already_made(turn, catalog, lambda _: False) | {_identity(calls[index], catalog)}
+    for later in step.unfinished:
+        call = calls[later]
+        entry, identity = catalog.get(call.plugin, call.command), _identity(call, catalog)
+        if later <= index or later in step.approvals or not entry:
+            continue
+        # What an assistant or `commands each` will send has a list of its own.
+        is_plain = not entry.manifest.assistant and entry.plugin not in RESERVED_NAMES
+        if (
+            is_plain
+            and entry.command.effect != "read"
+            and (step.reply.direct or identity not in made)
+        ):
+            found.append(later)
+            made.add(identity)
+    return found
 
 
 def _next_calls(step: Step, turn: Sequence[Message], catalog: Catalog, is_held: _IsHeld) -> Action:
@@ -219,10 +256,14 @@ def _next_calls(step: Step, turn: Sequence[Message], catalog: Catalog, is_held: 
             action: Literal["accept", "decline"] = "accept" if decision.approve else "decline"
             answer = Answer(approval.form, action, decision.answers or {})
             return Run(step.reply, [first], approval, answer)
-        if decision.approve:
+        own = {at: row for at, row in enumerate(approval.rows) if row.index == first}
+        if decision.approve and (not own or own.keys() - set(decision.skip)):
             return Run(step.reply, [first], approval)
-        text = f"{DECLINED} Their reason: {decision.reason}" if decision.reason else DECLINED
-        return Record(Outcome(first, calls[first], "denied", text, approval.request))
+        reason = f" Their reason: {decision.reason}" if decision.reason else ""
+        if first in step.progress:
+            return Record(broken_off(calls[first], step.progress[first], _REST_DECLINED + reason))
+        request = next(iter(own.values())).request if len(own) == 1 else approval.request
+        return Record(Outcome(first, calls[first], "denied", DECLINED + reason, request))
 
     made = set() if step.reply.direct else _already_made(turn, catalog, is_held)
     if _identity(calls[first], catalog) in made:

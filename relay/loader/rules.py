@@ -17,6 +17,7 @@ from relay.loader.connection_rules import (
 )
 from relay.loader.mcp_rules import mcp_findings
 from relay.loader.reply_rules import reply_findings
+from relay.loader.step_rules import step_findings
 from relay.manifest.catalog import Catalog, CatalogEntry
 from relay.manifest.model import PLACEHOLDER, Argument, Command, Manifest, Setting
 from relay.manifest.pointers import pointer_of
@@ -50,6 +51,7 @@ def findings(manifest: Manifest) -> Iterator[Finding]:
         yield from _endpoint(at, entry)
         yield from _wire_clashes(at, command)
         yield from reply_findings(at, entry)
+        yield from step_findings(at, entry)
         unusable = bool(broken)
         for position, argument in enumerate(command.args):
             here = (*at, "args", position)
@@ -57,7 +59,7 @@ def findings(manifest: Manifest) -> Iterator[Finding]:
             faults = list(_value_rules(here, argument, manifest))
             yield from faults or ([] if broken else _own_values(here, argument, entry))
             unusable = unusable or bool(faults)
-        if not unusable and manifest.name and command.name:
+        if not unusable and manifest.name and command.name and not command.hidden:
             yield from _examples(at, entry, catalog)
             yield from _lookups(at, entry, catalog)
 

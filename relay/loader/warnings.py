@@ -12,7 +12,7 @@ _LISTS = re.compile(r"(?i)(?:^|[\W_])(?:list|search|find|all)(?:$|[\W_])")
 def warnings(manifest: Manifest) -> Iterator[str]:
     if not manifest.description.strip():
         yield "The plugin has no `description`, so a model cannot tell what it is for."
-    commands = manifest.commands
+    commands = [command for command in manifest.commands if not command.hidden]
     for advice, found in (
         ("No `description` to choose by", [c for c in commands if not c.description.strip()]),
         (
@@ -41,6 +41,7 @@ def _is_unshaped_list(command: Command) -> bool:
     replies = [example.reply for example in command.examples if example.reply is not None]
     if (
         command.response.select
+        or command.steps
         or command.effect != "read"
         or any(isinstance(r, str) for r in replies)
     ):

@@ -56,6 +56,12 @@ class CatalogEntry:
         counts = Counter(name for name, _ in wired)
         return {name: p for name, p in wired if counts[name] == 1} | self.parameters
 
+    @cached_property
+    def steps(self) -> list["CatalogEntry"]:
+        """The command that each step calls."""
+        called = (self.manifest.command(step.call) for step in self.command.steps)
+        return [CatalogEntry(self.manifest, command) for command in called if command]
+
     def _parameter(self, argument: Argument) -> Parameter:
         command, place = self.command, self.command.place_of(argument)
         shape = Shape(argument.json_schema, self.manifest.defs)
@@ -77,7 +83,9 @@ class Catalog:
         self._all = {helper.name: helper for helper in helpers} | self.manifests
         self._commands = {
             key: {
-                fold(command.name): CatalogEntry(manifest, command) for command in manifest.commands
+                fold(command.name): CatalogEntry(manifest, command)
+                for command in manifest.commands
+                if not command.hidden
             }
             for key, manifest in self._all.items()
         }
@@ -88,6 +96,16 @@ class Catalog:
     def __iter__(self) -> Iterator[CatalogEntry]:
         for key in self.manifests:
             yield from self._commands[key].values()
+
+    @cached_property
+    def bulk_commands(self) -> list[CatalogEntry]:
+        """Those of `commands each` and `commands all` that these plugins have a use for."""
+        commands = [entry.command for entry in self if not entry.manifest.assistant]
+        useful = {
+            "each": any(one.effect != "read" and one.args for one in commands),
+            "all": any(one.pagination for one in commands),
+        }
+        return [entry for entry in self.commands("commands") if useful.get(entry.name)]
 
     def plugin(self, name: str) -> Manifest | None:
         return self._all.get(fold(name))

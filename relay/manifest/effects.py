@@ -1,5 +1,10 @@
 """What a command can do to the world, which decides whether it needs approval."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, get_args
 
 Effect = Literal["read", "write", "destructive"]
+
+
+def strongest(effects: Iterable[Effect]) -> Effect:
+    return max(effects, key=get_args(Effect).index, default="read")

@@ -11,7 +11,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
-from relay.manifest.effects import Effect
+from relay.manifest.effects import Effect, strongest
+from relay.names import fold
 
 Place = Literal["path", "query", "header", "cookie", "body"]
 Type = Literal["string", "numeric", "number", "integer", "boolean", "array", "object", "file"]
@@ -32,6 +33,8 @@ PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 BUILTIN = "builtin:"
 CALL = "CALL"
 """In place of an HTTP method, for an MCP server's tool."""
+STEPS = "STEPS"
+"""In place of an HTTP method, for a command that calls others."""
 RESERVED_NAMES = ("assets", "commands")
 SECRET_NAMES = ("token", "username", "password")
 CLIENT_NAMES = ("client_id", "client_secret")
@@ -124,6 +127,7 @@ class Example(Node):
     status: int = 200
     reply: Any = None
     then: Any = None
+    replies: list[Any] = []
     result: str | None = None
 
 
@@ -162,6 +166,12 @@ class Poll(Node):
     interval: float = 1
 
 
+class Step(Node):
+    name: str = Field(default="", alias="as")
+    call: str = ""
+    arguments: dict[str, str] = Field(default={}, alias="with")
+
+
 class Command(Node):
     name: str = ""
     description: str = ""
@@ -178,6 +188,8 @@ class Command(Node):
     examples: list[Example] = []
     tool: str | None = None
     pin: str | None = None
+    steps: list[Step] = []
+    hidden: bool = False
 
     @field_validator("method")
     @classmethod
@@ -266,6 +278,33 @@ class Manifest(Node):
         if not info.data.get("mcp"):
             return commands
         return [one.model_copy(update={"method": CALL}) for one in commands]
+
+    @field_validator("commands")
+    @classmethod
+    def _with_steps(cls, commands: list[Command]) -> list[Command]:
+        """A command with steps has the strongest effect of those that it calls."""
+        if not any(one.steps for one in commands):
+            return commands
+        effects = {fold(one.name): one.effect for one in commands if not one.steps}
+
+        def completed(command: Command) -> Command:
+            effect = strongest(effects.get(fold(step.call), "read") for step in command.steps)
+            update = {"method": STEPS, "stated_effect": command.stated_effect or effect}
+            return command.model_copy(update=update)
+
+        return [completed(one) if one.steps else one for one in commands]
+
+    def command(self, name: str) -> Command | None:
+        """A hidden one too."""
+        return next((one for one in self.commands if fold(one.name) == fold(name)), None)
+
+    def requests_of(self, command: Command) -> list[str]:
+        """What a command sends, as a method and an endpoint for each request."""
+        called = filter(None, (self.command(step.call) for step in command.steps))
+        return [
+            f"{one.method} {one.tool_name if self.mcp else one.endpoint}"
+            for one in (called if command.steps else [command])
+        ]
 
     @property
     def published_name(self) -> str | None:

@@ -22,6 +22,8 @@ from relay.text import clipped, fence_for, inert, one_line
 T = TypeVar("T")
 
 _ROOM_FOR_INSTRUCTIONS = 500
+_ROOM_FOR_BULK = 200
+_LEAST_BUDGET_FOR_BULK = 4000
 _OFFERED = 5
 _LONGEST_QUESTION = 300
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -54,17 +56,23 @@ class Prompts:
     def system(self, budget: int, *, sampled: bool = False) -> str:
         """With `sampled`, plugins that bring no examples get two that are made from their types."""
         shown = self.listing(budget)
-        return self.system_for(shown, self._examples(shown, budget, sampled=sampled))
+        examples = self._examples(shown, budget, sampled=sampled)
+        return self.system_for(shown, examples, bulk=self._bulk(budget))
 
     def listing(self, budget: int) -> Listing:
         if budget not in self._listings:
-            self._listings[budget] = listing(self._catalog, budget - _ROOM_FOR_INSTRUCTIONS)
+            self._listings[budget] = listing(
+                self._catalog,
+                budget - _ROOM_FOR_INSTRUCTIONS - _ROOM_FOR_BULK * len(self._bulk(budget)),
+            )
         return self._listings[budget]
 
     def opening(self, budget: int) -> list[ChatMessage]:
         """The system prompt, then the examples as turns."""
         turns = self.example_turns(budget, small=False)
-        system = self.system_for(self.listing(budget), [], turns=len(turns))
+        system = self.system_for(
+            self.listing(budget), [], turns=len(turns), bulk=self._bulk(budget)
+        )
         return [ChatMessage(role="system", content=system), *as_messages(turns)]
 
     def example_turns(self, budget: int, *, small: bool) -> list[tuple[str, str]]:
@@ -130,7 +138,13 @@ class Prompts:
         return entry is not None and entry.command.effect != "read"
 
     def system_for(
-        self, shown: Listing, examples: Sequence[Example], turns: int = 0, *, says: bool = False
+        self,
+        shown: Listing,
+        examples: Sequence[Example],
+        turns: int = 0,
+        *,
+        says: bool = False,
+        bulk: Sequence[str] = (),
     ) -> str:
         return self.templates.render(
             "system",
@@ -140,7 +154,12 @@ class Prompts:
             examples=examples,
             turns=turns,
             says=says,
+            bulk=bulk,
         )
+
+    def _bulk(self, budget: int) -> list[str]:
+        has_room = budget >= _LEAST_BUDGET_FOR_BULK
+        return [entry.name for entry in self._catalog.bulk_commands] if has_room else []
 
     def plugins(self, shown: Listing) -> list[dict[str, Any]]:
         return [
@@ -166,7 +185,7 @@ class Prompts:
             _in_turn([command.examples for command in manifest.commands])
             for manifest in shown.in_full
         )
-        left, chosen = budget - len(self.system_for(shown, [])), []
+        left, chosen = budget - len(self.system_for(shown, [], bulk=self._bulk(budget))), []
         for example in _in_turn(list(by_plugin)):
             left -= len(example.ask) + len(example.call)
             if left < 0:

@@ -70,15 +70,17 @@ class ToolSet:
         """What the prompt would not list in full is reached through a search and a call tool."""
         entries: list[CatalogEntry] = []
         for manifest in sorted(shown.in_full, key=lambda manifest: len(manifest.commands)):
-            if len(entries) + len(manifest.commands) <= _MOST:
-                entries += self.catalog.commands(manifest.name)
-        tools = [*map(_tool, entries), *map(_tool, self.catalog.commands("assets"))]
+            own = self.catalog.commands(manifest.name)
+            if len(entries) + len(own) <= _MOST:
+                entries += own
+        helpers = (*self.catalog.commands("assets"), *self.catalog.bulk_commands)
+        tools = [*map(_tool, entries), *map(_tool, helpers)]
         if len(entries) == sum(1 for _ in self.catalog):
             return tools
         names = clipped(
             ", ".join(manifest.name for manifest in self.catalog.manifests.values()), 800
         )
-        [search] = map(_tool, self.catalog.commands("commands"))
+        [search] = (_tool(one) for one in self.catalog.commands("commands") if one.name == "search")
         return [*tools, replace(search, description=f"Find the commands of: {names}"), _CALL_TOOL]
 
     def call(self, name: str, arguments: str | Mapping[str, Any] | None) -> Call:

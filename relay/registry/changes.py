@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from relay.address import AddressError, origin_of
 from relay.manifest.assistant import AssistantManifest
-from relay.manifest.model import PLACEHOLDER, Command, Manifest
+from relay.manifest.model import PLACEHOLDER, STEPS, Command, Manifest
 from relay.names import fold
 from relay.text import listed
 
@@ -21,9 +21,19 @@ def summary(manifest: Manifest) -> list[str]:
         ("write", "writes"),
         ("destructive", "destroys"),
     ):
-        if names := [command.name for command in manifest.commands if command.effect == effect]:
+        if names := [
+            _named(one, manifest)
+            for one in manifest.commands
+            if one.effect == effect and not one.hidden
+        ]:
             lines.append(f"It {verb}: {listed(names)}.")
     return lines
+
+
+def _named(command: Command, manifest: Manifest) -> str:
+    if command.steps and command.effect != "read":
+        return f"{command.name} ({', then '.join(manifest.requests_of(command))})"
+    return command.name
 
 
 def widening(old: Manifest, new: Manifest) -> Iterator[str]:
@@ -45,7 +55,7 @@ def widening(old: Manifest, new: Manifest) -> Iterator[str]:
     for command in new.commands:
         is_moved = old.api_url != new.api_url
         if change := _command_change(before.get(fold(command.name)), command, is_moved):
-            yield f"{command.name} ({command.method} {command.endpoint}) {change}."
+            yield f"{command.name} ({', then '.join(new.requests_of(command))}) {change}."
     if isinstance(new, AssistantManifest):
         had = old if isinstance(old, AssistantManifest) else AssistantManifest()
         used = set(map(_family, had.plugins))
@@ -78,7 +88,7 @@ def _site(template: str) -> str:
 
 
 def _command_change(old: Command | None, new: Command, is_moved: bool) -> str | None:
-    is_safe = new.effect == "read" and new.method in ("GET", "HEAD")
+    is_safe = new.effect == "read" and new.method in ("GET", "HEAD", STEPS)
     if old and new.effect != old.effect:
         # A weaker claim matters as much: it would run with less asking.
         return f"was marked {old.effect}, and is now marked {new.effect}"
@@ -93,7 +103,8 @@ def _request(command: Command) -> object:
     arguments = {
         (a.wire_name, command.place_of(a), repr((a.const, a.default))) for a in command.args
     }
-    return command.method, command.api_url, command.endpoint, command.body, command.poll, arguments
+    route = command.method, command.api_url, command.endpoint
+    return route, command.body, command.poll, command.steps, command.hidden, arguments
 
 
 def _auth(manifest: Manifest) -> str:

@@ -15,6 +15,7 @@ from relay.net.masking import Mask
 from relay.net.reply import Reply
 from relay.replies.compact import render
 from relay.replies.html import main_text
+from relay.replies.lists import records_in
 from relay.replies.selection import SelectionError, select
 from relay.text import compact_json, read_json
 
@@ -34,6 +35,7 @@ class Shown:
     whole: Asset
     files: list[Asset] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    items: int = 0
 
 
 def value_of(reply: Reply, mask: Mask, *, expected: bool) -> Any:
@@ -88,9 +90,8 @@ def show_json(
     data = (value if isinstance(value, str) else compact_json(value)).encode(errors="replace")
     kind = "text/plain" if isinstance(value, str) else "application/json"
     text = empty if empty and value in (None, "", [], {}) else mask(render(value))
-    return Shown(
-        text, replace(like, content_type=kind, data=mask.data(data), text=text), files, notes
-    )
+    whole = replace(like, content_type=kind, data=mask.data(data), text=text)
+    return Shown(text, whole, files, notes, records_in(value))
 
 
 def show_other(reply: Reply, like: Asset, mask: Mask) -> Shown:

@@ -86,5 +86,6 @@ def _can_send(manifest: Manifest, names: tuple[str, ...]) -> bool:
     return any(
         argument.place == "header" and argument.wire_name.lower() in names
         for command in manifest.commands
+        if not command.hidden
         for argument in command.args
     )

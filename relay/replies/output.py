@@ -1,10 +1,13 @@
 """What a backend got for a call, before it is cut to the budget."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
-from relay.assets import Asset
+from relay.assets import Asset, Provenance
 from relay.calls.form import Form
+from relay.calls.request import Request
 from relay.calls.result import Status
 
 
@@ -20,3 +23,17 @@ class Output:
     """They follow the text, and no cut removes them."""
     form: Form | None = None
     """What the user must answer before a `pending` call can go on."""
+    request: Request | None = None
+    """What was sent or is `pending`, where that is not the plan's own request."""
+    sources: Sequence[Provenance] = ()
+    """Other plugins whose data may be in it."""
+    items: int = 0
+    """The length of the list in `whole`."""
+
+    @property
+    def value(self) -> Any:
+        """What `text` shows, as data. None if there was no content."""
+        if self.whole and self.whole.content_type != "text/plain":
+            with suppress(ValueError):
+                return self.whole.json()
+        return self.whole.text if self.whole else None

@@ -10,6 +10,7 @@ from relay.calls.call import Call
 from relay.calls.coercion import coerce
 from relay.manifest.catalog import CatalogEntry
 from relay.manifest.model import Pagination
+from relay.names import fold
 from relay.net.reply import Reply
 from relay.replies.content import without
 from relay.replies.selection import found
@@ -30,6 +31,8 @@ class Page:
     items: list[Any]
     total: int | None
     next: Next | None
+    size: int
+    """Of its reply, in bytes."""
 
 
 def read_page(
@@ -65,7 +68,7 @@ def read_page(
         else:
             position = before = int(values.get(name, 0)) + len(items)
         following = Next({name: position}) if pointer or total is None or before < total else None
-    return Page(items, total, following)
+    return Page(items, total, following, len(reply.body))
 
 
 def stated_total(reply: Reply) -> int | None:
@@ -77,8 +80,7 @@ def by_link(
 ) -> Next | None:
     """`own_url` is where the call's arguments alone lead."""
     if address is None:
-        links = _LINK.findall(reply.headers.get("link", ""))
-        address = next((link for link, rest in links if _is_next(rest)), "")
+        address = _linked(reply, "next")
     if not address:
         return None
     try:
@@ -102,11 +104,24 @@ def by_link(
     return Next({parameter.name: coerce(value, parameter.shape) for parameter, value in known}, url)
 
 
-def _is_next(parameters: str) -> bool:
-    return any(
-        name == "rel" and "next" in value.strip('"').split()
-        for name, value in _LINK_PARAMETER.findall(parameters.lower())
-    )
+def _linked(reply: Reply, relation: str) -> str:
+    for link, parameters in _LINK.findall(reply.headers.get("link", "")):
+        for name, value in _LINK_PARAMETER.findall(parameters.lower()):
+            if name == "rel" and relation in value.strip('"').split():
+                return str(link)
+    return ""
+
+
+def is_part(
+    entry: CatalogEntry, call: Call, first: Reply, count: int | None, total: int | None
+) -> bool:
+    """Whether items are missing from pages that were read from `first` to the last."""
+    if total is not None and count is not None:
+        return count < total
+    rules = entry.command.pagination or Pagination()
+    start = {"page": rules.first, "offset": 0}.get(rules.type)
+    given = (value for name, value in call.arguments.items() if fold(name) == fold(rules.argument))
+    return next(given, start) != start or bool(_linked(first, "prev"))
 
 
 def progress(shown: int | None, total: int | None, more: Call | None) -> str:

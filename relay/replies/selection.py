@@ -1,6 +1,7 @@
 """JMESPath with a bound on its work, as a few characters of it can describe terabytes."""
 
 import math
+from decimal import Decimal, localcontext
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +15,7 @@ from relay.numbers import JSON_NUMBER
 from relay.text import clipped, read_json, value_text
 
 _LONGEST = 2000
+_DIGITS = 100
 _MOST_STEPS = 2_000_000
 # Work is the size of each value that is produced: a fixed allowance, and more for more input.
 _FREE_WORK, _WORK_PER_INPUT = 2_000_000, 16
@@ -25,12 +27,7 @@ class SelectionError(Exception):
 
 
 def select(expression: str, value: Any) -> Any:
-    try:
-        return _Bounded(value).visit(compiled(expression), value)
-    except RecursionError:
-        raise SelectionError("is nested too deeply") from None
-    except (JMESPathError, TypeError, ValueError, OverflowError) as error:
-        raise SelectionError(f"does not fit the data: {clipped(str(error), 160)}") from None
+    return Interpreter(value).evaluate(expression)
 
 
 def found(expression: str | None, value: Any) -> Any:
@@ -57,14 +54,14 @@ def compiled(expression: str) -> Any:
     nodes = [tree]
     for node in nodes:
         nodes += [child for child in node["children"] if isinstance(child, dict)]
-        if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
-            advice = suggestion(node["value"], list(Functions.FUNCTION_TABLE)).rstrip(".")
+        if node["type"] == "function_expression" and node["value"] not in _Functions.FUNCTION_TABLE:
+            advice = suggestion(node["value"], list(_Functions.FUNCTION_TABLE)).rstrip(".")
             raise SelectionError(f"has no function `{clipped(node['value'])}` ({advice})")
     return tree
 
 
 class _Functions(Functions):  # type: ignore[misc]
-    """The standard functions, where they would lose a number's digits."""
+    """Functions for whole lists, and the standard ones where they would lose a number's digits."""
 
     @signature({"types": []})  # type: ignore[untyped-decorator]
     def _func_to_string(self, value: Any) -> str:
@@ -78,17 +75,55 @@ class _Functions(Functions):  # type: ignore[misc]
         # The library takes "NaN" and "+Inf", which JSON cannot hold.
         return None if type(number) is float and not math.isfinite(number) else number
 
+    @signature({"types": ["array-number"]})  # type: ignore[untyped-decorator]
+    def _func_sum(self, numbers: list[Any]) -> Any:
+        # Floats would make 0.1 and 0.2 come to 0.30000000000000004.
+        with localcontext(prec=_DIGITS):
+            return read_json(str(sum(Decimal(value_text(number)) for number in numbers)))
+
+    @signature({"types": ["array"]}, {"types": ["expref"]})  # type: ignore[untyped-decorator]
+    def _func_group_by(self, items: list[Any], key: Any) -> dict[str, list[Any]]:
+        """An item whose key is a list is in the group of each of its values."""
+        groups: dict[str, list[Any]] = {}
+        for item in items:
+            value = key.visit(key.expression, item)
+            names = (value or [None]) if isinstance(value, list) else [value]
+            for name in dict.fromkeys(map(value_text, names)):
+                groups.setdefault(name, []).append(item)
+        return groups
+
+    @signature({"types": ["array"]}, {"types": ["expref"]})  # type: ignore[untyped-decorator]
+    def _func_count_by(self, items: list[Any], key: Any) -> dict[str, int]:
+        counts = {name: len(group) for name, group in self._func_group_by(items, key).items()}
+        return dict(sorted(counts.items(), key=lambda pair: -pair[1]))
+
+    @signature({"types": ["object"]})  # type: ignore[untyped-decorator]
+    def _func_items(self, members: dict[str, Any]) -> list[list[Any]]:
+        return [[name, value] for name, value in members.items()]
+
 
 _OPTIONS = Options(custom_functions=_Functions())
 
 
-class _Bounded(TreeInterpreter):  # type: ignore[misc]
+class Interpreter(TreeInterpreter):  # type: ignore[misc]
     def __init__(self, value: Any) -> None:
         super().__init__(_OPTIONS)
+        self.root = value
         # The values are kept beside their sizes, so that no id is used again.
         self._sizes: dict[int, tuple[int, Any]] = {}
         self._steps = _MOST_STEPS
         self._work = _FREE_WORK + _WORK_PER_INPUT * self._size(value)
+
+    def evaluate(self, expression: str) -> Any:
+        try:
+            return self.visit(self.tree(expression), self.root)
+        except RecursionError:
+            raise SelectionError("is nested too deeply") from None
+        except (JMESPathError, TypeError, ValueError, ArithmeticError) as error:
+            raise SelectionError(f"does not fit the data: {clipped(str(error), 160)}") from None
+
+    def tree(self, expression: str) -> Any:
+        return compiled(expression)
 
     def visit(self, node: Any, value: Any) -> Any:
         result = super().visit(node, value)

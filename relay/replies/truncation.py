@@ -5,8 +5,11 @@ from dataclasses import replace
 from relay.assets import Asset, Provenance
 from relay.limits import size_text
 from relay.net.masking import Mask
+from relay.replies.lists import FEWEST_KEPT
 from relay.replies.output import Output
 from relay.text import clipped, encodable
+
+_HANDLE_CHARS = 30
 
 
 def truncate(
@@ -18,6 +21,13 @@ def truncate(
     notes = "".join(f"\n\n{_clean(note, mask)}" for note in output.notes)
     room = max(budget - len(notes), budget // 2)
     kept = {file.id: file for file in output.files}
+    listed = output.whole if output.items >= FEWEST_KEPT else None
+    if listed and listed.id not in kept and len(text) + _HANDLE_CHARS <= room:
+        # So that the list can be counted, or passed on, without being copied.
+        kept[listed.id] = listed
+        notes = f"\n\nKept as {listed.handle}.{notes}"
+    elif listed and listed.id not in kept:
+        room = min(room, len(text) - 1)
     if len(text) > room:
         plain = Asset(name="result", content_type="text/plain", data=text.encode(), source=source)
         whole = replace(output.whole or plain, text=text)

@@ -76,17 +76,17 @@ async def review(workspace: Workspace, text: str, url: str, name: str, api_url: 
             command.name,
             command.description,
             command.effect,
-            f"{command.method} {command.endpoint}",
+            ", then ".join(manifest.requests_of(command)),
         )
         for command in manifest.commands
-        if command.effect != "read"
+        if command.effect != "read" and not command.hidden
     ]
     return Review(
         text,
         name=manifest.name,
         description=manifest.description,
         destinations=destinations(plugin, allowed),
-        reads=len(manifest.commands) - len(changes),
+        reads=sum(one.effect == "read" and not one.hidden for one in manifest.commands),
         changes=changes,
         notes=notes,
         warnings=list(warnings(manifest)),

@@ -20,6 +20,7 @@ from relay.net.exchange import Deadline, Failure
 from relay.net.oauth_client import OAuthClient
 from relay.net.reply import Reply
 from relay.replies import paging
+from relay.replies.lists import as_part
 from relay.replies.output import Output
 from relay.replies.selection import SelectionError, holds, select
 from relay.text import value_text
@@ -57,8 +58,11 @@ class _Exchange:
         value = await _computed(reply, self.reader.value, reply)
         if command.poll and reply.ok:
             return await self._poll(command.poll, reply, value)
-        if command.pagination and not self.reader.failed(reply, value):
-            return await self._pages(command.pagination, reply, value)
+        if not self.reader.failed(reply, value):
+            if self.plan.wants_all and (command.pagination or "link" in reply.headers):
+                return await self._all_pages(reply, value)
+            if command.pagination:
+                return await self._pages(command.pagination, reply, value)
         return await _computed(reply, self.reader.output, reply, value)
 
     async def _poll(self, rules: Poll, reply: Reply, value: Any) -> Output:
@@ -126,14 +130,13 @@ class _Exchange:
         for _ in range(0 if one_page else self.limits.pages - 1):
             if not following or len(output.text) > room:
                 break
-            values = {**plan.values, **following.arguments}
-            more = await self._page(following, values, size)
+            more = await self.page(following, size)
             if isinstance(more, str):
                 notes.append(f"The next page could not be read ({more}).")
                 break
             if more.items and more.items == page.items:
                 notes.append("The API gave the same page again, so there may be more than this.")
-                return replace(output, notes=[*output.notes, *notes])
+                return as_part(replace(output, notes=[*output.notes, *notes]), len(items), total)
             longer = await _computed(reply, self.reader.success, reply, items + more.items)
             # A page that does not fit is left for the next call, so there is one way to go on.
             if len(longer.text) > room:
@@ -142,17 +145,40 @@ class _Exchange:
         output = replace(output, notes=[*output.notes, *notes])
         if not items and not following:
             return output
-        return self.reader.with_progress(output, len(items), total, following)
+        return self.reader.with_progress(output, reply, len(items), total, following)
+
+    async def _all_pages(self, reply: Reply, value: Any) -> Output:
+        if not (page := self._read_page(self.plan.values, reply, value, None)):
+            return await _computed(reply, self.reader.output, reply, value)
+        items, total, size = [*page.items], page.total, len(page.items)
+        count, room, why = 1, self.limits.reply_bytes - page.size, ""
+        while page.next and not why:
+            if count >= self.limits.list_pages or room <= 0:
+                why = f"It ends at the limit `{'list_pages' if room > 0 else 'reply_bytes'}`."
+                break
+            # Each page has the whole time limit, as their number is bounded.
+            exchange = replace(self, deadline=Deadline.after(self.deadline.seconds))
+            more = await exchange.page(page.next, size)
+            if isinstance(more, str):
+                why = f"The next page could not be read ({more})."
+            elif more.items and more.items == page.items:
+                why = "The API gave the same page again."
+            else:
+                items += more.items
+                page, count, room = more, count + 1, room - more.size
+        output = await asyncio.to_thread(self.reader.success, reply, items)
+        if why or paging.is_part(self.plan.entry, self.plan.call, reply, len(items), total):
+            return as_part(output, len(items), total, why)
+        return output
 
     def _read_page(
         self, values: Mapping[str, Any], reply: Reply, body: Any, size: int | None
     ) -> paging.Page | None:
         return paging.read_page(self.plan.entry, values, self.reader.own_url, reply, body, size)
 
-    async def _page(
-        self, following: paging.Next, values: dict[str, Any], size: int
-    ) -> paging.Page | str:
+    async def page(self, following: paging.Next, size: int) -> paging.Page | str:
         """The page, or why there is none."""
+        values = {**self.plan.values, **following.arguments}
         answer = await self._send(self._page_request(following, values))
         if isinstance(answer, Reply):
             body = await _computed(answer, self.reader.value, answer)

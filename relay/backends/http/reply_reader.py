@@ -8,6 +8,7 @@ from relay.assets import Asset
 from relay.backends.backend import Plan
 from relay.calls.call import Call
 from relay.calls.result import UNKNOWN_ADVICE
+from relay.names import fold
 from relay.net.client import retry_after
 from relay.net.exchange import Failure
 from relay.net.masking import Mask
@@ -15,6 +16,7 @@ from relay.net.reply import Reply, status_line
 from relay.replies import paging
 from relay.replies.content import NotJson, Shown, show_json, show_other, value_of
 from relay.replies.headers import header_notes
+from relay.replies.lists import as_part
 from relay.replies.output import Output
 from relay.replies.page_links import PageLink
 from relay.replies.selection import holds
@@ -56,7 +58,7 @@ class ReplyReader:
         if not (more := paging.by_link(self.plan.entry, self.own_url, reply)):
             return output
         count = len(value) if isinstance(value, list) else None
-        return self.with_progress(output, count, paging.stated_total(reply), more)
+        return self.with_progress(output, reply, count, paging.stated_total(reply), more)
 
     @cached_property
     def own_url(self) -> str:
@@ -65,7 +67,12 @@ class ReplyReader:
         return plan.backend.plan(plan.plugin, plan.entry, plan.values).url
 
     def with_progress(
-        self, output: Output, count: int | None, total: int | None, following: paging.Next | None
+        self,
+        output: Output,
+        first: Reply,
+        count: int | None,
+        total: int | None,
+        following: paging.Next | None,
     ) -> Output:
         call, more, files = self.plan.call, None, output.files
         if following and following.arguments:
@@ -74,7 +81,17 @@ class ReplyReader:
             link = PageLink(call, self.mask(following.url)).asset(self.plan.plugin.source)
             more, files = Call("assets", "next", {"id": link.id}), [*files, link]
         notes = [*output.notes, paging.progress(count, total, more)]
-        return replace(output, files=files, notes=notes)
+        output = replace(output, files=files, notes=notes)
+        has_more = following or self.plan.request.url != self.own_url
+        if has_more or paging.is_part(self.plan.entry, call, first, count, total):
+            return as_part(output, count, total, f"For all of it: {self._whole_list()}")
+        return output
+
+    def _whole_list(self) -> Call:
+        call, rules = self.plan.call, self.plan.entry.command.pagination
+        position = fold(rules.argument) if rules else ""
+        arguments = {k: v for k, v in call.arguments.items() if fold(k) != position}
+        return Call("commands", "all", {"call": str(replace(call, arguments=arguments))[1:]})
 
     def success(self, reply: Reply, value: Any) -> Output:
         rules = self.plan.entry.command.response
@@ -88,7 +105,7 @@ class ReplyReader:
         if rules.keep and shown.whole not in files:
             files, notes = [*files, shown.whole], [*notes, f"Kept as {shown.whole}."]
         text = "\n".join(filter(None, (meaning, shown.text))) or "The page has no text."
-        return Output("ok", text, shown.whole, files, notes)
+        return Output("ok", text, shown.whole, files, notes, items=shown.items)
 
     def partial(self, failure: Failure, cut: Reply) -> Output:
         """For a reply whose headers arrived, but not the end of its body."""

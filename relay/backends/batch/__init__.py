@@ -1,0 +1,1 @@
+"""Calls that make other calls: steps, many items, and whole lists."""

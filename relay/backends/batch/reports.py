@@ -1,0 +1,115 @@
+"""What a model is told of jobs that have run."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from relay.assets import Asset
+from relay.backends.batch.job import Job
+from relay.calls.result import DECLINED, Status
+from relay.replies.compact import render
+from relay.replies.lists import json_asset, records_in
+from relay.replies.lookups import ARGS, NoSingleMatchError, evaluate
+from relay.replies.output import Output
+from relay.replies.selection import SelectionError
+from relay.text import clipped, listed
+
+_WORDS: dict[Status, str] = {
+    "invalid": "invalid",
+    "failed": "failed",
+    "unknown": "in doubt",
+    "denied": "left out by the user",
+}
+_ROOM_FOR_FAULTS = 3000
+
+
+def job_report(job: Job) -> Output:
+    end, command = job.end, job.plan.entry.command
+    assert end
+    if not command.steps:
+        return end
+    if end.status == "ok":
+        return _selected(job, end, command.response.select) if command.response.select else end
+    if end.status == "denied" and not job.sent:
+        return Output("denied", DECLINED)
+    names, at = job.step_names, job.stopped_at
+    steps = job.plan.entry.steps[:at]
+    has_changed = any(step.command.effect != "read" for step in steps)
+    ran = f"Steps that ran: {listed(names[:at])}." if at else ""
+    if has_changed:
+        ran += " Their changes stand; do not repeat them."
+    elif end.status == "invalid":
+        ran = f"{ran} Nothing was changed.".strip()
+    head = f"It stopped at step {at + 1} of {len(names)}, {names[at]}. {ran}".strip()
+    # Not `denied`, which means that nothing was sent.
+    status = "failed" if end.status == "denied" else end.status
+    return replace(end, status=status, text=f"{head}\n{end.text}", whole=None, items=0)
+
+
+def _selected(job: Job, end: Output, selection: str) -> Output:
+    try:
+        value = evaluate(selection, {**job.replies, ARGS: job.plan.values})
+    except (SelectionError, NoSingleMatchError):
+        value = None
+    if value is None or (job.sent and not job.replies):
+        return end
+    like = end.whole or Asset(name="result", content_type="", data=b"")
+    whole = json_asset(value, replace(like, source=job.plan.plugin.source))
+    return Output("ok", whole.text or "", whole, end.files, items=records_in(value))
+
+
+def refusal(problems: Sequence[tuple[str, str]], count: int, most: int | None = None) -> str:
+    """For items that are invalid, each with its label. At most `most` are named for one fault."""
+    head = f"Nothing was changed, as {len(problems)} of {count} items cannot be sent."
+    return "\n".join([head, *_grouped(problems, most)])
+
+
+def summary(jobs: Sequence[Job], like: Asset) -> Output:
+    ends = [(job, job_report(job)) for job in jobs if job.end]
+    counts = Counter(end.status for _, end in ends)
+    if len(ends) < len(jobs):
+        problems = [(job.label, end.text) for job, end in ends if end.status != "ok"]
+        return Output("invalid", refusal(problems, len(jobs)))
+    if counts["denied"] == len(jobs):
+        return Output("denied", DECLINED)
+    others = [f"{counts[status]} {word}" for status, word in _WORDS.items() if counts[status]]
+    lines = [", ".join([f"{counts['ok']} of {len(jobs)} done", *others]) + "."]
+    for status, word in _WORDS.items():
+        named = [(job.label, end.text) for job, end in ends if end.status == status]
+        lines += [f"{word.capitalize()}: {line}" for line in _grouped(named)]
+    results = [
+        {"item": job.label, "result": end.value if end.whole else end.text}
+        for job, end in ends
+        if end.status == "ok"
+    ]
+    kept = json_asset(results, like)
+    files = [file for _, end in ends for file in end.files if file is not end.whole]
+    status = _status(counts)
+    if jobs[0].plan.entry.command.effect == "read":
+        text = "\n".join([*lines, render(results)] if results else lines)
+        return Output(status, text, kept, files, items=len(results))
+    if not results:
+        return Output(status, "\n".join(lines))
+    advice = "" if status == "ok" else " Do not repeat those that are done."
+    notes = [f"The replies are kept as {kept.handle}.{advice}"]
+    return Output(status, "\n".join(lines), None, [*files, kept], notes)
+
+
+def _status(counts: Counter[Status]) -> Status:
+    if counts["unknown"]:
+        return "unknown"
+    if counts["invalid"] == counts.total():
+        return "invalid"
+    return "failed" if counts["failed"] or counts["invalid"] else "ok"
+
+
+def _grouped(problems: Sequence[tuple[str, str]], most: int | None = None) -> list[str]:
+    """Items that went wrong in the same way share a line."""
+    labels: dict[str, list[str]] = {}
+    for label, text in problems:
+        labels.setdefault(text, []).append(label)
+    room = max(_ROOM_FOR_FAULTS // max(len(labels), 1), 200)
+    return [
+        f"{listed(named, most or len(named))}: {clipped(text, room)}"
+        for text, named in labels.items()
+    ]

@@ -1,0 +1,60 @@
+"""The backend of `!commands all`, which reads every page of a list into an asset."""
+
+import asyncio
+from dataclasses import replace
+
+from relay.backends.assets import selected
+from relay.backends.backend import Backend, Plan
+from relay.backends.batch.inner_call import InvalidCallError, inner_call
+from relay.backends.batch.job import Job
+from relay.backends.batch.steps import run_alone
+from relay.calls.result import Result
+from relay.replies.compact import render
+from relay.replies.lists import extent_of
+from relay.replies.output import Output
+from relay.replies.selection import SelectionError, compiled
+from relay.text import clipped
+
+_SAMPLE = 3
+
+
+class WholeListBackend(Backend):
+    is_outside = False
+    asks_itself = True
+
+    async def run(self, plan: Plan) -> Output:
+        calls, path = self.resources.calls, plan.values.get("path")
+        try:
+            entry, call = inner_call(plan.values["call"], calls.catalog, self.resources.limits)
+            compiled(path or "@")
+        except InvalidCallError as error:
+            return Output("invalid", str(error))
+        except SelectionError as error:
+            return Output("invalid", f"`path` {error}.")
+        if entry.command.effect != "read":
+            return Output("invalid", f"`call` must be a read, and `{entry.name}` is not.")
+        inner = await calls.plan_for(entry, call, plan.caller)
+        if isinstance(inner, Result):
+            return Output(inner.status, inner.text, sources=inner.sources)
+        output = await run_alone(self.resources, plan, Job(0, replace(inner, wants_all=True)))
+        if output.status == "ok":
+            output = await asyncio.to_thread(_overview, output, path)
+        return replace(output, sources=(inner.plugin.source, *inner.carried))
+
+
+def _overview(output: Output, path: str | None) -> Output:
+    whole, items = output.whole, output.value
+    if not whole or not isinstance(items, list | dict):
+        return output
+    what = f"The list of {len(items):,}" if isinstance(items, list) else "The reply"
+    kept = f"{what} is kept as {whole.handle}."
+    output = replace(output, files=[*output.files, whole], notes=[*output.notes, kept])
+    if path:
+        answer = selected(whole, path)
+        return replace(
+            output, status=answer.status, text=answer.text, whole=answer.whole, items=answer.items
+        )
+    sample = clipped(render(items[:_SAMPLE] if isinstance(items, list) else items), 600)
+    ask = f'Ask about it: !assets select id={whole.id} path="JMESPath"'
+    text = "\n".join(filter(None, (extent_of(whole), "It begins:", sample)))
+    return replace(output, text=text, notes=[*output.notes[:-1], f"{kept} {ask}"])
