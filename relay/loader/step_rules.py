@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from relay.manifest.catalog import CatalogEntry
 from relay.manifest.effects import strongest
-from relay.manifest.model import Command, Manifest, Step
+from relay.manifest.model import Command, CommandStep, Manifest
 from relay.manifest.source import Finding, Location
 from relay.names import fold, suggestion
 from relay.replies.lookups import ARGS, arguments_in, roots
@@ -71,7 +71,7 @@ def _misplaced_fields(at: Location, command: Command) -> Iterator[Finding]:
             yield (*at, "args", position, key), f"With `steps`, `{key}` has no meaning; {advice}."
 
 
-def _called(at: Location, step: Step, manifest: Manifest) -> Iterator[Finding]:
+def _called(at: Location, step: CommandStep, manifest: Manifest) -> Iterator[Finding]:
     if not step.call:
         return  # The schema has said so.
     if not (command := manifest.command(step.call)):

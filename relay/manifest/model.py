@@ -166,7 +166,7 @@ class Poll(Node):
     interval: float = 1
 
 
-class Step(Node):
+class CommandStep(Node):
     name: str = Field(default="", alias="as")
     call: str = ""
     arguments: dict[str, str] = Field(default={}, alias="with")
@@ -188,7 +188,7 @@ class Command(Node):
     examples: list[Example] = []
     tool: str | None = None
     pin: str | None = None
-    steps: list[Step] = []
+    steps: list[CommandStep] = []
     hidden: bool = False
 
     @field_validator("method")

@@ -8,7 +8,7 @@ from relay.assets import Asset, id_of
 from relay.backends.backend import Backend, Plan
 from relay.backends.batch.inner_call import InvalidCallError, inner_call
 from relay.backends.batch.items import arguments_of, items_in, label_of
-from relay.backends.batch.job import Job
+from relay.backends.batch.job import BatchJob
 from relay.backends.batch.reports import refusal, summary
 from relay.backends.batch.runner import Runner
 from relay.calls.asset_references import is_reference
@@ -58,7 +58,7 @@ class EachBackend(Backend):
         sources = {source, *(one for job in jobs for one in job.plan.carried)}
         return replace(output, request=runner.last_request, sources=tuple(sources))
 
-    async def _jobs(self, plan: Plan, items: list[dict[str, Any]]) -> list[Job]:
+    async def _jobs(self, plan: Plan, items: list[dict[str, Any]]) -> list[BatchJob]:
         """One for each item, if all are valid."""
         calls, limits, trail = self.resources.calls, self.resources.limits, plan.caller.trail
         entry, fixed = inner_call(plan.values["call"], calls.catalog, limits)
@@ -71,7 +71,7 @@ class EachBackend(Backend):
                 problem = planned.text.partition("\nUsage: ")[0]
                 problems.append((f"item {number + 1} ({clipped(label_of(item), 40)})", problem))
                 continue
-            jobs.append(Job(number, planned, label_of(item)))
+            jobs.append(BatchJob(number, planned, label_of(item)))
             if (room := room - len(planned.request.body)) < 0:
                 limit = f"{size_text(limits.reply_bytes)} (limit `reply_bytes`)"
                 raise InvalidCallError(f"These requests come to more than {limit}; send fewer.")

@@ -14,7 +14,7 @@ from relay.replies.output import Output
 
 
 @dataclass
-class Job:
+class BatchJob:
     number: int
     plan: Plan
     label: str = ""

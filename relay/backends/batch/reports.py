@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from relay.assets import Asset
-from relay.backends.batch.job import Job
+from relay.backends.batch.job import BatchJob
 from relay.calls.result import DECLINED, Status
 from relay.replies.compact import render
 from relay.replies.lists import json_asset, records_in
@@ -23,7 +23,7 @@ _WORDS: dict[Status, str] = {
 _ROOM_FOR_FAULTS = 3000
 
 
-def job_report(job: Job) -> Output:
+def job_report(job: BatchJob) -> Output:
     end, command = job.end, job.plan.entry.command
     assert end
     if not command.steps:
@@ -46,7 +46,7 @@ def job_report(job: Job) -> Output:
     return replace(end, status=status, text=f"{head}\n{end.text}", whole=None, items=0)
 
 
-def _selected(job: Job, end: Output, selection: str) -> Output:
+def _selected(job: BatchJob, end: Output, selection: str) -> Output:
     try:
         value = evaluate(selection, {**job.replies, ARGS: job.plan.values})
     except (SelectionError, NoSingleMatchError):
@@ -64,7 +64,7 @@ def refusal(problems: Sequence[tuple[str, str]], count: int, most: int | None = 
     return "\n".join([head, *_grouped(problems, most)])
 
 
-def summary(jobs: Sequence[Job], like: Asset) -> Output:
+def summary(jobs: Sequence[BatchJob], like: Asset) -> Output:
     ends = [(job, job_report(job)) for job in jobs if job.end]
     counts = Counter(end.status for _, end in ends)
     if len(ends) < len(jobs):

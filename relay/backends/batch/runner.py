@@ -8,7 +8,7 @@ from typing import Any, Literal
 from relay.approval.consent import Consent, verdict_of
 from relay.assets import Asset
 from relay.backends.backend import Plan, Resources
-from relay.backends.batch.job import Job
+from relay.backends.batch.job import BatchJob
 from relay.backends.batch.journal import Journal
 from relay.backends.batch.step_arguments import StepError
 from relay.calls.request import Part, Request, combined
@@ -30,7 +30,7 @@ _FORM = "Its server asked the user a question, which only a call on its own can 
 class _Waiting:
     """A job's next request that cannot simply be sent, and the replies that led to it."""
 
-    job: Job
+    job: BatchJob
     position: int
     plan: Plan
     replies: dict[str, Any]
@@ -45,7 +45,7 @@ class Runner:
     resources: Resources
     plan: Plan
     """Of the call that the model wrote."""
-    jobs: Sequence[Job]
+    jobs: Sequence[BatchJob]
     has_written: bool = False
     last_request: Request | None = None
     _reads: dict[tuple[str, bool], Output] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class Runner:
             if pending := await self._ask(parts) or await self._send_allowed():
                 return self._pause(pending)
 
-    async def _advance(self, job: Job) -> _Waiting | None:
+    async def _advance(self, job: BatchJob) -> _Waiting | None:
         """Sends the job's next reads. None if the job has ended."""
         replies, count = job.replies, len(job.step_names)
         for position in range(job.sent, count):
@@ -89,7 +89,7 @@ class Runner:
                     await self._journal.announce()
         return None
 
-    async def _planned(self, job: Job, position: int, replies: dict[str, Any]) -> Plan | None:
+    async def _planned(self, job: BatchJob, position: int, replies: dict[str, Any]) -> Plan | None:
         """None ends the job."""
         if job.key_of(position) in self._journal.declined:
             job.finish("denied", _DECLINED, position)
@@ -237,7 +237,7 @@ class Runner:
         )
         await self._journal.record(progress)
 
-    async def _keep(self, job: Job) -> str:
+    async def _keep(self, job: BatchJob) -> str:
         data = compact_json(job.replies).encode(errors="replace")
         source = job.plan.plugin.source
         asset = Asset(name="steps", content_type="application/json", data=data, source=source)

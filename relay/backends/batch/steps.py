@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from relay.backends.backend import Backend, Plan, Resources
-from relay.backends.batch.job import Job
+from relay.backends.batch.job import BatchJob
 from relay.backends.batch.reports import job_report
 from relay.backends.batch.runner import Runner
 from relay.calls.request import Request
@@ -32,10 +32,10 @@ class StepsBackend(Backend):
         )
 
     async def run(self, plan: Plan) -> Output:
-        return await run_alone(self.resources, plan, Job(0, plan))
+        return await run_alone(self.resources, plan, BatchJob(0, plan))
 
 
-async def run_alone(resources: Resources, plan: Plan, job: Job) -> Output:
+async def run_alone(resources: Resources, plan: Plan, job: BatchJob) -> Output:
     runner = Runner(resources, plan, [job])
     if pending := await runner.run():
         return Output("pending", PENDING, request=pending)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from relay.backends.assets import selected
 from relay.backends.backend import Backend, Plan
 from relay.backends.batch.inner_call import InvalidCallError, inner_call
-from relay.backends.batch.job import Job
+from relay.backends.batch.job import BatchJob
 from relay.backends.batch.steps import run_alone
 from relay.calls.result import Result
 from relay.replies.compact import render
@@ -36,7 +36,7 @@ class WholeListBackend(Backend):
         inner = await calls.plan_for(entry, call, plan.caller)
         if isinstance(inner, Result):
             return Output(inner.status, inner.text, sources=inner.sources)
-        output = await run_alone(self.resources, plan, Job(0, replace(inner, wants_all=True)))
+        output = await run_alone(self.resources, plan, BatchJob(0, replace(inner, wants_all=True)))
         if output.status == "ok":
             output = await asyncio.to_thread(_overview, output, path)
         return replace(output, sources=(inner.plugin.source, *inner.carried))
