@@ -87,8 +87,9 @@ async def review(workspace: Workspace, text: str, url: str, name: str, api_url: 
         keeps = ", and uses its saved credentials" if plugin.secrets else ""
         notes.insert(0, f"This replaces the plugin `{known.name}`{keeps}.")
     commands = [
-        Change(command.name, command.description, command.effect, command.target)
-        for command in manifest.commands
+        Change(one.name, one.description, one.effect, ", then ".join(manifest.requests_of(one)))
+        for one in manifest.commands
+        if not one.hidden
     ]
     changes = [one for one in commands if one.effect != "read"]
     return Review(
@@ -96,7 +97,7 @@ async def review(workspace: Workspace, text: str, url: str, name: str, api_url: 
         name=manifest.name,
         description=manifest.description,
         destinations=destinations(plugin, allowed),
-        reads=len(manifest.commands) - len(changes),
+        reads=len(commands) - len(changes),
         changes=changes,
         tools=commands if manifest.mcp else None,
         instructions=manifest.instructions,

@@ -32,6 +32,7 @@ class RemoteDecision(BaseModel, strict=True, defer_build=True):
     approve: bool
     reason: str = ""
     answers: dict[str, Any] | None = None
+    skip: tuple[int, ...] = Field(default=(), strict=False, max_length=10_000)
 
 
 class RemoteRequest(BaseModel, defer_build=True):

@@ -73,7 +73,9 @@ def effect_of(is_read_only: bool | None, is_destructive: bool | None) -> Effect:
 
 def with_tools(document: Json, offer: Offer, names: Collection[str] | None = None) -> Json:
     """The manifest with these tools, or all, as the server has them now."""
-    commands = {one.get("tool", one["name"]): one for one in document.get("commands", ())}
+    written = document.get("commands", ())
+    with_steps = [one for one in written if "steps" in one]
+    commands = {one.get("tool", one["name"]): one for one in written if "steps" not in one}
     defs = dict(document.get("$defs", {}))
     for name in dict.fromkeys([*commands, *offer.tools]):
         if names is not None and name not in names:
@@ -84,10 +86,10 @@ def with_tools(document: Json, offer: Offer, names: Collection[str] | None = Non
         if name in commands:
             commands[name], own_defs = _renewed(commands[name], offer.tools[name], document["name"])
         else:
-            taken = {fold(one["name"]) for one in commands.values()}
+            taken = {fold(one["name"]) for one in (*commands.values(), *with_steps)}
             commands[name], own_defs = _command(offer.tools[name], _free_name(name, taken))
         defs |= own_defs
-    listed = list(commands.values())
+    listed = [*commands.values(), *with_steps]
     used = {name: defs[name] for name in sorted(reachable(listed, defs))}
     head = {key: value for key, value in document.items() if key not in ("commands", "$defs")}
     return {**head, "commands": listed, **({"$defs": used} if used else {})}
@@ -95,7 +97,7 @@ def with_tools(document: Json, offer: Offer, names: Collection[str] | None = Non
 
 def changes_in(manifest: Manifest, offer: Offer) -> list[ToolChange]:
     """A tool that an author left out is listed as new."""
-    accepted = {command.tool_name: command for command in manifest.commands}
+    accepted = {one.tool_name: one for one in manifest.commands if not one.steps}
     changes = []
     for name, command in accepted.items():
         tool = offer.tools.get(name)
