@@ -14,6 +14,7 @@ from relay.assets import Asset, AssetStore, MemoryAssets, Provenance, file_name,
 from relay.backends.backend import App, Backend, Plan, Resources
 from relay.backends.forwards import forwards_of
 from relay.backends.http.request_builder import linked
+from relay.backends.http.sessions import Sessions
 from relay.backends.mcp.servers import McpServers, Network
 from relay.backends.routing import backend_class
 from relay.calls.asset_references import TooManyAssetsError, named_assets
@@ -65,6 +66,8 @@ class EngineOptions:
     assets: AssetStore = field(default_factory=MemoryAssets)
     apps: Mapping[str, Callable[[], App]] = field(default_factory=dict)
     grants: Grants = field(default_factory=MemoryGrants)
+    sessions: Sessions | None = field(default_factory=Sessions)
+    """None where replies are samples, which need no login."""
     admission: Admission | None = None
     servers: McpServers = field(default_factory=McpServers)
     agent_calls: AgentCalls = no_agent_calls
@@ -99,6 +102,7 @@ class Engine:
             self.prompts.search,
             options.servers,
             Network(options.transport, allowed, self.limits),
+            options.sessions,
         )
         self._by_name = {one.name: one for one in (*map(Plugin, helpers), *plugins)}
         self._outages = {fold(one.name): one.outage for one in plugins if one.outage}

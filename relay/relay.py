@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
     from relay.backends.backend import App
     from relay.engine import Engine
+    from relay.loader.certificates import Certificates
     from relay.loader.loading import ManifestSource
     from relay.loader.settings import ByPlugin
     from relay.manifest.catalog import CatalogEntry
@@ -45,6 +46,7 @@ class Relay:
         allow_hosts: Iterable[str] = (),
         settings: "ByPlugin | None" = None,
         secrets: "ByPlugin | None" = None,
+        certificates: "Certificates | None" = None,
         environ: Mapping[str, str] | None = None,
         prompts: str | os.PathLike[str] | None = None,
         transport: "httpx.AsyncBaseTransport | None" = None,
@@ -59,6 +61,7 @@ class Relay:
         # Imported late, so that a program pays for the engine only once it loads a plugin.
         from relay.address import AllowedHosts
         from relay.engine import Engine, EngineOptions
+        from relay.loader.certificates import certificate_file, check_transport, read_certificate
         from relay.loader.loading import distinct, load_manifests
         from relay.loader.settings import configured
         from relay.net.client import DefaultTransport, adapted
@@ -69,9 +72,14 @@ class Relay:
         environ = os.environ if environ is None else environ
         limits = limits or Limits()
         limits = limits if budget is None else replace(limits, budget=budget)
+        check_transport(certificates, transport)
         plugins = [
             replace(
-                configured(one.manifest, environ, settings or {}, secrets or {}), server=one.server
+                configured(one.manifest, environ, settings or {}, secrets or {}),
+                server=one.server,
+                certificate=read_certificate(
+                    one.manifest.name, certificate_file(one.manifest, environ, certificates or {})
+                ),
             )
             for one in distinct(load_manifests(sources, limits, apps or (), environ))
         ]

@@ -54,6 +54,7 @@ async def offline(manifest: Manifest, limits: Limits) -> AsyncIterator[ExampleRe
                 transport=transport,
                 assets=_SampleAssets(),
                 servers=SampleServer(command, example),
+                sessions=None,
             )
             relay = Relay(Engine([plugin], options))
             caller = Caller(now=EXAMPLE_TIME)

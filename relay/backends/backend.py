@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from relay.assets import AssetStore, Provenance
 from relay.backends.http.request_builder import build_request
+from relay.backends.http.sessions import Sessions
 from relay.backends.mcp.servers import McpServers, Network
 from relay.calls.call import Call, Caller
 from relay.calls.form import Answer
@@ -38,6 +39,7 @@ class Resources:
     search: Search
     servers: McpServers
     network: Network
+    sessions: Sessions | None
 
 
 @dataclass(frozen=True)

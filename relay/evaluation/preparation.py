@@ -54,7 +54,7 @@ def ready_case(
     manifests = [one.manifest for one in distinct(load_manifests(sources, limits))] or usual
     api = _read_api(folder / case.api, limits) if isinstance(case.api, str) else case.api
     transport = adapted(httpx.MockTransport(ScriptedApi(api or {})))
-    options = EngineOptions(limits=limits, prompts=prompts, transport=transport)
+    options = EngineOptions(limits=limits, prompts=prompts, transport=transport, sessions=None)
     plugins = list(map(with_stand_ins, manifests))
     expected = expectations(case, Engine(plugins, options).catalog, limits)
     return ReadyCase(case, plugins, options, expected)

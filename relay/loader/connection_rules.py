@@ -1,28 +1,16 @@
-"""What a schema cannot say about a manifest's addresses, headers and sign-in."""
+"""What a schema cannot say about a manifest's addresses and headers."""
 
 import re
 from collections.abc import Iterator
 
 from relay.address import AddressError, origin_of
-from relay.manifest.model import (
-    BUILTIN,
-    CLIENT_NAMES,
-    PLACEHOLDER,
-    RESERVED_NAMES,
-    SECRET_NAMES,
-    Auth,
-    Manifest,
-)
+from relay.manifest.model import BUILTIN, PLACEHOLDER, RESERVED_NAMES, SECRET_NAMES, Manifest
 from relay.manifest.source import Finding, Location
 from relay.names import closest, fold
 from relay.text import CONTROL, clipped
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _OWN_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "upgrade")
-_OWN_PARAMETERS = {
-    *("client_id", "client_secret", "response_type", "redirect_uri", "scope", "state", "uri"),
-    *("code_challenge", "code_challenge_method", "grant_type", "body"),
-}
 
 
 def connection_findings(manifest: Manifest) -> Iterator[Finding]:
@@ -50,36 +38,6 @@ def connection_findings(manifest: Manifest) -> Iterator[Finding]:
     arguments = [[one.name for one in command.args] for command in manifest.commands]
     if manifest.assistant and (manifest.service or arguments != [["request"]]):
         yield ("assistant",), "An `assistant` has an address, and one command that takes `request`."
-    if manifest.auth:
-        yield from _auth(manifest.auth, manifest)
-
-
-def _auth(auth: Auth, manifest: Manifest) -> Iterator[Finding]:
-    for field in sorted(auth.model_fields_set - {"type", "optional"}):
-        key = Auth.model_fields[field].alias or field
-        types = ("apiKey", "oauth2") if field in ("place", "name", "prefix") else ("oauth2",)
-        if auth.type not in types:
-            yield (
-                ("auth", key),
-                f'`{key}` needs "type": "{types[0]}"; change or remove it.',
-            )
-    if auth.type in ("bearer", "basic"):
-        return
-    if auth.place == "header":
-        yield from header_findings(("auth", "name"), auth.name)
-    elif "name" not in auth.model_fields_set:
-        yield ("auth",), f"An API key in the {auth.place} needs a `name`."
-    if auth.type != "oauth2":
-        return
-    if not auth.token_url and not manifest.mcp:  # An MCP server tells where to sign in.
-        yield ("auth",), "OAuth2 needs a `tokenURL`; and an `authorizationURL` if users sign in."
-    for key, url in (("tokenURL", auth.token_url), ("authorizationURL", auth.authorization_url)):
-        yield from address_findings(("auth", key), url or "", manifest)
-    for name in auth.parameters.keys() & _OWN_PARAMETERS:
-        yield ("auth", "parameters", name), f"`{name}` is set by the relay; remove it."
-    for index, setting in enumerate(manifest.settings):
-        if fold(setting.name) in map(fold, CLIENT_NAMES):
-            yield ("settings", index), f"`{setting.name}` comes with OAuth2; remove this setting."
 
 
 def address_findings(at: Location, url: str, manifest: Manifest) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from relay.calls.times import EXAMPLE_TIME, with_times
 from relay.calls.validation import value_problems
 from relay.calls.values import problems_in_example
 from relay.limits import Limits
+from relay.loader.auth_rules import auth_findings
 from relay.loader.connection_rules import (
     address_findings,
     connection_findings,
@@ -37,6 +38,7 @@ def findings(manifest: Manifest) -> Iterator[Finding]:
     yield from _repeats(("settings",), manifest.settings)
     yield from _repeats(("commands",), manifest.commands)
     yield from connection_findings(manifest)
+    yield from auth_findings(manifest)
     yield from mcp_findings(manifest)
     broken = list(_schema_faults(("$defs",), {"$defs": manifest.defs}, manifest))
     if manifest.defs and not broken:

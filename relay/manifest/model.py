@@ -35,6 +35,7 @@ CALL = "CALL"
 RESERVED_NAMES = ("assets", "commands")
 SECRET_NAMES = ("token", "username", "password")
 CLIENT_NAMES = ("client_id", "client_secret")
+CERTIFICATE = "certificate"
 
 _BOUNDS = {"string": ("minLength", "maxLength"), "array": ("minItems", "maxItems")}
 _EFFECTS: dict[str, Effect] = {"GET": "read", "HEAD": "read", "DELETE": "destructive"}
@@ -223,8 +224,32 @@ class Setting(Node):
     default: str | int | None = None
 
 
+class Key(Node):
+    """An API key that is sent beside the main credential."""
+
+    secret: str = ""
+    place: Literal["header", "query", "cookie"] = Field(default="header", alias="in")
+    name: str = ""
+    prefix: str = ""
+    optional: bool = False
+
+
+class Csrf(Node):
+    cookie: str | None = None
+    header: str | None = None
+    token: str | None = None
+    html: str | None = None
+    endpoint: str | None = None
+    name: str | None = None
+    field: str | None = None
+
+    @property
+    def sent_as(self) -> str:
+        return self.name or self.header or "X-CSRF-Token"
+
+
 class Auth(Node):
-    type: Literal["bearer", "basic", "apiKey", "oauth2"] = "bearer"
+    type: Literal["bearer", "basic", "apiKey", "oauth2", "login"] = "bearer"
     place: Literal["header", "query", "cookie"] = Field(default="header", alias="in")
     name: str = "Authorization"
     prefix: str = ""
@@ -234,12 +259,39 @@ class Auth(Node):
     scopes: list[str] = []
     parameters: dict[str, str] = {}
     client_auth: Literal["basic", "body"] = Field(default="basic", alias="clientAuth")
+    endpoint: str = ""
+    body: Literal["json", "form", "multipart"] = "json"
+    username: str = ""
+    password: str = ""
+    fields: dict[str, Any] = {}
+    token: str | None = None
+    failed: str | None = None
+    expired: str | None = None
+    csrf: Csrf | None = None
+    also: list[Key] = []
+
+    @property
+    def main_secrets(self) -> tuple[str, ...]:
+        if self.type == "oauth2":
+            return "token", *CLIENT_NAMES
+        if self.type == "login" and not self.username:
+            return ("password",)
+        return ("username", "password") if self.type in ("basic", "login") else ("token",)
 
     @property
     def secret_names(self) -> tuple[str, ...]:
-        if self.type == "oauth2":
-            return "token", *CLIENT_NAMES
-        return ("username", "password") if self.type == "basic" else ("token",)
+        return *self.main_secrets, *(key.secret for key in self.also)
+
+    @property
+    def has_session(self) -> bool:
+        return self.type == "login" or self.csrf is not None
+
+    def names_in(self, place: str) -> list[str]:
+        """The headers, query parameters or cookies that hold its credentials."""
+        names = [key.name for key in self.also if key.place == place]
+        if self.csrf and place == "header":
+            names += [self.csrf.sent_as, self.csrf.header or self.csrf.sent_as]
+        return [self.name, *names] if self.place == place else names
 
 
 class Manifest(Node):
@@ -289,6 +341,13 @@ class Manifest(Node):
     def sign_in_url(self) -> str | None:
         """Where a user signs in with OAuth2."""
         return self.auth.authorization_url if self.auth else None
+
+    @property
+    def login_url(self) -> str | None:
+        """The template of the address to which a login is posted."""
+        if not self.auth or self.auth.type != "login":
+            return None
+        return f"{self.api_url.rstrip('/')}/{self.auth.endpoint.lstrip('/')}"
 
     @property
     def addresses(self) -> list[str]:

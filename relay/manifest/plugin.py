@@ -7,7 +7,7 @@ from functools import cached_property
 
 from relay.address import AddressError, AllowedHosts, Origin, Reach, origin_of, reach_of
 from relay.assets import Provenance
-from relay.manifest.model import PLACEHOLDER, Command, Manifest
+from relay.manifest.model import CLIENT_NAMES, PLACEHOLDER, Auth, Command, Manifest
 from relay.manifest.server import STDIO, ServerEntry
 from relay.names import OWNER
 from relay.text import CONTROL
@@ -36,6 +36,8 @@ class Plugin:
     """Set if it comes from the operator's list of MCP servers."""
     outage: str | None = None
     """Why that server could not tell its tools."""
+    certificate: str | None = field(default=None, repr=False)
+    """What the operator trusts for this plugin's connections, as PEM."""
 
     @property
     def name(self) -> str:
@@ -103,22 +105,44 @@ class Plugin:
         """Whether the operator wrote this origin down, so that it may be a private one."""
         return self.vouches and origin in self._vouched
 
+    @cached_property
+    def how_to_set_secrets(self) -> str:
+        names = self.manifest.auth.secret_names if self.manifest.auth else ()
+        secrets = " ".join(f"--secret {name}" for name in names if name not in CLIENT_NAMES)
+        return self._ways(variables(self.manifest), secrets)
+
     def missing_secret(self) -> str | None:
         auth = self.manifest.auth
-        if self.lost_secret:
+        if self.lost_secret or not auth:
             return self.lost_secret
-        if not auth or any(v for name, v in self.secrets.items() if name != "client_secret"):
-            return None
-        secrets = " ".join(f"--secret {name}" for name in auth.secret_names if "client" not in name)
-        ways = self._ways(variables(self.manifest), secrets)
-        return f"{self.manifest.name} has no credentials; the user must {ways}."
+        given = {name for name, value in self.secrets.items() if value and name != "client_secret"}
+        if not given:
+            return f"{self.name} has no credentials; the user must {self.how_to_set_secrets}."
+        needed = [key.secret for key in auth.also if not key.optional]
+        if auth.type == "login":
+            needed += auth.main_secrets
+        elif given.isdisjoint(auth.main_secrets):
+            needed.append(auth.main_secrets[0])
+        for name in needed:
+            if name not in given:
+                ways = self._ways(variable(self.name, name), f"--secret {name}")
+                return f"{self.name} lacks its secret `{name}`; the user must {ways}."
+        return None
 
     def required_secret(self, command: Command) -> str | None:
         """The same message, if the command cannot be sent without the secret."""
         auth = self.manifest.auth
-        # Whoever stored an optional secret does not expect an anonymous request.
-        needed = auth and (self.lost_secret or not auth.optional)
+        # Whoever gave an optional secret, or a part of one, does not expect an anonymous request.
+        was_given = self.lost_secret or self.secrets.keys() - set(CLIENT_NAMES)
+        needed = auth and (was_given or not auth.optional)
         return self.missing_secret() if needed and self.origin(command) == self.home else None
+
+    def session_auth(self, command: Command) -> Auth | None:
+        """Its `auth`, if the command is sent within a session."""
+        auth = self.manifest.auth
+        if not auth or not auth.has_session or self.origin(command) != self.home:
+            return None
+        return None if auth.type == "login" and not self.secrets else auth
 
     def _ways(self, variables: str, arguments: str) -> str:
         # No variable serves a stranger's manifest.
@@ -198,7 +222,6 @@ def variable(plugin: str, name: str) -> str:
 def variables(manifest: Manifest) -> str:
     """Those that supply its credentials, in words."""
     names = manifest.auth.secret_names if manifest.auth else ()
-    first, *rest = (variable(manifest.name, name) for name in names)
-    if "client_id" in names:
-        return f"{first} (or, for OAuth2, {' and '.join(rest)})"
-    return " and ".join([first, *rest])
+    own = " and ".join(variable(manifest.name, n) for n in names if n not in CLIENT_NAMES)
+    client = " and ".join(variable(manifest.name, n) for n in names if n in CLIENT_NAMES)
+    return f"{own} (or, for OAuth2, {client})" if client else own

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from email.utils import mktime_tz, parsedate_tz
@@ -14,10 +14,11 @@ from relay.address import AddressError, AllowedHosts, Reach, origin_of, refusal_
 from relay.calls.request import Request
 from relay.limits import Limits
 from relay.manifest.plugin import Plugin
-from relay.net.credentials import Credential, credential
+from relay.net.credentials import Credential, applied, credentials
 from relay.net.exchange import Deadline, Failure, Hop, RawReply, Transport, exchange
 from relay.net.masking import Mask
 from relay.net.reply import Reply
+from relay.net.session import Session
 from relay.text import clipped
 
 if TYPE_CHECKING:
@@ -42,8 +43,11 @@ class Client:
         request: Request,
         deadline: Deadline,
         secrets: Mapping[str, str] | None = None,
+        *,
+        session: Session | None = None,
+        stops: Callable[[Reply], bool] = lambda _: False,
     ) -> Reply | Failure:
-        """`secrets` stand in for the plugin's own."""
+        """`secrets` stand in for the plugin's own. A redirect that `stops` is not followed."""
         secrets = plugin.secrets if secrets is None else secrets
         read = request.effect == "read"
         named = {name.lower() for name in request.headers}
@@ -56,30 +60,44 @@ class Client:
             headers,
             request.body,
             request.plugin,
+            plugin.certificate,
         )
-        auth = plugin.manifest.auth
-        key = credential(auth, secrets) if auth and secrets else None
-        if key and hop.origin != plugin.home:
-            key = None
+        keys = credentials(plugin, secrets)
+        if (keys or session) and hop.origin != plugin.home:
+            keys, session = [], None
         for _ in range(_REDIRECTS + 1):
-            reply = await self._attempts(plugin, _signed(hop, key), deadline, retry=read)
-            if isinstance(reply, Failure) or reply.status not in (301, 302, 303, 307, 308):
+            reply = await self._attempts(plugin, _signed(hop, keys), session, deadline, retry=read)
+            if isinstance(reply, Failure) or not reply.is_redirect or stops(reply):
                 return reply if read else _after_write(reply, hop, request)
-            following = self._redirected(hop, reply, key, read=read)
+            following = self._redirected(hop, reply, keys, read=read)
             if isinstance(following, Failure):
                 return following
             if following.origin != hop.origin:
-                key = None
+                keys, session = [], None
             hop = following
         return Failure(f"The API redirected more than {_REDIRECTS} times.", sent=not read)
 
-    async def _attempts(
-        self, plugin: Plugin, hop: Hop, deadline: Deadline, *, retry: bool
+    async def _exchange(
+        self, hop: Hop, reach: Reach, session: Session | None, deadline: Deadline
     ) -> Reply | Failure:
-        reach, most = plugin.reach(hop.origin, self._allowed), self._limits.reply_bytes
+        most = self._limits.reply_bytes
+        if session is None:
+            return await exchange(self._transport, hop, reach, deadline, most)
+        url, headers = session.sign(hop.url, hop.headers)
+        signed, sent = replace(hop, url=url, headers=headers), session.secrets()
+        reply = await exchange(self._transport, signed, reach, deadline, most)
+        if answer := reply.cut if isinstance(reply, Failure) else reply:
+            session.hear(answer.headers)
+        self._mask.learn(f"{hop.plugin} {session.owner}", *sent, *session.secrets())
+        return reply
+
+    async def _attempts(
+        self, plugin: Plugin, hop: Hop, session: Session | None, deadline: Deadline, *, retry: bool
+    ) -> Reply | Failure:
+        reach = plugin.reach(hop.origin, self._allowed)
         attempt = 0
         while True:
-            reply = await exchange(self._transport, hop, reach, deadline, most)
+            reply = await self._exchange(hop, reach, session, deadline)
             if isinstance(reply, Failure) and reply.out_of_reach and not plugin.vouches:
                 return Failure(refusal_to_user(hop.origin))
             wait = _wait(reply, attempt) if retry and attempt < _RETRIES else None
@@ -89,7 +107,7 @@ class Client:
             attempt += 1
 
     def _redirected(
-        self, hop: Hop, reply: Reply, key: Credential | None, *, read: bool
+        self, hop: Hop, reply: Reply, keys: list[Credential], *, read: bool
     ) -> Hop | Failure:
         if "location" not in reply.headers:
             return Failure(f"{reply.status_line}, without an address to go to.")
@@ -98,7 +116,8 @@ class Client:
             origin = origin_of(url)
         except (AddressError, ValueError):
             return Failure(f"{reply.status_line}, to an address that cannot be used.")
-        url = key.removed_from(url) if key else url
+        for key in keys:
+            url = key.removed_from(url)
         elsewhere = origin != hop.origin
         # 301 and 302 leave open whether a write was done; 303 says that it was.
         if not read and (elsewhere or reply.status < 303):
@@ -165,11 +184,11 @@ def _wait(reply: Reply | Failure, attempt: int) -> float | None:
     return _FIRST_WAIT * 2.0**attempt if asked is None else asked
 
 
-def _signed(hop: Hop, key: Credential | None) -> Hop:
-    if not key:
+def _signed(hop: Hop, keys: list[Credential]) -> Hop:
+    if not keys:
         return hop
-    url, headers = key.apply(hop.url, hop.headers)
-    return Hop(hop.method, url, hop.origin, headers, hop.body, hop.plugin)
+    url, headers = applied(keys, hop.url, hop.headers)
+    return Hop(hop.method, url, hop.origin, headers, hop.body, hop.plugin, hop.certificate)
 
 
 def _after_write(reply: Reply | Failure, hop: Hop, request: Request) -> Reply | Failure:

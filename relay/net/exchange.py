@@ -1,7 +1,7 @@
 """One request and its reply, bounded in size and time."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
@@ -59,10 +59,22 @@ class Hop:
     headers: Mapping[str, str]
     body: bytes
     plugin: str = ""
+    certificate: str | None = None
+    """Trusted beside the usual authorities, as PEM."""
 
 
 RawReply = tuple[int, dict[str, str], AsyncIterator[bytes]]
 """The status, the headers by lower-case name, and the decompressed body."""
+
+
+def joined(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """By lower-case name. Cookies get a line each, as their dates hold commas."""
+    found: dict[str, str] = {}
+    for name, value in headers:
+        key = name.lower()
+        separator = "\n" if key == "set-cookie" else ", "
+        found[key] = found[key] + separator + value if key in found else value
+    return found
 
 
 class Transport(Protocol):

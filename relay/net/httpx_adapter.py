@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import httpx
 
 from relay.address import Reach
-from relay.net.exchange import BrokenError, Hop, NotSentError, RawReply
+from relay.net.exchange import BrokenError, Hop, NotSentError, RawReply, joined
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class HttpxAdapter:
                 extensions={"timeout": {"connect": connect_seconds}},
             )
             async with aclosing(await self.transport.handle_async_request(request)) as response:
-                yield response.status_code, dict(response.headers.items()), response.aiter_bytes()
+                headers = joined(response.headers.multi_items())
+                yield response.status_code, headers, response.aiter_bytes()
         except (
             httpx.InvalidURL,
             httpx.ConnectError,

@@ -34,7 +34,7 @@ class Mask:
         self._compile()
 
     def learn(self, plugin: str, *tokens: str | None) -> None:
-        """A plugin's latest OAuth2 tokens. Those before them are hidden for a while longer."""
+        """A plugin's latest tokens or cookies. Those before them are hidden for a while longer."""
         known = self._learnt.get(plugin, [])
         if any(token and token not in known for token in tokens):
             self._learnt[plugin] = [
@@ -91,10 +91,12 @@ class _Secret:
 
 
 def _forms(secrets: Mapping[str, str]) -> list[str]:
+    keys = [v for name, v in secrets.items() if name not in ("client_id", "username", "password")]
     if "username" not in secrets and "password" not in secrets:
-        return [value for name, value in secrets.items() if name != "client_id"]
+        return keys
     # Some APIs take their key as the user name, with no password.
     return [
+        *keys,
         secrets.get("password") or secrets.get("username", ""),
         basic_token(secrets).rstrip("="),
     ]

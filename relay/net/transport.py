@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import ssl
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,8 +13,9 @@ from aiohttp.abc import ResolveResult
 from yarl import URL
 
 from relay.address import Origin, Reach, reach_of
-from relay.net.exchange import BrokenError, Hop, NotSentError, OutOfReachError, RawReply
+from relay.net.exchange import BrokenError, Hop, NotSentError, OutOfReachError, RawReply, joined
 from relay.net.proxies import Proxies
+from relay.net.tls import context_trusting, is_untrusted, tls_reason
 
 _AT_ONCE = 64
 
@@ -59,17 +61,15 @@ class PooledTransport:
                 data=hop.body or None,
                 allow_redirects=False,
                 proxy=proxy,
+                # The context is part of a pooled connection's key, so no other trust borrows it.
+                ssl=context_trusting(hop.certificate) if hop.certificate else True,
                 timeout=aiohttp.ClientTimeout(connect=max(connect_seconds, 0.001)),
             ) as response:
-                headers: dict[str, str] = {}
-                for name, value in response.headers.items():
-                    key = name.lower()
-                    headers[key] = f"{headers[key]}, {value}" if key in headers else value
-                yield response.status, headers, response.content.iter_any()
+                yield response.status, joined(response.headers.items()), response.content.iter_any()
         except aiohttp.ConnectionTimeoutError as error:
             raise NotSentError("no connection in time") from error
         except aiohttp.ClientConnectorError as error:
-            raise NotSentError(_connect_reason(error, proxy)) from error
+            raise NotSentError(_connect_reason(error, hop, proxy)) from error
         except (aiohttp.InvalidURL, aiohttp.ClientHttpProxyError, ValueError) as error:
             raise NotSentError("the address, a header or the proxy was refused") from error
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
@@ -127,13 +127,19 @@ async def _send_once(
         raise BrokenError("the connection was dropped") from error
 
 
-def _connect_reason(error: aiohttp.ClientConnectorError, proxy: str | None) -> str:
-    if proxy and not isinstance(error, aiohttp.ClientSSLError):
+def _connect_reason(error: aiohttp.ClientConnectorError, hop: Hop, proxy: str | None) -> str:
+    if isinstance(cause := error.__cause__, ssl.SSLError):
+        reason = tls_reason(cause, error.host)
+        if not is_untrusted(cause):
+            return reason
+        if hop.certificate:
+            return f"{reason}, and does not match the one that the operator gave for this plugin"
+        ways = "for one plugin under [certificates] in relay.toml, or for all with SSL_CERT_FILE"
+        return f"{reason}. The operator can trust it {ways}"
+    if proxy:
         return "the proxy that the environment names cannot be reached"
     if isinstance(error, aiohttp.ClientConnectorDNSError):
         return "the name was not found"
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        return "its certificate is not trusted (SSL_CERT_FILE names a file of trusted ones)"
-    if isinstance(error, aiohttp.ClientSSLError):
-        return "TLS failed (is it an http:// address?)"
+    if hop.origin.scheme == "https" and isinstance(cause, ConnectionResetError):
+        return "it hung up during the TLS handshake (is it an http:// address?)"
     return "nothing accepts connections there"

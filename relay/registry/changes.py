@@ -58,18 +58,22 @@ def widening(old: Manifest, new: Manifest) -> Iterator[str]:
 
 def origins(manifest: Manifest) -> list[str]:
     """With settings at their defaults. The first is the one that gets the secret."""
-    defaults = {s.name: str(s.default) for s in manifest.settings if s.default is not None}
     found = []
     for template in (
         [] if manifest.service else filter(None, (*manifest.addresses, manifest.sign_in_url))
     ):
-        url = PLACEHOLDER.sub(lambda match: defaults.get(match[1], match[0]), template)
+        url = _at_defaults(template, manifest)
         try:
             origin = origin_of(url)
             found.append(f"{origin.scheme}://{origin.authority}")
         except AddressError:
             found.append(_site(url))
     return list(dict.fromkeys(found))
+
+
+def _at_defaults(template: str, manifest: Manifest) -> str:
+    defaults = {s.name: str(s.default) for s in manifest.settings if s.default is not None}
+    return PLACEHOLDER.sub(lambda match: defaults.get(match[1], match[0]), template)
 
 
 def _site(template: str) -> str:
@@ -102,7 +106,11 @@ def _auth(manifest: Manifest) -> str:
     fields = manifest.auth.model_dump(
         by_alias=True, exclude_defaults=True, exclude={"type", "optional"}
     )
-    return " ".join([manifest.auth.type, *(f"{key}={value}" for key, value in fields.items())])
+    kind: str = manifest.auth.type
+    if manifest.login_url:
+        kind = f"a login at {_at_defaults(manifest.login_url, manifest)}"
+        fields.pop("endpoint", None)
+    return " ".join([kind, *(f"{key}={value}" for key, value in fields.items())])
 
 
 def _family(reference: str) -> str:

@@ -43,8 +43,8 @@ def header_notes(entry: CatalogEntry, reply: Reply, mask: Mask, room: int) -> li
     """One note that fits in about `room` characters, or none. A value is never cut."""
     auth = entry.manifest.auth
     withheld = {name.lower() for name in entry.command.response.hide}
-    if auth and auth.place == "header":
-        withheld.add(auth.name.lower())
+    if auth:
+        withheld.update(map(str.lower, auth.names_in("header")))
     lines, too_long = [], []
     for name in dict.fromkeys(_wanted(entry, reply)):
         if not reply.headers.get(name) or name in withheld or _CREDENTIAL.search(name):

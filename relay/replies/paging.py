@@ -91,7 +91,7 @@ def by_link(
     changed = {
         name: then.get(name, [])
         for name in then | now
-        if then.get(name) != now.get(name) and not (auth and auth.name == name)
+        if then.get(name) != now.get(name) and not (auth and name in auth.names_in("query"))
     }
     declared = {p.argument.wire_name: p for p in entry.parameters.values()}
     # Behind a proxy, an API often links to itself under another name, and that path says nothing.

@@ -68,6 +68,14 @@ def _variable(name: str) -> str:
     return name
 
 
+def _certificate_file(path: object) -> object:
+    if not isinstance(path, str) or not path.strip() or "-----BEGIN" in path:
+        raise ValueError(
+            "write the path of a certificate's file; verification cannot be turned off"
+        )
+    return path
+
+
 def _options(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
     if own := sorted(options.keys() & {"model", "messages", "stream", "tools"}):
         raise ValueError(f"Relay sets `{own[0]}` itself; remove it")
@@ -77,6 +85,7 @@ def _options(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
 ServerAddress = Annotated[str, AfterValidator(_server_address)]
 ModelName = Annotated[str, Field(max_length=300), AfterValidator(_model_name)]
 Options = Annotated[dict[str, JsonValue], AfterValidator(_options)]
+CertificateFile = Annotated[str, BeforeValidator(_certificate_file)]
 Window = Annotated[int, Field(ge=512)]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Rate = Annotated[str, AfterValidator(_rate)]
@@ -169,6 +178,7 @@ class Config(Section):
     """`plugins` comes from a `relay.toml` in the current folder, which may be a stranger's."""
     limits: Limits = Limits()
     settings: dict[str, dict[str, str]] = {}
+    certificates: dict[str, CertificateFile] = {}
     public_url: Address | None = None
     redis: str | None = None
     log_level: Literal["info", "warning", "error"] = "warning"
@@ -247,9 +257,9 @@ def _from_file(path: Path) -> Config:
     plugins = [p if p in names or _is_name(path, p) else _beside(path, p) for p in config.plugins]
     places = {n: r if "://" in r else _beside(path, r) for n, r in config.repositories.items()}
     prompts = config.prompts and _beside(path, config.prompts)
-    return config.model_copy(
-        update={"plugins": plugins, "prompts": prompts, "repositories": places}
-    )
+    certificates = {name: _beside(path, file) for name, file in config.certificates.items()}
+    paths = {"plugins": plugins, "prompts": prompts, "repositories": places}
+    return config.model_copy(update={**paths, "certificates": certificates})
 
 
 def _underscored(table: Mapping[str, Any]) -> dict[str, Any]:

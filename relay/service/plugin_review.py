@@ -67,6 +67,9 @@ async def review(workspace: Workspace, text: str, url: str, name: str, api_url: 
         await workspace.plugins.draft(manifest),
         AllowedHosts.parse(config.allow_hosts),
     )
+    if manifest.login_url:
+        where = manifest.login_url if plugin.unconfigured() else plugin.address(manifest.login_url)
+        notes.insert(0, f"It logs in with your password at {where}.")
     known = (await workspace.plugins.current()).by_name.get(fold(manifest.name))
     if known and known.kind != "configured":
         keeps = ", and uses its saved credentials" if plugin.secrets else ""

@@ -24,6 +24,7 @@ from relay.errors import RelayError
 from relay.extras import distribution
 from relay.files import home_folder
 from relay.formats.call_format import FormatName
+from relay.loader.certificates import Certificates, check_transport
 from relay.loader.settings import ByPlugin
 from relay.models.model import Model, Progress
 from relay.net.client import adapted
@@ -80,12 +81,14 @@ def create_app(
     calls: FormatName | None = None,
     settings: ByPlugin | None = None,
     secrets: ByPlugin | None = None,
+    certificates: Certificates | None = None,
     authenticate: Authenticate | None = None,
     approve: Approve = None,
     transport: "httpx.AsyncBaseTransport | None" = None,
     apps: Mapping[str, App] | None = None,
 ) -> Starlette:
     """The server as an ASGI app. Its lifespan finishes cut-off turns and closes connections."""
+    check_transport(certificates, transport)
     config = Config(
         plugins=[os.fspath(plugin) for plugin in plugins] or ["tasks"],
         database=database,
@@ -93,6 +96,7 @@ def create_app(
         server_names=list(server_names),
         calls=calls,
         settings={name: dict(values) for name, values in (settings or {}).items()},
+        certificates={name: os.fspath(file) for name, file in (certificates or {}).items()},
     )
     own_transport = adapted(transport) if transport else None
     host = Host(secrets or {}, approve, own_transport, apps or {}, authenticate is not None)

@@ -11,7 +11,7 @@ from tests.importers.documents import imported
 def arrives(serve):
     """Imports a document and runs a call. Gives what reached the API, or None if nothing did."""
 
-    async def arrives(document, arguments="", token=None):
+    async def arrives(document, arguments="", **secrets):
         seen = []
 
         async def handler(request):
@@ -20,8 +20,7 @@ def arrives(serve):
             return web.json_response({})
 
         manifest = (await imported(document, "--api-url", await serve(handler))).manifest
-        secrets = {"api": {"token": token}} if token else None
-        async with Relay.load(manifest, secrets=secrets) as relay:
+        async with Relay.load(manifest, secrets={"api": secrets}) as relay:
             await relay.execute(f"!api go {arguments}", approve=True)
         return seen[0] if seen else None
 

@@ -27,10 +27,27 @@ async def test_an_alternative_that_can_be_met_is_chosen(arrives, ways, is_global
 
 
 async def test_operations_that_the_choice_cannot_serve_are_named():
-    paths = {"/a": {"get": {}}, "/b": {"get": {"security": [PAIR]}}}
+    paths = {"/a": {"get": {}}, "/b": {"get": {"security": [{"app": [], "tls": []}]}}}
     result = await imported(secured(paths, [PAIR, SOLO]))
     assert result.manifest["auth"]["name"] == "X-solo"
-    assert "not enough for GET /b. The document asks there for app with key." in result.notes
+    assert "not enough for GET /b. The document asks there for app with tls." in result.notes
+
+
+async def test_both_credentials_are_sent_where_both_are_required(arrives):
+    document = secured(get(parameter("key", required=True)), [{"app": [], "query": []}])
+    arrived = await arrives(document, token="the-app", query="the-key")
+    assert arrived.headers["X-app"] == "the-app"
+    assert arrived.path == "/x?key=the-key"
+
+
+async def test_a_second_key_that_few_operations_want_is_optional():
+    paths = {"/a": {"get": {}}, "/b": {"get": {"security": [PAIR]}}}
+    result = await imported(secured(paths, [{"key": []}]))
+    assert result.manifest["auth"]["name"] == "X-key"
+    assert result.manifest["auth"]["also"] == [
+        {"secret": "app", "in": "header", "name": "X-app", "optional": True}
+    ]
+    assert "`key` is `token`, and `app` is `app`" in result.notes
 
 
 async def test_a_query_parameter_that_differs_from_the_key_in_case_is_kept(arrives):

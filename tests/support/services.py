@@ -1,6 +1,8 @@
 """Starts real services on loopback, with everything that calls out switched off."""
 
+import base64
 import getpass
+import hashlib
 import json
 import os
 import pwd
@@ -103,6 +105,45 @@ def jupyter(folder, token):
     ]
     url = f"http://127.0.0.1:{port}"
     with running(command, f"{url}/api", folder, env={**os.environ, "HOME": str(folder)}):
+        yield url
+
+
+_QBITTORRENT_CONF = r"""
+[LegalNotice]
+Accepted=true
+[BitTorrent]
+Session\DHTEnabled=false
+Session\PeXEnabled=false
+Session\LSDEnabled=false
+Session\InterfaceAddress=127.0.0.1
+Session\Port={peers}
+[Network]
+PortForwardingEnabled=false
+[Preferences]
+Advanced\updateCheck=false
+Connection\ResolvePeerCountries=false
+Connection\UPnP=false
+WebUI\UseUPnP=false
+WebUI\Address=127.0.0.1
+WebUI\Port={port}
+WebUI\SessionTimeout={seconds}
+WebUI\Username=ada
+WebUI\Password_PBKDF2="@ByteArray({digest})"
+"""
+
+
+@contextmanager
+def qbittorrent(folder, session_seconds):
+    """Yields its address. Its user is `ada`."""
+    port, salt = free_port(), os.urandom(16)
+    key = hashlib.pbkdf2_hmac("sha512", PASSWORD.encode(), salt, 100_000)
+    digest = ":".join(base64.b64encode(part).decode() for part in (salt, key))
+    file = folder / "qBittorrent" / "config" / "qBittorrent.conf"
+    file.parent.mkdir(parents=True)
+    values = {"port": port, "peers": free_port(), "seconds": session_seconds, "digest": digest}
+    file.write_text(_QBITTORRENT_CONF.format(**values))
+    command, url = [program("qbittorrent-nox"), f"--profile={folder}"], f"http://127.0.0.1:{port}"
+    with running(command, url, folder, env={"HOME": str(folder)}):
         yield url
 
 

@@ -10,6 +10,7 @@ from relay.backends.backend import Backend, Plan
 from relay.backends.http import styles
 from relay.backends.http.reply_reader import ReplyReader
 from relay.backends.http.request_builder import build_request, is_own, linked
+from relay.backends.http.session_client import SessionClient
 from relay.calls.request import Request
 from relay.calls.result import UNKNOWN_ADVICE
 from relay.limits import Limits
@@ -25,15 +26,21 @@ from relay.replies.selection import SelectionError, holds, select
 from relay.text import value_text
 
 T = TypeVar("T")
+Sender = Client | OAuthClient | SessionClient
 _QUICK_BYTES = 50_000
 _ROOM_FOR_NOTES = 200
 
 
 class HttpBackend(Backend):
     async def run(self, plan: Plan) -> Output:
-        return await self.run_through(self.resources.client, plan)
+        plugin, user, sessions = plan.plugin, plan.caller.user, self.resources.sessions
+        if not sessions or not (auth := plugin.session_auth(plan.entry.command)):
+            return await self.run_through(self.resources.client, plan)
+        client = SessionClient(self.resources.client.client, auth, sessions.of(user, plugin), user)
+        output = await self.run_through(client, plan)
+        return replace(output, notes=[*output.notes, *client.notes])
 
-    async def run_through(self, client: Client | OAuthClient, plan: Plan) -> Output:
+    async def run_through(self, client: Sender, plan: Plan) -> Output:
         limits, reader = self.resources.limits, ReplyReader(plan, self.resources.mask)
         deadline = Deadline.after(plan.entry.command.timeout or limits.timeout)
         return await _Exchange(client, limits, plan, deadline, reader).run()
@@ -41,7 +48,7 @@ class HttpBackend(Backend):
 
 @dataclass(frozen=True)
 class _Exchange:
-    client: Client | OAuthClient
+    client: Sender
     limits: Limits
     plan: Plan
     deadline: Deadline

@@ -13,7 +13,7 @@ from relay.calls.request import Request
 from relay.manifest.model import PLACEHOLDER, Argument, Command
 from relay.manifest.plugin import Plugin
 from relay.manifest.pointers import pointer_of
-from relay.net.credentials import credential
+from relay.net.credentials import applied, stand_ins
 from relay.text import compact_json, value_text
 
 Given = list[tuple[Argument, Any]]
@@ -36,9 +36,8 @@ def build_request(plugin: Plugin, command: Command, values: Mapping[str, Any]) -
         {a.wire_name: styles.header(a, v) for a, v in places["header"] if v is not None},
         {"Cookie": crumbs} if (crumbs := _joined(places["cookie"], "; ")) else {},
     )
-    auth = plugin.manifest.auth
-    if auth and plugin.origin(command) == plugin.home and (plugin.secrets or not auth.optional):
-        url, headers = credential(auth, None).apply(url, headers)
+    if plugin.manifest.auth and plugin.origin(command) == plugin.home:
+        url, headers = applied(stand_ins(plugin), url, headers)
     return Request(
         plugin=plugin.manifest.name,
         command=command.name,

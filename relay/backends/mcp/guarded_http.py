@@ -52,7 +52,8 @@ class GuardedHttp(httpx2.AsyncBaseTransport):
         headers = {name: value for name, value in request.headers.items() if name not in own}
         # Each user's open streams take places of their own.
         whose = f"{self.plugin.name} {self.user}"
-        hop = Hop(request.method, str(request.url), origin, headers, await request.aread(), whose)
+        content, trusted = await request.aread(), self.plugin.certificate
+        hop = Hop(request.method, str(request.url), origin, headers, content, whose, trusted)
         reach, was_sent = self.plugin.reach(origin, self.allowed), delivery.is_sent
         try:
             if (needed := reach_of(origin.host)) > reach:

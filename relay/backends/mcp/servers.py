@@ -126,4 +126,5 @@ def _key(plugin: Plugin, user: str, network: Network) -> object:
         reach = plugin.reach(plugin.home, network.allowed)
     except UnconfiguredError as error:
         raise ServerError(str(error)) from None
-    return user, plugin.name, manifest.mcp, made_of, tuple(plugin.secrets.items()), reach
+    secrets = tuple(plugin.secrets.items())
+    return user, plugin.name, manifest.mcp, made_of, secrets, reach, plugin.certificate

@@ -15,7 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from relay.backends.mcp.guarded_http import GuardedHttp
 from relay.manifest.plugin import Plugin
 from relay.manifest.server import ServerEntry
-from relay.net.credentials import credential
+from relay.net.credentials import applied, credentials
 
 _KEPT_BYTES = 8000
 
@@ -76,9 +76,7 @@ def address_of(plugin: Plugin) -> tuple[str, dict[str, str]]:
         whole or plugin.address(manifest.api_url),
         {"User-Agent": "bang-relay", **plugin.headers},
     )
-    if manifest.auth and plugin.secrets.keys() - {"client_id", "client_secret"}:
-        return credential(manifest.auth, plugin.secrets).apply(url, headers)
-    return url, headers
+    return applied(credentials(plugin, plugin.secrets), url, headers)
 
 
 @asynccontextmanager

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from relay.importers.openapi.document import (
@@ -13,6 +13,7 @@ from relay.importers.openapi.document import (
     mapping,
     sequence,
 )
+from relay.manifest.model import CERTIFICATE, CLIENT_NAMES, SECRET_NAMES
 from relay.text import listed
 
 _PREFIX = re.compile(
@@ -20,6 +21,7 @@ _PREFIX = re.compile(
 )
 _TOKENS = ("token", "access_token")
 _FEW = 10
+_MOST_AT_ONCE = 9
 
 
 def choose_auth(
@@ -46,19 +48,34 @@ def choose_auth(
         note = "No sign-in is declared. If you supply a token, it is sent as a bearer token."
         return {"type": "bearer", "optional": True}, [note]
 
-    def meets(name: str, demand: list[Json]) -> bool:
-        """Whether one alternative needs this credential and no other."""
-        return any(way and all(usable.get(one) == usable[name] for one in way) for way in demand)
+    def meets(names: Sequence[str], demand: list[Json]) -> bool:
+        """Whether one alternative needs no credential but these."""
+        sent = [usable[name] for name in names]
+        return any(way and all(usable.get(one) in sent for one in way) for way in demand)
 
     needs = [demand for demand in demands if demand and {} not in demand]
     uses = Counter(name for demand in demands for way in demand for name in way)
 
-    def preference(name: str) -> tuple[int, ...]:
-        met = (sum(meets(name, demand) for demand in some) for some in (needs, demands))
-        return *(-count for count in met), -uses[name], _rank(usable[name])
+    def preference(names: tuple[str, ...]) -> tuple[int, ...]:
+        needed, offered = (sum(meets(names, one) for one in some) for some in (needs, demands))
+        return -needed, len(names), -offered, -uses[names[0]], _rank(usable[names[0]])
 
-    name = min(usable, key=preference)
+    ways = dict.fromkeys(tuple(way) for demand in needs for way in demand if len(way) > 1)
+    choices: list[tuple[str, ...]] = [(name,) for name in usable]
+    choices += (order for way in list(ways)[:_FEW] for order in _orders(way, usable))
+    chosen = name, *others = min(choices, key=preference)
     auth, notes = dict(usable[name]), []
+    if others:
+        # A key that only some operations want must not hold up the rest.
+        is_enough = any(meets([name], demand) for demand in needs)
+        auth["also"] = [_key(other, usable[other], optional=is_enough) for other in others]
+        secrets = (
+            f"`{n}` is `{key['secret']}`" for n, key in zip(others, auth["also"], strict=True)
+        )
+        main = "the username and password" if auth["type"] == "basic" else "`token`"
+        notes.append(
+            f"Of the secrets, the document's `{name}` is {main}, and {', '.join(secrets)}."
+        )
     if len(needs) < len(demands):
         auth["optional"] = True
     if schemes[name].get("type") in ("oauth2", "openIdConnect"):
@@ -73,19 +90,22 @@ def choose_auth(
     unmet = {
         str(operation): demand
         for operation, demand in zip(operations, demands, strict=True)
-        if demand and {} not in demand and not meets(name, demand)
+        if demand and {} not in demand and not meets(chosen, demand)
     }
     if unmet:
-        ways = dict.fromkeys(" with ".join(way) for demand in unmet.values() for way in demand)
+        sent = "` with `".join(chosen)
+        asked = dict.fromkeys(" with ".join(way) for demand in unmet.values() for way in demand)
         notes.append(
-            f"Only `{name}` is sent, which is not enough for {listed(list(unmet), 5)}. "
-            f"The document asks there for {' or '.join(ways)}."
+            f"Only `{sent}` is sent, which is not enough for {listed(list(unmet), 5)}. "
+            f"The document asks there for {' or '.join(asked)}."
         )
     return auth, notes
 
 
 def is_credential(parameter: Json, auth: Json | None) -> bool:
-    """Whether the parameter is the one that `auth` fills."""
+    """Whether `auth` fills the parameter."""
+    if auth and any(is_credential(parameter, key) for key in auth.get("also", ())):
+        return True
     if auth is None or parameter.get("in") != auth.get("in"):
         return False
     name, own = str(parameter.get("name")), str(auth.get("name"))
@@ -111,6 +131,35 @@ def relax_tokens(
     return [
         f"Most operations take `{name}` beside the sign-in, so it is optional." for name in names
     ]
+
+
+def _orders(way: tuple[str, ...], usable: dict[str, Json]) -> Iterator[tuple[str, ...]]:
+    """The schemes of one alternative, with each in front that can be the main credential."""
+    if len(way) > _MOST_AT_ONCE or not usable.keys() >= set(way):
+        return
+    places = {(usable[n].get("in", "header"), _header_or_name(usable[n])) for n in way}
+    if len(places) < len(way) or len(set(map(_secret_name, way))) < len(way):
+        return
+    for name in way:
+        others = [other for other in way if other != name]
+        if all(usable[other]["type"] == "apiKey" for other in others):
+            yield name, *others
+
+
+def _header_or_name(auth: Json) -> str:
+    return str(auth.get("name", "Authorization")).lower()
+
+
+def _key(scheme: str, auth: Json, *, optional: bool) -> Json:
+    placement = {field: value for field, value in auth.items() if field != "type"}
+    return {"secret": _secret_name(scheme), **placement} | ({"optional": True} if optional else {})
+
+
+def _secret_name(scheme: str) -> str:
+    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", scheme).lower())
+    name = "_".join(words)[:50]
+    is_free = name[:1].isalpha() and name not in (*SECRET_NAMES, *CLIENT_NAMES, CERTIFICATE)
+    return name if is_free else f"api_{name or 'key'}"
 
 
 def _auth(scheme: Json) -> Json | None:

@@ -4,11 +4,13 @@ import json
 import re
 import ssl
 from typing import Any
+from urllib.parse import urlsplit
 
 from relay.errors import ModelError, WindowExceededError
 from relay.models.apis import APIS
 from relay.models.chunks import RefusedCall
 from relay.models.clients.endpoint import ModelEndpoint
+from relay.net.tls import is_untrusted, tls_reason
 from relay.text import clipped
 
 _TOO_LONG = re.compile(
@@ -58,7 +60,11 @@ def status_in(event: object) -> int:
 
 
 def unreachable(endpoint: ModelEndpoint, error: BaseException) -> ModelError:
-    if _is_untrusted(error):
+    failure = _tls_failure(error)
+    if failure and not is_untrusted(failure):
+        reason = tls_reason(failure, urlsplit(endpoint.url).hostname or "")
+        return ModelError(f"Could not connect to {endpoint.url}: {reason}.")
+    if failure:
         advice = "Set SSL_CERT_FILE to a file with the certificate of its authority."
         return ModelError(f"The certificate of {endpoint.url} is not trusted. {advice}")
     variable = APIS[endpoint.api].url_variable
@@ -152,9 +158,10 @@ def _quoted(endpoint: ModelEndpoint, said: str) -> str:
     return clipped(" ".join(said.split()), _QUOTED)
 
 
-def _is_untrusted(error: BaseException | None) -> bool:
+def _tls_failure(error: BaseException | None) -> ssl.SSLError | None:
     while error:
-        if isinstance(error, ssl.SSLCertVerificationError):
-            return True
+        # aiohttp's own errors are of this class too, but lack the code.
+        if isinstance(error, ssl.SSLCertVerificationError) and hasattr(error, "verify_code"):
+            return error
         error = error.__cause__ or error.__context__
-    return False
+    return None

@@ -4,10 +4,12 @@ import asyncio
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from relay.authoring.formatting import dumps
 from relay.errors import ConflictError, ForbiddenError, NotFoundError, RelayError
 from relay.files import read_file
+from relay.loader.certificates import certificate_file, read_certificate
 from relay.loader.loading import bundled_manifests, load_manifests, parse_manifest
 from relay.loader.settings import configured
 from relay.manifest.assistant import check_as_strangers
@@ -42,6 +44,7 @@ class PluginManager:
         self._latest: tuple[object, PluginSet] | None = None
         self._reading = asyncio.Lock()
         self._begun = self._ended = 0
+        self._read_certificate = cache(read_certificate)
 
     async def current(self) -> PluginSet:
         """Those who wait together share one reading, which began after they all asked."""
@@ -151,9 +154,8 @@ class PluginManager:
         ):
             raise ForbiddenError(f"The owner has not given you `{manifest.name}`.")
         values = (await self._stored.current())[1].get(manifest.name, StoredValues())
-        return with_values(
-            UserPlugin.of(Plugin(manifest, own=False), "added"), values, plugins.rights
-        )
+        given = Plugin(manifest, own=False, certificate=self._certificate(manifest, {}))
+        return with_values(UserPlugin.of(given, "added"), values, plugins.rights)
 
     async def _read_current(self) -> PluginSet:
         rights, (versions, values) = await self._rights(), await self._stored.current()
@@ -244,9 +246,18 @@ class PluginManager:
                 family = saved.origin.coordinates.rpartition(":")[0]
                 settings = self._config.settings.get(family, {})
             given = configured(manifest, {}, {name: settings}, {})
-            return UserPlugin.of(replace(given, own=False), "added", pin=saved.origin)
+            given = replace(given, own=False, certificate=self._certificate(manifest, {}))
+            return UserPlugin.of(given, "added", pin=saved.origin)
         except RelayError as error:
             return f"{name}: {error}"
 
     def _given(self, manifest: Manifest) -> Plugin:
-        return configured(manifest, os.environ, self._config.settings, self._host.secrets)
+        given = configured(manifest, os.environ, self._config.settings, self._host.secrets)
+        return replace(given, certificate=self._certificate(manifest, os.environ))
+
+    def _certificate(self, manifest: Manifest, environ: Mapping[str, str]) -> str | None:
+        """What another user adds gets none, whatever it calls itself."""
+        if self._stored.user != OWNER:
+            return None
+        file = certificate_file(manifest, environ, self._config.certificates)
+        return self._read_certificate(manifest.name, file)

@@ -39,7 +39,7 @@ def with_values(base: UserPlugin, values: StoredValues, rights: Rights) -> UserP
     if not is_owner and not borrows:
         above = _for_signing_in(manifest, above)
 
-    secrets = _first_of(above, entered)
+    secrets = _first_of(manifest, above, entered)
     holder = OWNER if borrows and rights.shared is not None else rights.user
 
     lost_secret = lost_grant = None
@@ -65,6 +65,8 @@ def with_values(base: UserPlugin, values: StoredValues, rights: Rights) -> UserP
         own=plugin.own,
         vouches=is_owner or (base.kind == "configured" and not chosen & in_addresses),
         holder=holder,
+        # A user cannot take the operator's trust along to another address.
+        certificate=given.certificate if is_owner or plugin.custody == given.custody else None,
         server=given.server and _lent(given.server, manifest.name, rights),
         outage=given.outage if is_owner or not given.outage else _OUTAGE.format(manifest.name),
         fixed=frozenset({*given.settings, *fixed}),
@@ -89,10 +91,11 @@ def _for_signing_in(manifest: Manifest, secrets: Mapping[str, str]) -> dict[str,
     return {name: value for name, value in secrets.items() if signs_in and name in CLIENT_NAMES}
 
 
-def _first_of(*sources: Mapping[str, str]) -> dict[str, str]:
+def _first_of(manifest: Manifest, *sources: Mapping[str, str]) -> dict[str, str]:
     """A name and its password come from one source, and so do a client and its secret."""
     secrets: dict[str, str] = {}
-    for group in (SECRET_NAMES, CLIENT_NAMES):
+    keys = [(key.secret,) for key in manifest.auth.also] if manifest.auth else []
+    for group in (SECRET_NAMES, CLIENT_NAMES, *keys):
         found = ({name: one[name] for name in group if name in one} for one in sources)
         secrets |= next(filter(None, found), {})
     return secrets
