@@ -14,7 +14,7 @@ from relay.assets import Asset, AssetStore, MemoryAssets, Provenance, file_name,
 from relay.backends.backend import App, Backend, Plan, Resources
 from relay.backends.forwards import forwards_of
 from relay.backends.http.request_builder import linked
-from relay.backends.http.sessions import Sessions
+from relay.backends.http.sessions import PluginSessions
 from relay.backends.mcp.servers import McpServers, Network
 from relay.backends.routing import backend_class
 from relay.calls.asset_references import TooManyAssetsError, named_assets
@@ -66,7 +66,7 @@ class EngineOptions:
     assets: AssetStore = field(default_factory=MemoryAssets)
     apps: Mapping[str, Callable[[], App]] = field(default_factory=dict)
     grants: Grants = field(default_factory=MemoryGrants)
-    sessions: Sessions | None = field(default_factory=Sessions)
+    sessions: PluginSessions | None = field(default_factory=PluginSessions)
     """None where replies are samples, which need no login."""
     admission: Admission | None = None
     servers: McpServers = field(default_factory=McpServers)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from relay.assets import AssetStore, Provenance
 from relay.backends.http.request_builder import build_request
-from relay.backends.http.sessions import Sessions
+from relay.backends.http.sessions import PluginSessions
 from relay.backends.mcp.servers import McpServers, Network
 from relay.calls.call import Call, Caller
 from relay.calls.form import Answer
@@ -39,7 +39,7 @@ class Resources:
     search: Search
     servers: McpServers
     network: Network
-    sessions: Sessions | None
+    sessions: PluginSessions | None
 
 
 @dataclass(frozen=True)

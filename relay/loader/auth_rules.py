@@ -10,7 +10,7 @@ from relay.manifest.model import (
     Argument,
     Auth,
     Csrf,
-    Key,
+    ExtraKey,
     Manifest,
 )
 from relay.manifest.pointers import pointer_of
@@ -60,7 +60,7 @@ def auth_findings(manifest: Manifest) -> Iterator[Finding]:
     yield from _also(auth, manifest)
 
 
-def _placement(at: Location, key: Auth | Key) -> Iterator[Finding]:
+def _placement(at: Location, key: Auth | ExtraKey) -> Iterator[Finding]:
     if CONTROL.search(key.prefix):
         yield (*at, "prefix"), "`prefix` holds a line break or control character; remove it."
     if key.place == "header":

@@ -224,7 +224,7 @@ class Setting(Node):
     default: str | int | None = None
 
 
-class Key(Node):
+class ExtraKey(Node):
     """An API key that is sent beside the main credential."""
 
     secret: str = ""
@@ -268,7 +268,7 @@ class Auth(Node):
     failed: str | None = None
     expired: str | None = None
     csrf: Csrf | None = None
-    also: list[Key] = []
+    also: list[ExtraKey] = []
 
     @property
     def main_secrets(self) -> tuple[str, ...]:

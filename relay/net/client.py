@@ -18,7 +18,7 @@ from relay.net.credentials import Credential, applied, credentials
 from relay.net.exchange import Deadline, Failure, Hop, RawReply, Transport, exchange
 from relay.net.masking import Mask
 from relay.net.reply import Reply
-from relay.net.session import Session
+from relay.net.session import LoginSession
 from relay.text import clipped
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Client:
         deadline: Deadline,
         secrets: Mapping[str, str] | None = None,
         *,
-        session: Session | None = None,
+        session: LoginSession | None = None,
         stops: Callable[[Reply], bool] = lambda _: False,
     ) -> Reply | Failure:
         """`secrets` stand in for the plugin's own. A redirect that `stops` is not followed."""
@@ -78,7 +78,7 @@ class Client:
         return Failure(f"The API redirected more than {_REDIRECTS} times.", sent=not read)
 
     async def _exchange(
-        self, hop: Hop, reach: Reach, session: Session | None, deadline: Deadline
+        self, hop: Hop, reach: Reach, session: LoginSession | None, deadline: Deadline
     ) -> Reply | Failure:
         most = self._limits.reply_bytes
         if session is None:
@@ -92,7 +92,13 @@ class Client:
         return reply
 
     async def _attempts(
-        self, plugin: Plugin, hop: Hop, session: Session | None, deadline: Deadline, *, retry: bool
+        self,
+        plugin: Plugin,
+        hop: Hop,
+        session: LoginSession | None,
+        deadline: Deadline,
+        *,
+        retry: bool,
     ) -> Reply | Failure:
         reach = plugin.reach(hop.origin, self._allowed)
         attempt = 0

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from relay.manifest.model import SECRET_NAMES, Auth, Key
+from relay.manifest.model import SECRET_NAMES, Auth, ExtraKey
 from relay.manifest.plugin import Plugin
 
 MASK = "***"
@@ -86,7 +86,7 @@ def credential(auth: Auth, secrets: Mapping[str, str] | None) -> Credential:
     return _key(auth, token)
 
 
-def _key(key: Auth | Key, token: str) -> Credential:
+def _key(key: Auth | ExtraKey, token: str) -> Credential:
     # `token` means `token `, as a scheme is always followed by a space.
     gap = " " if key.name.lower() == "authorization" and key.prefix[-1:].isalnum() else ""
     prefix = key.prefix + gap

@@ -13,13 +13,13 @@ from relay.net.credentials import MASK, basic_token
 # The base64 or hex of anything shorter would also turn up by chance.
 _SHORTEST_ENCODED = 8
 _LETTER = r"(?:3\d|[46][1-9a-f]|[57][\da])"
+# Mail breaks a long line anywhere, and JSON then escapes the break.
+_SOFT_BREAK = r"=(?:\r?\n|(?:\\r)?\\n)"
 # No usual encoder escapes a letter or a digit, so the slow search for that is seldom needed.
 _ESCAPED_LETTER = re.compile(
     rf"%(?i:(?:25)*{_LETTER}|5Cu00{_LETTER}|26%23)|\\(?i:(?:u00|x){_LETTER})"
-    rf"|&(?i:(?:amp;)*#(?:x0*{_LETTER}|0*(?:[4-9]|1[012])\d);)|=\r?\n"
+    rf"|&(?i:(?:amp;)*#(?:x0*{_LETTER}|0*(?:[4-9]|1[012])\d);)|{_SOFT_BREAK}"
 )
-# Mail breaks a long line anywhere.
-_SOFT_BREAK = r"(?:=\r?\n)?"
 
 
 class Mask:
@@ -78,7 +78,7 @@ class _Secret:
 
     @cached_property
     def in_any_spelling(self) -> re.Pattern[str]:
-        return re.compile(_SOFT_BREAK.join(map(_spellings, self.text)))
+        return re.compile(f"(?:{_SOFT_BREAK})?".join(map(_spellings, self.text)))
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:

@@ -15,7 +15,7 @@ _TOKEN = re.compile(r"[ -~]{1,16000}")
 _MAY_BE_SECRET = re.compile(r".{8,}|(?=.*\d)(?=.*[A-Za-z]).{4,}")
 
 
-class Session:
+class LoginSession:
     def __init__(self, auth: Auth, owner: str) -> None:
         self.owner = owner
         self.token: str | None = None

@@ -12,7 +12,7 @@ from relay.calls.request import Request
 from relay.manifest.model import Argument, Auth, Command, Csrf
 from relay.manifest.plugin import Plugin
 from relay.net.reply import Reply
-from relay.net.session import Session
+from relay.net.session import LoginSession
 from relay.replies.selection import found, holds
 from relay.text import read_json
 
@@ -23,7 +23,7 @@ Ending = Literal["refused", "unclear"]
 """How a request met the end of its session. Only one that was `refused` surely did not run."""
 
 
-def login_request(plugin: Plugin, auth: Auth, session: Session) -> Request:
+def login_request(plugin: Plugin, auth: Auth, session: LoginSession) -> Request:
     fields = {**auth.fields, auth.password: plugin.secrets["password"]}
     if auth.username:
         fields = {auth.username: plugin.secrets["username"], **fields}

@@ -14,7 +14,7 @@ from relay.manifest.plugin import Plugin
 from relay.net.client import Client
 from relay.net.exchange import Deadline, Failure
 from relay.net.reply import Reply
-from relay.net.session import Session
+from relay.net.session import LoginSession
 
 # With these, a server hands out the CSRF token that it wanted. Transmission uses 409.
 _WANTS_CSRF = (403, 409, 419)
@@ -53,7 +53,7 @@ class SessionClient:
             refused = session
 
     async def _send(
-        self, plugin: Plugin, request: Request, session: Session, deadline: Deadline
+        self, plugin: Plugin, request: Request, session: LoginSession, deadline: Deadline
     ) -> tuple[Reply | Failure, login.Ending | None]:
         has_run = False
 
@@ -92,13 +92,13 @@ class SessionClient:
             return reply
         return Failure(f"{plugin.name} asks for a login again, although Relay has logged in.")
 
-    def _drop(self, session: Session) -> None:
+    def _drop(self, session: LoginSession) -> None:
         if self.state.session is session:
             self.state.session = None
 
     async def _session(
-        self, plugin: Plugin, refused: Session | None, deadline: Deadline
-    ) -> Session | Failure:
+        self, plugin: Plugin, refused: LoginSession | None, deadline: Deadline
+    ) -> LoginSession | Failure:
         """Calls that wait together share one login, or its failure."""
         state, attempts = self.state, self.state.attempts
         if refused:
@@ -113,7 +113,7 @@ class SessionClient:
                 return state.session
             if state.failure and (state.attempts > attempts or state.pause_left):
                 return self._with_pause(state.failure)
-            session = Session(self.auth, self.user)
+            session = LoginSession(self.auth, self.user)
             state.failure = await self._open(plugin, session, deadline)
             state.attempts += 1
             if state.failure:
@@ -128,7 +128,9 @@ class SessionClient:
             return failure
         return Failure(f"{failure.reason} Relay will not try the same login for {seconds} s.")
 
-    async def _open(self, plugin: Plugin, session: Session, deadline: Deadline) -> Failure | None:
+    async def _open(
+        self, plugin: Plugin, session: LoginSession, deadline: Deadline
+    ) -> Failure | None:
         # Some services want a CSRF token for the login, and others give one only after it.
         failure = await self._fetch_csrf(plugin, session, deadline)
         if self.auth.type != "login":
@@ -141,7 +143,7 @@ class SessionClient:
         return None
 
     async def _fetch_csrf(
-        self, plugin: Plugin, session: Session, deadline: Deadline
+        self, plugin: Plugin, session: LoginSession, deadline: Deadline
     ) -> Failure | None:
         csrf = self.auth.csrf
         if not csrf or not csrf.endpoint:
@@ -155,7 +157,9 @@ class SessionClient:
         why = reply.reason if isinstance(reply, Failure) else f"It answered {reply.status_line}."
         return Failure(f"Not sent: {plugin.name} gave no CSRF token at {csrf.endpoint}. {why}")
 
-    async def _log_in(self, plugin: Plugin, session: Session, deadline: Deadline) -> Failure | None:
+    async def _log_in(
+        self, plugin: Plugin, session: LoginSession, deadline: Deadline
+    ) -> Failure | None:
         auth, request = self.auth, login.login_request(plugin, self.auth, session)
         send = partial(self.client.send, plugin, deadline=deadline, session=session)
         reply = await send(request, stops=lambda redirect: redirect.status <= 303)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from relay.manifest.model import Command
 from relay.manifest.plugin import Plugin
 from relay.net.exchange import Failure
-from relay.net.session import Session
+from relay.net.session import LoginSession
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 60, 3600
 
@@ -16,7 +16,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 60, 3600
 class LoginState:
     made_of: object = field(repr=False)
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    session: Session | None = None
+    session: LoginSession | None = None
     attempts: int = 0
     failure: Failure | None = None
     """Of the latest attempt."""
@@ -41,7 +41,7 @@ class LoginState:
             self._paused_until = 0
 
 
-class Sessions:
+class PluginSessions:
     def __init__(self) -> None:
         self._states: dict[tuple[str, str], LoginState] = {}
 
