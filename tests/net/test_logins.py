@@ -375,6 +375,18 @@ async def test_a_refusal_may_hand_out_the_csrf_token(serve, client):
     assert len(ran) == 2
 
 
+async def test_a_refused_login_may_hand_out_the_csrf_token(serve, client):
+    service = Service()
+
+    async def handler(request):
+        if request.headers.get("X-Check") != "csrf-token":
+            return web.Response(status=409, headers={"X-Check": "csrf-token"})
+        return await service.handle(request)
+
+    run = await client(plugin(await serve(handler), csrf={"header": "X-Check"}))
+    assert (await run("put")).text == "done"
+
+
 async def test_two_credentials_are_sent_and_masked(api, load):
     api["all"].respond(text="the-key of the-app")
     auth = {"type": "apiKey", "in": "query", "name": "key", "also": [APP_ID]}

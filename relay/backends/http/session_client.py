@@ -160,9 +160,12 @@ class SessionClient:
     async def _log_in(
         self, plugin: Plugin, session: LoginSession, deadline: Deadline
     ) -> Failure | None:
-        auth, request = self.auth, login.login_request(plugin, self.auth, session)
+        auth, csrf = self.auth, session.csrf
         send = partial(self.client.send, plugin, deadline=deadline, session=session)
-        reply = await send(request, stops=lambda redirect: redirect.status <= 303)
+        request = login.login_request(plugin, auth, session)
+        reply = await send(request, stops=_ends_login)
+        if reply.status in _WANTS_CSRF and session.csrf and not csrf:
+            reply = await send(login.login_request(plugin, auth, session), stops=_ends_login)
         if isinstance(reply, Failure):
             return _failure(plugin, reply.reason.rstrip("."))
         if how := login.rejection(plugin, auth, reply):
@@ -187,6 +190,10 @@ class SessionClient:
             f"Not sent: {plugin.name} refused the login ({how}). The username or password is "
             f"probably wrong; the user must {plugin.how_to_set_secrets}."
         )
+
+
+def _ends_login(redirect: Reply) -> bool:
+    return redirect.status <= 303
 
 
 def _failure(plugin: Plugin, why: str) -> Failure:
