@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 from relay.approval.consent import Approve, Consent
 from relay.assets import AssetStore, Provenance
 from relay.backends.http.request_builder import build_request
+from relay.backends.http.sessions import PluginSessions
 from relay.backends.mcp.servers import McpServers, Network
 from relay.calls.call import Call, Caller
 from relay.calls.form import Answer
@@ -54,6 +55,7 @@ class Resources:
     search: Search
     servers: McpServers
     network: Network
+    sessions: PluginSessions | None
     calls: Calls
     admission: "Admission | None"
 

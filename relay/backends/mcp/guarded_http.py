@@ -77,7 +77,8 @@ class GuardedHttp(httpx2.AsyncBaseTransport):
         headers = {name: value for name, value in request.headers.items() if name not in own}
         # Each user's open streams take places of their own.
         whose = f"{self.plugin.name} {self.user}"
-        hop = Hop(request.method, str(request.url), origin, headers, await request.aread(), whose)
+        content, trusted = await request.aread(), self.plugin.certificate
+        hop = Hop(request.method, str(request.url), origin, headers, content, whose, trusted)
         network, was_sent = self.network, delivery.is_sent
         reach = self.plugin.reach(origin, network.allowed)
         try:

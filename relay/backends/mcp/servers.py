@@ -153,4 +153,13 @@ def _key(plugin: Plugin, user: str, network: Network) -> tuple[object, ...]:
     except UnconfiguredError as error:
         raise ServerError(str(error)) from None
     secrets = tuple(plugin.secrets.items())
-    return user, plugin.name, plugin.holder, manifest.mcp, made_of, secrets, reach
+    return (
+        user,
+        plugin.name,
+        plugin.holder,
+        manifest.mcp,
+        made_of,
+        secrets,
+        reach,
+        plugin.certificate,
+    )

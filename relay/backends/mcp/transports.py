@@ -17,7 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from relay.backends.mcp.guarded_http import GuardedHttp
 from relay.manifest.plugin import Plugin
 from relay.manifest.server import ServerEntry
-from relay.net.credentials import credential
+from relay.net.credentials import applied, credentials
 
 _KEPT_BYTES = 8000
 
@@ -80,9 +80,7 @@ def address_of(plugin: Plugin) -> tuple[str, dict[str, str]]:
     whole = server.url if server else plugin.settings.get(manifest.api_url.strip("{}"))
     url = whole or plugin.address(manifest.api_url)
     headers = {"User-Agent": "bang-relay", **(server.headers if server else plugin.headers)}
-    if manifest.auth and plugin.secrets.keys() - {"client_id", "client_secret"}:
-        return credential(manifest.auth, plugin.secrets).apply(url, headers)
-    return url, headers
+    return applied(credentials(plugin, plugin.secrets), url, headers)
 
 
 @asynccontextmanager
