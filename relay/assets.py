@@ -4,11 +4,14 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
+from relay.documents.fields import UnreadableError
+from relay.documents.formats import document_text, format_of, read_document
+from relay.documents.tree import Path
 from relay.limits import size_text
 from relay.numbers import read_number
 from relay.text import clipped
@@ -73,12 +76,17 @@ class Asset:
     def __str__(self) -> str:
         return str(self.label)
 
-    def json(self) -> Any:
-        """Raises `ValueError` if it is not JSON."""
+    def json(self, lists: Collection[Path] = ()) -> Any:
+        """JSON, XML, CSV or iCalendar as a value. Raises `UnreadableError`, a `ValueError`."""
+        text = document_text(self.data, self.content_type) or ""
+        if kind := format_of(text, self.content_type, self.name):
+            return read_document(text, kind, lists)
         try:
             return json.loads(self.data, parse_float=read_number)
         except RecursionError:
-            raise ValueError("nested too deeply") from None
+            raise UnreadableError("is nested too deeply") from None
+        except ValueError:
+            raise UnreadableError("is not JSON, XML or CSV") from None
 
 
 class AssetStore(Protocol):

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
 from relay.address import AddressError, AllowedHosts
@@ -18,9 +17,11 @@ from relay.backends.mcp.servers import McpServers, Network
 from relay.backends.routing import backend_class
 from relay.calls.asset_references import TooManyAssetsError, named_assets
 from relay.calls.call import Call, Caller
+from relay.calls.generated import with_generated
 from relay.calls.parser.command_name import unknown_command
 from relay.calls.parser.scanner import Scanner, parse, parse_one
 from relay.calls.result import DECLINED, PENDING, Result
+from relay.calls.times import local_now
 from relay.calls.usage import usage
 from relay.calls.values import final_values
 from relay.errors import RelayError
@@ -148,10 +149,11 @@ class Engine:
             return self._invalid(call, [str(error)], budget)
         carried = tuple({asset.source for asset in (assets or {}).values() if asset.source})
 
-        now = caller.now or datetime.now().astimezone()
+        now = caller.now or local_now()
         values, problems = final_values(entry, call.arguments, assets, now)
         if problems:
             return self._invalid(call, problems, budget, carried)
+        values = with_generated(entry, values, caller, now)
 
         if (entry.plugin, entry.name) == ("assets", "next"):
             return await self._next_page(call, values["id"], caller, budget)

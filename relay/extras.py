@@ -9,6 +9,7 @@ _FULL, _SLIM = "bang-relay", "bang-relay-slim"
 # Enough of each extra's modules to tell it from what another package happens to bring.
 _MODULES = {
     "apps": ("httpx",),
+    "calendar": ("icalendar",),
     "cli": ("typer", "rich", "prompt_toolkit", "dbos", "sqlalchemy"),
     "database": ("sqlalchemy", "alembic", "starlette", "httpx", "dateparser", "filelock"),
     "html": ("trafilatura",),

@@ -85,6 +85,8 @@ def _form(entry: CatalogEntry) -> str:
         for a in entry.command.args
     ]
     parts = [entry.manifest.headers, entry.command.body, arguments]
+    # Only where they are used, so that earlier permissions keep their digests.
+    parts += filter(None, [entry.command.template, *(a.generate for a in entry.command.args)])
     text = json.dumps(parts, ensure_ascii=False, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 

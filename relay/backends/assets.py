@@ -7,6 +7,7 @@ from dataclasses import replace
 from relay.assets import Asset, id_of
 from relay.backends.backend import Backend, Plan
 from relay.replies.compact import render
+from relay.replies.lists import lists_in
 from relay.replies.output import Output
 from relay.replies.selection import SelectionError, select
 from relay.replies.truncation import excerpt
@@ -63,10 +64,10 @@ def _search(asset: Asset, plan: Plan) -> Output:
 
 def _select(asset: Asset, plan: Plan) -> Output:
     try:
-        value = select(plan.values["path"], asset.json())
+        value = select(plan.values["path"], asset.json(lists_in(plan.values["path"])))
     except SelectionError as error:
         return Output("invalid", f"`path` {error}.", asset)
-    except ValueError:
-        return Output("invalid", f"{asset} is not JSON; use `search` or `read`.")
+    except ValueError as error:
+        return Output("invalid", f"{asset} {error}; use `search` or `read`.")
     data = compact_json(value).encode(errors="replace")
     return Output("ok", render(value), replace(asset, content_type="application/json", data=data))

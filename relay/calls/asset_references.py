@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from relay.assets import SCHEME, Asset, AssetStore, id_of
 from relay.calls.call import Call
 from relay.calls.coercion import coerce
+from relay.documents.formats import document_text
 from relay.limits import Limits, size_text
 from relay.manifest.catalog import CatalogEntry
 from relay.manifest.pointers import PointerError, follow
@@ -116,10 +117,11 @@ def _content(reference: str, shape: Shape, assets: Mapping[str, Asset]) -> Any:
     if asset.text is None:
         raise BadReferenceError(f"takes no file, and {asset} is binary")
     if not pointer and ("string" in shape.types or "json" not in asset.content_type):
-        return asset.data.decode("utf-8-sig", "replace")
+        text = document_text(asset.data, asset.content_type)
+        return asset.data.decode("utf-8-sig", "replace") if text is None else text
     try:
         return follow(asset.json(), pointer)
     except PointerError as error:
         raise BadReferenceError(f"points to nothing in {asset.handle}: {error}") from None
-    except ValueError:
-        raise BadReferenceError(f"points into {asset}, which is not JSON") from None
+    except ValueError as error:
+        raise BadReferenceError(f"points into {asset}, which {error}") from None

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from jsonschema_rs import ValidationError
+
+from relay.calls.times import ACCEPTED_TIMES, TIME_FORMATS
 from relay.calls.usage import placeholder
 from relay.manifest.catalog import CatalogEntry, Parameter
 from relay.manifest.model import Argument
-from relay.manifest.schemas import broken_rule
+from relay.manifest.schemas import Shape, broken_rule
 from relay.names import fold, suggestion
 from relay.text import CONTROL, clipped, compact_json, listed
 
@@ -52,12 +55,19 @@ def value_problems(entry: CatalogEntry, parameter: Parameter, value: Any) -> Ite
         yield f"`{name}` holds a broken Unicode character."
         return
     for error in parameter.shape.errors(value):
-        yield f"`{'.'.join([name, *map(str, error.instance_path)])}` {broken_rule(error)}."
+        forms = f" A time may be {ACCEPTED_TIMES}." if _is_no_time(error, parameter.shape) else ""
+        yield f"`{'.'.join([name, *map(str, error.instance_path)])}` {broken_rule(error)}.{forms}"
     place = entry.command.place_of(parameter.argument)
     if place == "path" and (rule := _path_rule(value, parameter.argument)):
         yield f"`{name}` is part of the address and {rule}."
     if place == "header" and any(map(CONTROL.search, _texts(value))):
         yield f"`{name}` is sent as a header and cannot hold a line break or control character."
+
+
+def _is_no_time(error: ValidationError, shape: Shape) -> bool:
+    for step in error.instance_path:
+        shape = shape.item if isinstance(step, int) else shape.member(step)
+    return shape.get("format") in TIME_FORMATS and error.kind.name in ("format", "type", "anyOf")
 
 
 def _is_placeholder(value: str, parameter: Parameter) -> bool:

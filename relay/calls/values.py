@@ -8,6 +8,7 @@ from typing import Any
 
 from relay.assets import Asset, as_text
 from relay.calls.asset_references import BadReferenceError, as_file, references_in, resolved
+from relay.calls.templates import UnfitValueError, filled
 from relay.calls.times import EXAMPLE_TIME, with_times
 from relay.calls.validation import name_problems, value_problems, with_defaults
 from relay.manifest.catalog import CatalogEntry, Parameter
@@ -39,6 +40,11 @@ def final_values(
         value = with_times(value, parameter.shape, now)
         problems += islice(value_problems(entry, parameter, value), _MOST_PROBLEMS)
         values[name] = value if problems else _encoded(value, parameter.argument)
+    if entry.command.template and assets is not None and not problems:
+        try:
+            filled(entry.command, values)
+        except UnfitValueError as error:
+            problems.append(str(error))
     return values, problems[:_MOST_PROBLEMS]
 
 

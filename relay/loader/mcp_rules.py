@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from relay.manifest.model import Argument, Command, Manifest
 from relay.manifest.source import Finding
 
-_OF_HTTP_COMMANDS = ("endpoint", "api_url", "body", "pagination", "poll")
+_OF_HTTP_COMMANDS = ("endpoint", "api_url", "body", "template", "pagination", "poll")
 _OF_HTTP_ARGUMENTS = ("place", "style", "explode", "slashes")
 
 

@@ -17,6 +17,7 @@ from relay.loader.connection_rules import (
 )
 from relay.loader.mcp_rules import mcp_findings
 from relay.loader.reply_rules import reply_findings
+from relay.loader.template_rules import template_findings
 from relay.manifest.catalog import Catalog, CatalogEntry
 from relay.manifest.model import PLACEHOLDER, Argument, Command, Manifest, Setting
 from relay.manifest.pointers import pointer_of
@@ -50,7 +51,8 @@ def findings(manifest: Manifest) -> Iterator[Finding]:
         yield from _endpoint(at, entry)
         yield from _wire_clashes(at, command)
         yield from reply_findings(at, entry)
-        unusable = bool(broken)
+        yield from (in_template := list(template_findings(at, command)))
+        unusable = bool(broken or in_template)
         for position, argument in enumerate(command.args):
             here = (*at, "args", position)
             yield from _placement(here, argument, command)
@@ -111,10 +113,13 @@ def _placement(at: Location, argument: Argument, command: Command) -> Iterator[F
 
 def _wire_clashes(at: Location, command: Command) -> Iterator[Finding]:
     body = [argument for argument in command.args if command.place_of(argument) == "body"]
+    if command.template is not None:
+        return
     if command.body_kind == "raw" and len(body) != 1:
         yield (
             (*at, "body"),
-            f"A body of {command.body} is one argument, not {len(body)}; set `in` on the others.",
+            f"A body of {command.body} is one argument, not {len(body)}; "
+            "set `in` on the others, or add a `template`.",
         )
     if command.body_kind != "json":
         return

@@ -46,7 +46,7 @@ class CatalogEntry:
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
         """By folded name, in the manifest's order."""
-        given = (argument for argument in self.command.args if not argument.is_const)
+        given = (one for one in self.command.args if not one.is_const and not one.generate)
         return {fold(argument.name): self._parameter(argument) for argument in given}
 
     @cached_property

@@ -12,6 +12,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from relay.manifest.effects import Effect
+from relay.manifest.templates import Slot, parts_of
 
 Place = Literal["path", "query", "header", "cookie", "body"]
 Type = Literal["string", "numeric", "number", "integer", "boolean", "array", "object", "file"]
@@ -95,6 +96,7 @@ class Argument(Value):
     required: bool = False
     default: Any = None
     const: Any = None
+    generate: Literal["uuid", "now"] | None = None
     place: Place | None = Field(default=None, alias="in")
     wire: str | None = None
     style: Style | None = None
@@ -115,6 +117,13 @@ class Argument(Value):
     def is_const(self) -> bool:
         return "const" in self.model_fields_set
 
+    @property
+    def time_format(self) -> str | None:
+        """`date` or `date-time`, if it or its items have that format."""
+        usual = "date-time" if self.generate == "now" else None
+        form = (self.items or self).json_schema.get("format", usual)
+        return form if form in ("date", "date-time") else None
+
 
 class Example(Node):
     ask: str = ""
@@ -132,6 +141,7 @@ class Response(Node):
 
     model_config = ConfigDict(extra="allow")
 
+    format: Literal["csv"] | None = None
     select: str | None = None
     error: str | None = None
     failed: str | None = None
@@ -170,6 +180,7 @@ class Command(Node):
     api_url: str | None = Field(default=None, alias="apiURL")
     stated_effect: Effect | None = Field(default=None, alias="effect")
     body: str | None = None
+    template: str | None = None
     timeout: float | None = None
     args: list[Argument] = []
     response: Response = Field(default_factory=Response)
@@ -196,6 +207,10 @@ class Command(Node):
     def placeholders(self) -> list[str]:
         return PLACEHOLDER.findall(self.endpoint)
 
+    @cached_property
+    def slot_names(self) -> set[str]:
+        return {part.name for part in parts_of(self.template or "") if isinstance(part, Slot)}
+
     @property
     def body_kind(self) -> BodyKind:
         return body_kind(self.body or "json")
@@ -209,7 +224,8 @@ class Command(Node):
         return "query" if self.method in ("GET", "HEAD", "DELETE") else "body"
 
     def place_of(self, argument: Argument) -> Place:
-        return argument.place or ("path" if self.placeholder_of(argument) else self.usual_place)
+        usual: Place = "body" if argument.name in self.slot_names else self.usual_place
+        return argument.place or ("path" if self.placeholder_of(argument) else usual)
 
     def placeholder_of(self, argument: Argument) -> str | None:
         if argument.wire in self.placeholders:

@@ -9,9 +9,11 @@ from http.client import responses
 from urllib.parse import unquote, urlsplit
 
 from relay.assets import file_name
-from relay.net.charsets import encoding_of
+from relay.documents.charsets import encoding_of
 
-_TEXTUAL = re.compile(r"text/|.*\b(?:(?:nd)?jsonl?|xml|yaml|javascript|graphql|toml|urlencoded)\b")
+_TEXTUAL = re.compile(
+    r"text/|.*\b(?:(?:nd)?jsonl?|xml|csv|yaml|javascript|graphql|toml|urlencoded)\b"
+)
 
 
 @dataclass(frozen=True)

@@ -91,9 +91,11 @@ def _command_change(old: Command | None, new: Command, is_moved: bool) -> str | 
 
 def _request(command: Command) -> object:
     arguments = {
-        (a.wire_name, command.place_of(a), repr((a.const, a.default))) for a in command.args
+        (a.wire_name, command.place_of(a), repr((a.const, a.default, a.generate)))
+        for a in command.args
     }
-    return command.method, command.api_url, command.endpoint, command.body, command.poll, arguments
+    body = command.body, command.template
+    return command.method, command.api_url, command.endpoint, body, command.poll, arguments
 
 
 def _auth(manifest: Manifest) -> str:

@@ -2,18 +2,19 @@
 
 import base64
 import mimetypes
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from relay.assets import Asset, as_text, file_name
+from relay.documents.formats import document_text, stated_format
 from relay.manifest.model import Response
 from relay.manifest.source import deeper_than
 from relay.net.masking import Mask
 from relay.net.reply import Reply
 from relay.replies.compact import render
+from relay.replies.hiding import without
 from relay.replies.html import main_text
 from relay.replies.selection import SelectionError, select
 from relay.text import compact_json, read_json
@@ -73,7 +74,7 @@ def show_json(
         return str(file)
 
     value = _decoded(value, rules.base64, decode) if is_encoded or rules.base64 else value
-    value = without(rules.hide, value) if rules.hide else value
+    value = without(rules.hide, value)
     if selection:
         try:
             chosen = select(selection, value)
@@ -113,7 +114,10 @@ def file_asset(data: bytes, name: str, content_type: str | None, like: Asset) ->
     if content_type in (None, "", "application/octet-stream"):
         content_type = mimetypes.guess_type(name)[0]
     kind = content_type or "application/octet-stream"
-    return replace(like, name=name, content_type=kind, data=data, text=as_text(data))
+    text = as_text(data)
+    if text is None and stated_format(kind, name):
+        text = document_text(data, kind)
+    return replace(like, name=name, content_type=kind, data=data, text=text)
 
 
 def _decoded(value: Any, names: list[str], decode: Callable[[dict[str, Any], str], str]) -> Any:
@@ -134,25 +138,9 @@ def _decoded(value: Any, names: list[str], decode: Callable[[dict[str, Any], str
     return plain
 
 
-def without(hide: list[str], value: Any) -> Any:
-    return _hidden(value, [re.sub(r"\[\*?\]", "", path).strip(".").split(".") for path in hide], ())
-
-
 def _has_items(value: Any) -> bool:
     return (
         any(map(_has_items, value.values()))
         if isinstance(value, dict)
         else bool(isinstance(value, list) and value)
     )
-
-
-def _hidden(value: Any, hide: list[list[str]], path: tuple[str, ...]) -> Any:
-    if hide and isinstance(value, list):
-        return [_hidden(item, hide, path) for item in value]
-    if not hide or not isinstance(value, dict):
-        return value
-    return {
-        key: _hidden(member, hide, (*path, key))
-        for key, member in value.items()
-        if not any([*path, key][-len(steps) :] == steps for steps in hide)
-    }

@@ -11,7 +11,7 @@ from relay.calls.coercion import coerce
 from relay.manifest.catalog import CatalogEntry
 from relay.manifest.model import Pagination
 from relay.net.reply import Reply
-from relay.replies.content import without
+from relay.replies.hiding import without
 from relay.replies.selection import found
 
 _LINK = re.compile(r"""<([^<>]*)>((?:"(?:[^"\\]|\\.)*+"|[^<])*+)""")
@@ -45,6 +45,8 @@ def read_page(
     # Hidden first, since a path to hide may begin above the list.
     visible = without(entry.command.response.hide, body)
     items = found(rules.items, visible) if rules.items else body
+    if items is None and size is not None and "xml" in reply.media_type:
+        items = []  # XML has no way to write an empty list.
     if not isinstance(items, list):
         return None
     total = _count(found(rules.total, body)) if rules.total else stated_total(reply)

@@ -4,6 +4,7 @@ import json
 import string
 from dataclasses import replace
 
+from relay.documents.formats import stated_format
 from relay.net.reply import Reply
 
 EVENT_STREAM = "text/event-stream"
@@ -29,6 +30,8 @@ def whole_part(cut: Reply) -> Reply | None:
         text = _through_last(cut.text, "\n")
     elif "json" in kind:
         return None
+    elif stated_format(kind) in ("csv", "tsv"):
+        text = _through_last(cut.text, "\n")
     else:
         text = cut.text.rstrip(_IN_A_WORD)
     headers = {**cut.headers, "content-type": f"{kind or 'text/plain'}; charset=utf-8"}

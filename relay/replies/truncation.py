@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from relay.assets import Asset, Provenance
+from relay.documents.formats import stated_format
 from relay.limits import size_text
 from relay.net.masking import Mask
 from relay.replies.output import Output
@@ -35,14 +36,15 @@ def _clean(text: str, mask: Mask) -> str:
 
 def excerpt(asset: Asset, start: int, budget: int) -> str:
     """Its text from `start`, and how to read on."""
-    text, is_json = asset.text or "", "json" in asset.content_type
+    text = asset.text or ""
+    is_data = "json" in asset.content_type or stated_format(asset.content_type, asset.name)
 
     def notice(end: int) -> str:
         where = f"Cut at character {end:,} of {len(text):,}, kept as {asset.handle}."
         ways = f"Read on: !assets read id={asset.id} from={end}"
         if not start and budget > 600:
             ways += f'\nOr search: !assets search id={asset.id} query="…"'
-            if is_json:
+            if is_data:
                 ways += f'\nOr use JMESPath: !assets select id={asset.id} path="…"'
         return f"\n[{where}]\n{ways}"
 

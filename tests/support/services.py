@@ -107,6 +107,21 @@ def jupyter(folder, token):
 
 
 @contextmanager
+def radicale(folder):
+    """A CalDAV server with the user `ada`."""
+    address = f"127.0.0.1:{free_port()}"
+    (folder / "users").write_text(f"ada:{PASSWORD}\n")
+    command = [
+        *(sys.executable, "-m", "radicale", "--config=", f"--server-hosts={address}"),
+        *("--auth-type=htpasswd", "--auth-htpasswd-encryption=plain", "--auth-delay=0"),
+        f"--auth-htpasswd-filename={folder / 'users'}",
+        f"--storage-filesystem-folder={folder / 'collections'}",
+    ]
+    with running(command, f"http://{address}/", folder):
+        yield f"http://{address}"
+
+
+@contextmanager
 def oidc_provider(folder, client, people):
     """The npm package. `people` has each person's claims, by where the provider gives them."""
     if not os.environ.get("CLIENTS"):

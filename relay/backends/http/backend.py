@@ -156,6 +156,8 @@ class _Exchange:
         answer = await self._send(self._page_request(following, values))
         if isinstance(answer, Reply):
             body = await _computed(answer, self.reader.value, answer)
+            if errors := self.reader.errors(answer, body):
+                return f"it has errors: {errors}"
             if not self.reader.failed(answer, body):
                 return self._read_page(values, answer, body, size) or "it has no list"
         return _reason(answer)

@@ -6,6 +6,7 @@ from typing import Any
 
 from relay.assets import Asset
 from relay.backends.backend import Plan
+from relay.backends.http import graphql
 from relay.calls.call import Call
 from relay.calls.result import UNKNOWN_ADVICE
 from relay.net.client import retry_after
@@ -13,12 +14,15 @@ from relay.net.exchange import Failure
 from relay.net.masking import Mask
 from relay.net.reply import Reply, status_line
 from relay.replies import paging
+from relay.replies.compact import render
 from relay.replies.content import NotJson, Shown, show_json, show_other, value_of
+from relay.replies.document import DocumentReply
 from relay.replies.headers import header_notes
+from relay.replies.hiding import without
 from relay.replies.output import Output
 from relay.replies.page_links import PageLink
 from relay.replies.selection import holds
-from relay.replies.streams import EVENT_STREAM, whole_part
+from relay.replies.streams import whole_part
 from relay.text import clipped
 
 
@@ -33,13 +37,30 @@ class ReplyReader:
         shaped = rules.select or rules.hide or rules.error or rules.failed
         if rules.keep and not shaped:
             return NotJson  # A file is kept byte for byte, even if it is JSON.
-        return value_of(
-            reply, self.mask, expected=bool(shaped or command.pagination or command.poll)
-        )
+        expected = bool(shaped or rules.format or command.pagination or command.poll)
+        if document := self._document(reply):
+            return document.value() if expected or not document.is_file else NotJson
+        return value_of(reply, self.mask, expected=expected)
 
     def failed(self, reply: Reply, value: Any) -> bool:
         condition = self.plan.entry.command.response.failed
-        return not reply.ok or bool(condition and value is not NotJson and holds(condition, value))
+        if not reply.ok or (self._has_errors(value) and not graphql.has_data(value)):
+            return True
+        return bool(condition and value is not NotJson and holds(condition, value))
+
+    def errors(self, reply: Reply, value: Any) -> str | None:
+        """Those that GraphQL reports beside its data."""
+        if not reply.ok or not self._has_errors(value):
+            return None
+        errors = without(self.plan.entry.command.response.hide, value).get("errors")
+        text = render(errors) if errors else "They are hidden."
+        return clipped(self.mask(text), self.plan.budget // 4)
+
+    def _has_errors(self, value: Any) -> bool:
+        return graphql.has_errors(self.plan.entry.command, self.plan.request.url, value)
+
+    def _document(self, reply: Reply) -> DocumentReply | None:
+        return DocumentReply.of(reply, self.plan.entry.command, self.mask, self.plan.caller.now)
 
     def output(self, reply: Reply, value: Any) -> Output:
         if self.failed(reply, value):
@@ -85,7 +106,11 @@ class ReplyReader:
             )
         shown = self._shown(reply, value, rules.select)
         files, notes = shown.files, shown.notes
-        if rules.keep and shown.whole not in files:
+        # Of a page, `value` is only the items.
+        is_page = self.plan.entry.command.pagination and b'"errors"' in reply.body
+        if errors := self.errors(reply, self.value(reply) if is_page else value):
+            notes = [f"The API also reports errors, so the data is incomplete:\n{errors}", *notes]
+        if rules.keep and shown.whole.data and shown.whole not in files:
             files, notes = [*files, shown.whole], [*notes, f"Kept as {shown.whole}."]
         text = "\n".join(filter(None, (meaning, shown.text))) or "The page has no text."
         return Output("ok", text, shown.whole, files, notes)
@@ -150,17 +175,23 @@ class ReplyReader:
         rules = entry.command.response
         if not reply.body:
             return Shown("", like)
-        if value is not NotJson:
-            empty = None if self.failed(reply, value) else rules.empty
-            return show_json(
-                value, rules, selection, empty, like, self.mask, "base64" in (reply.text or "")
-            )
-        if rules.hide and _may_hold_json(reply):
-            return Shown(
-                "The reply is not valid JSON, so it is withheld: it has hidden fields.", like
-            )
-        return show_other(reply, like, self.mask)
-
-
-def _may_hold_json(reply: Reply) -> bool:
-    return reply.media_type == EVENT_STREAM or (reply.text or "").lstrip()[:1] in ("{", "[")
+        document = self._document(reply)
+        is_shaped = bool(selection or rules.hide or (reply.ok and entry.command.pagination))
+        if value is NotJson:
+            fault = (document.fault() if document else None) or "is not JSON, XML or CSV"
+            if rules.hide:
+                return Shown(f"The reply {fault}, so it is withheld: it has hidden fields.", like)
+            shown = show_other(reply, like, self.mask)
+            if document and (is_shaped or rules.failed):
+                shown.notes.append(f"The reply {fault}, so it is shown as it came.")
+            return shown
+        if document and not is_shaped and not document.is_table(value):
+            return show_other(reply, like, self.mask)
+        empty = None if self.failed(reply, value) else rules.empty
+        shown = show_json(
+            value, rules, selection, empty, like, self.mask, "base64" in (reply.text or "")
+        )
+        if document and not is_shaped and not rules.format:
+            # Nothing was taken out, so the asset can stay the file that another call may want.
+            shown.whole = show_other(reply, like, self.mask).whole
+        return shown

@@ -10,6 +10,7 @@ from relay.address import AddressError, origin_of
 from relay.assets import Asset
 from relay.backends.http import styles
 from relay.calls.request import Request
+from relay.calls.templates import filled
 from relay.manifest.model import PLACEHOLDER, Argument, Command
 from relay.manifest.plugin import Plugin
 from relay.manifest.pointers import pointer_of
@@ -29,7 +30,10 @@ def build_request(plugin: Plugin, command: Command, values: Mapping[str, Any]) -
             places[command.place_of(argument)].append((argument, value))
 
     url = _url(plugin.base_url(command), command, places["path"], places["query"])
-    content_type, body = _body(command, places["body"])
+    if command.template is None:
+        content_type, body = _body(command, places["body"])
+    else:
+        content_type, body = command.body, filled(command, values).encode()
     headers = _merged(
         {"Content-Type": content_type} if content_type else {},
         plugin.headers,

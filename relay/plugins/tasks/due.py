@@ -1,7 +1,10 @@
 """Due dates as people type them."""
 
 import re
-from datetime import date, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+
+from relay.calls.times import after_duration
 
 _AMBIGUOUS = re.compile(r"\b(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}\b|(?<![\d/])(\d\d?)/(\d\d?)\b(?!/)")
 _BARE_HOUR = re.compile(r"\bat (\d{1,2})$")
@@ -12,6 +15,12 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 def parse_due(text: str, now: datetime) -> date | datetime:
     """A `date` if no time of day was given. The `ValueError` says what to write instead."""
     words = _BARE_HOUR.sub(r"at \1:00", " ".join(text.lower().split()))
+    # Days and weeks give a date, as `in 2 days` does below.
+    with suppress(OverflowError):
+        if re.search(r"\d ?[smh]", words) and (moment := after_duration(text.strip(), now)):
+            return moment.replace(microsecond=0)
+        if moment := after_duration(text.strip(), now.replace(tzinfo=UTC)):
+            return moment.date()
     if numbers := _AMBIGUOUS.search(words):
         first, second = (int(number) for number in numbers.groups() if number)
         if first != second and max(first, second) <= 12:

@@ -1,0 +1,1 @@
+"""XML, CSV and iCalendar as JSON values."""
