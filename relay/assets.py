@@ -78,7 +78,9 @@ class Asset:
 
     def json(self, lists: Collection[Path] = ()) -> Any:
         """JSON, XML, CSV or iCalendar as a value. Raises `UnreadableError`, a `ValueError`."""
-        text = document_text(self.data, self.content_type) or ""
+        text = document_text(self.data, self.content_type)
+        if text is None:
+            raise UnreadableError("is not text in UTF-8, nor in an encoding that it states")
         if kind := format_of(text, self.content_type, self.name):
             return read_document(text, kind, lists)
         try:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from relay.assets import Asset, id_of
 from relay.backends.backend import Backend, Plan
 from relay.replies.compact import render
-from relay.replies.lists import lists_in
+from relay.replies.list_paths import lists_in
 from relay.replies.output import Output
 from relay.replies.selection import SelectionError, select
 from relay.replies.truncation import excerpt

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import date, datetime, tzinfo
+from functools import lru_cache
 
 from relay import extras
 from relay.documents.fields import UnreadableError
@@ -62,13 +63,23 @@ def _properties(
 
 
 def _time(text: str, stated: str, zone: tzinfo | None) -> str:
-    from icalendar.timezone import tzp
-
     if "T" not in text:
         return date.fromisoformat(text).isoformat()
     moment = datetime.fromisoformat(text)
     if stated and not moment.tzinfo:
-        if not (own := tzp.timezone(stated)):
+        if not (own := _zone(stated)):
             return f"{moment.isoformat()} ({stated})"
         moment = moment.replace(tzinfo=own)
     return (moment.astimezone(zone) if moment.tzinfo and zone else moment).isoformat()
+
+
+@lru_cache(maxsize=64)
+def _zone(name: str) -> tzinfo | None:
+    """The library also knows the names that Windows gives zones."""
+    from icalendar.timezone import tzp
+
+    try:
+        zone: tzinfo | None = tzp.timezone(name)
+    except (OSError, ValueError):  # It is looked up as a file.
+        return None
+    return zone

@@ -11,6 +11,7 @@ from relay.documents.fields import UnreadableError
 from relay.documents.tree import DEEPEST, Element, Name
 
 _MOST_ELEMENTS = 1_000_000
+_LONGEST_NAMESPACE = 500
 _SEPARATOR = "\x1f"  # XML cannot hold it.
 _OWN_ENTITY = re.compile(r"&(?!#|(?:amp|lt|gt|quot|apos);)")
 _TAG = re.compile(rb"""(?:[^"'>]++|"[^"]*+"|'[^']*+')*+""")
@@ -38,6 +39,7 @@ class _Reader:
         parser.namespace_prefixes = parser.buffer_text = parser.specified_attributes = True
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
         parser.CharacterDataHandler = lambda text: self._open[-1][1].append(text)
+        parser.StartNamespaceDeclHandler = _check_namespace
         parser.StartDoctypeDeclHandler = self._doctype
         parser.EntityDeclHandler = parser.SkippedEntityHandler = _refuse_entity
         parser.Parse(self._data, True)
@@ -81,6 +83,12 @@ class _Reader:
 def _name(expanded: str, mark: str) -> Name:
     namespace, local, prefix = [*expanded.split(_SEPARATOR), "", ""][:3]
     return Name(mark + local, namespace, prefix) if local else Name(mark + expanded)
+
+
+def _check_namespace(_: str | None, namespace: str | None) -> None:
+    # Expat copies it into every name, so a long one would grow like an entity.
+    if len(namespace or "") > _LONGEST_NAMESPACE:
+        raise UnreadableError(f"has a namespace of more than {_LONGEST_NAMESPACE} characters")
 
 
 def _refuse_entity(*_: object) -> NoReturn:

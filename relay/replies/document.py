@@ -11,7 +11,7 @@ from relay.manifest.model import Command
 from relay.net.masking import Mask
 from relay.net.reply import Reply
 from relay.replies.content import NotJson
-from relay.replies.lists import lists_of
+from relay.replies.list_paths import lists_of
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from relay.calls.templates import filled
 from relay.manifest.model import Command
 from tests.support import manifest
 from tests.support.mcp_client import answering, over_http
+from tests.support.routes import client_of, say
 
 XML, CALENDAR = "application/xml", "text/calendar"
 A, B = {"name": "a"}, {"name": "b"}
@@ -146,18 +147,32 @@ async def test_each_call_has_its_own_id_in_path_and_body(load):
     assert len({first.url, *[(await other).url for other in others]}) == 5
 
 
-async def test_an_id_that_was_approved_is_sent_after_a_restart(installation, serve, database):
-    pass
-
-
-async def test_an_id_that_an_mcp_client_approved_is_sent(launch, serve, tmp_path):
-    bodies, asked = [], []
+@pytest.fixture
+async def bodies(serve, tmp_path):
+    """What the service behind `api.json` was sent."""
+    bodies = []
 
     async def record(request):
         bodies.append(await request.text())
         return web.Response(text="ok")
 
     (tmp_path / "api.json").write_text(json.dumps(with_id(url=await serve(record))))
+    return bodies
+
+
+async def test_the_id_that_was_approved_is_sent_after_a_restart(launch, bodies):
+    first = await launch("-p", "api.json")
+    async with client_of(first) as client:
+        approval = (await say(client, "!api go a=x"))["approval"]
+    first.kill()
+    await first.wait()
+    async with client_of(await launch("-p", "api.json")) as client:
+        await client.post(f"/approvals/{approval['id']}", json={"approve": True})
+    assert approval["request"].endswith(bodies[0])
+
+
+async def test_the_id_that_an_mcp_client_approved_is_sent(launch, bodies):
+    asked = []
     options = {"mode": "2026-07-28", "elicitation_callback": answering("accept", asked=asked)}
     async with over_http((await launch("-p", "api.json")).url, **options) as client:
         await client.call_tool("api__go", {"a": "x"})

@@ -73,7 +73,7 @@ def test_csv_as_a_value(text, expected):
     [
         ("SUMMARY:a\\, b\\;\\n\r\n c\\\\n", {"summary": "a, b;\nc\\n"}),
         ("DTSTART;TZID=Europe/Paris:20270701T090000", {"dtstart": "2027-07-01T09:00:00+02:00"}),
-        ("DTSTART;TZID=Ours:20270701T090000", {"dtstart": "2027-07-01T09:00:00 (Ours)"}),
+        ("DTSTART;TZID=Europe:20270701T090000", {"dtstart": "2027-07-01T09:00:00 (Europe)"}),
         ("DTSTART;VALUE=DATE:20270701", {"dtstart": "2027-07-01"}),
         ("ATTENDEE;CN=Bo:mailto:b@x", {"attendee": {"@cn": "Bo", "#text": "mailto:b@x"}}),
     ],
@@ -90,6 +90,8 @@ def test_icalendar_as_a_value(lines, expected):
         (XML, '<!DOCTYPE a SYSTEM "a.dtd"><a k="&nbsp;"/>', "never expanded"),
         (XML, "<a>" * 5000 + "</a>" * 5000, "more than 50 elements deep"),
         (XML, "<a><b></a>", "not valid XML"),
+        (XML, f'<a xmlns="{"u" * 501}"/>', "namespace of more than"),
+        (CSV, "a,b\né,1".encode("cp1252"), "not text in UTF-8"),
         (CSV, 'a,b\n"1,2\n', "not valid CSV"),
         (CSV, "Sales\na;b\n1;2\n", "no name for column 2"),
         ("text/calendar", EVENT.format("BEGIN:VALARM"), "not valid iCalendar"),
@@ -263,3 +265,11 @@ async def test_an_attached_file_is_data(load, api, name, data, rows, pointer):
     ).text == "3.5"
     await relay.execute(f"!api go id={file.handle}#{pointer}")
     assert sent(api)[0].url.query == b"id=007"
+
+
+async def test_a_row_can_be_an_object_argument(load, api):
+    schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+    relay = load(manifest(method="POST", args=[{"name": "row", "schema": schema}]))
+    file = await relay.attach(b"id,n\n007,2\n", "a.csv")
+    await relay.execute(f"!api go row={file.handle}#/0", approve=True)
+    assert sent(api)[0].content == b'{"row":{"id":"007","n":2}}'
