@@ -5,6 +5,7 @@ import re
 
 from relay.assets import Asset, id_of
 from relay.backends.backend import Backend, Plan
+from relay.replies.list_paths import lists_in
 from relay.replies.lists import extent_of, json_asset, records_in
 from relay.replies.output import Output
 from relay.replies.selection import SelectionError, select
@@ -66,11 +67,11 @@ def _select(asset: Asset, plan: Plan) -> Output:
 
 def selected(asset: Asset, path: str) -> Output:
     try:
-        value = select(path, asset.json())
+        value = select(path, asset.json(lists_in(path)))
     except SelectionError as error:
         return Output("invalid", f"`path` {error}.", asset)
-    except ValueError:
-        return Output("invalid", f"{asset} is not JSON; use `search` or `read`.")
+    except ValueError as error:
+        return Output("invalid", f"{asset} {error}; use `search` or `read`.")
     chosen = json_asset(value, asset)
     text = "\n".join(filter(None, (extent_of(asset), chosen.text)))
     return Output("ok", text, chosen, items=records_in(value))

@@ -106,9 +106,10 @@ def _command_change(old: Command | None, new: Command, is_moved: bool) -> str | 
 
 def _request(command: Command) -> object:
     arguments = {
-        (a.wire_name, command.place_of(a), repr((a.const, a.default))) for a in command.args
+        (a.wire_name, command.place_of(a), repr((a.const, a.default, a.generate)))
+        for a in command.args
     }
-    sending = command.target, command.api_url, command.body, command.poll
+    sending = command.target, command.api_url, command.body, command.template, command.poll
     return sending, command.steps, command.hidden, arguments
 
 
