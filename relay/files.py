@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import BinaryIO
 
 import platformdirs
 
@@ -24,10 +25,14 @@ def bundled_folder(name: str) -> Path:
 def read_file(path: Path, limits: Limits) -> bytes:
     try:
         with path.expanduser().open("rb") as file:
-            data = file.read(limits.file_bytes + 1)
+            return read_within(file, str(path), limits)
     except OSError as error:
         raise RelayError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def read_within(file: BinaryIO, source: str, limits: Limits) -> bytes:
+    data = file.read(limits.file_bytes + 1)
     if len(data) > limits.file_bytes:
         limit = size_text(limits.file_bytes)
-        raise RelayError(f"{path} is larger than {limit} (limit `file_bytes`).")
+        raise RelayError(f"{source} is larger than {limit} (limit `file_bytes`).")
     return data

@@ -20,6 +20,7 @@ from relay.cli.memory_check import check_memory_files
 from relay.cli.options import opened, with_config
 from relay.engine import Engine, EngineOptions
 from relay.errors import RelayError
+from relay.files import read_within
 from relay.importers.importer import Importer
 from relay.loader.loading import distinct, load_manifests
 from relay.loader.warnings import warnings
@@ -91,7 +92,9 @@ def new(
 @with_config("allow_hosts")
 def import_(
     config: Config,
-    spec: Annotated[str, Argument(help="OpenAPI or ai-plugin.json, or the URL of an MCP server.")],
+    spec: Annotated[
+        str, Argument(help="A file, a URL, a curl command in quotes, or - for standard input.")
+    ],
     output: Annotated[
         Path | None, Option("--output", "-o", help="Default: standard output.")
     ] = None,
@@ -102,9 +105,13 @@ def import_(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Make a manifest from an OpenAPI document or an MCP server."""
+    """Make a manifest from OpenAPI, curl commands, Postman, a HAR file or an MCP server."""
     importer = Importer(config.limits, config.allow_hosts, name, api_url, only or ())
-    imported = asyncio.run(importer.from_source(spec))
+    if spec == "-":
+        data = read_within(sys.stdin.buffer, "Standard input", config.limits)
+        imported = asyncio.run(importer.from_bytes(data, "Standard input"))
+    else:
+        imported = asyncio.run(importer.from_source(spec))
     manifest = imported.manifest
     if output:
         files.write_manifest(manifest, output, force=force)

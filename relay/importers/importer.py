@@ -20,10 +20,15 @@ from relay.importers.openapi.conversion import Imported, import_document
 from relay.importers.openapi.document import Document, Json, mapping, read_document
 from relay.importers.openapi.servers import joined
 from relay.importers.other_files import Fetch, OtherFiles, within_folder, within_origin
+from relay.importers.recorded.conversion import import_recording
+from relay.importers.recorded.curl import read_curl
+from relay.importers.recorded.reading import is_command, is_curl, recording_in
+from relay.importers.recorded.request import Recording
 from relay.limits import Limits
 from relay.loader.loading import faults_in
 from relay.manifest.model import Manifest
 from relay.manifest.plugin import Plugin
+from relay.manifest.source import decode
 from relay.net.client import Client, DefaultTransport
 from relay.net.exchange import Deadline, Failure, Hop, NotSentError, RawReply
 from relay.net.masking import Mask
@@ -41,6 +46,9 @@ class Importer:
     """Whether the operator wrote the document's address, so that its host may be private."""
 
     async def from_source(self, source: str) -> Imported:
+        """A file's name, an address, or curl commands themselves."""
+        if is_command(source):
+            return await self.from_bytes(source.encode(errors="replace"), "The command")
         if "://" in source:
             return await self.from_address(source)
         data = read_file(Path(source), self.limits)
@@ -82,7 +90,11 @@ class Importer:
     ) -> Imported:
         """Further files are read at `origin`, or beside `path`. With neither, none is read."""
         written = origin if self.trusts_origin else None
+        if is_curl(text := decode(data, source)):
+            return await self._from_recording(await asyncio.to_thread(read_curl, text))
         root = await asyncio.to_thread(read_document, data, source, self.limits)
+        if recording := await asyncio.to_thread(recording_in, root):
+            return await self._from_recording(recording)
         pointer = mapping(root.get("api")).get("url")
         if "paths" in root or not isinstance(pointer, str):
             if origin:
@@ -135,6 +147,16 @@ class Importer:
         self, root: Json, data: bytes, source: str, address: str, fetch: Fetch
     ) -> Document:
         return Document(root, source, address, OtherFiles(fetch, self.limits, len(data)).read)
+
+    async def _from_recording(self, recording: Recording) -> Imported:
+        return await asyncio.to_thread(
+            import_recording,
+            recording,
+            faults_in,
+            name=self.name,
+            api_url=self.api_url,
+            only=self.only,
+        )
 
     async def _import(self, document: Document, origin: str | None, name: str | None) -> Imported:
         return await asyncio.to_thread(

@@ -8,6 +8,7 @@ from relay.authoring.formatting import dumps
 from relay.errors import Fault, ManifestError
 from relay.importers.importer import Importer
 from relay.importers.openapi.document import is_description
+from relay.importers.recorded.reading import is_recording
 from relay.loader.warnings import warnings
 from relay.manifest.effects import Effect
 from relay.manifest.plugin import Plugin, UnconfiguredError
@@ -34,7 +35,7 @@ class Change:
 @dataclass(frozen=True)
 class Review:
     manifest: str
-    """The text to add. From an OpenAPI document, the manifest that was made of it."""
+    """The text to add. After an import, the manifest that was made of it."""
     faults: list[Fault] = field(default_factory=list)
     name: str = ""
     description: str = ""
@@ -48,7 +49,7 @@ class Review:
 
 async def review(workspace: Workspace, text: str, url: str, name: str, api_url: str) -> Review:
     config, notes, origin = workspace.config, [], None
-    if url or is_description(text):
+    if url or _is_importable(text):
         await workspace.plugins.check_may_add()
     hosts = config.allow_hosts if workspace.user == OWNER else []
     importer = Importer(config.limits, hosts, name or None, api_url or None, trusts_origin=False)
@@ -56,7 +57,7 @@ async def review(workspace: Workspace, text: str, url: str, name: str, api_url: 
         if url:
             data, origin = await importer.fetch(url, None)
             text = decode(data, "The document")
-        if is_description(text):
+        if _is_importable(text):
             imported = await importer.from_bytes(text.encode(), origin or "The document", origin)
             text = dumps(imported.manifest)
             notes = [f"Left out {what}: {why}." for what, why in imported.skipped] + imported.notes
@@ -92,6 +93,10 @@ async def review(workspace: Workspace, text: str, url: str, name: str, api_url: 
         warnings=list(warnings(manifest)),
         prompt=workspace.relay_of(plugin).prompt(),
     )
+
+
+def _is_importable(text: str) -> bool:
+    return is_description(text) or is_recording(text)
 
 
 def destinations(plugin: Plugin, allowed: AllowedHosts) -> list[Destination]:

@@ -225,3 +225,15 @@ async def test_the_memory_page_and_a_due_reminder(page, visit, tmp_path):
     await expect(page.get_by_label("Reminders")).to_contain_text("Feed")
     await press(page, "Done")
     await expect(page.get_by_label("Reminders")).to_be_hidden()
+
+
+async def test_a_pasted_curl_command_becomes_a_plugin(page, visit):
+    await visit()
+    await press(page, "Plugins")
+    await press(page, "Add your own")
+    command = "curl https://pets.example/pets \\\n  -H 'X-Api-Key: s3cret' -d name=Rex"
+    await page.get_by_label("curl commands").fill(command)
+    await press(page, "Review")
+    await expect(page.get_by_text("The credential is the header `X-Api-Key`")).to_be_visible()
+    await press(page, "Add plugin")
+    await expect(page.get_by_label("token")).to_have_value("")

@@ -52,7 +52,7 @@ def import_document(
 ) -> Imported:
     everything = list(document.operations())
     # Named before any is left out, so that `only` cannot change a name.
-    chosen = _selected(dict(zip(wording.command_names(everything), everything, strict=True)), only)
+    chosen = selected(dict(zip(wording.command_names(everything), everything, strict=True)), only)
     servers, schemas = Servers(document, origin, api_url), Schemas(document)
     try:
         auth, notes = choose_auth(document, list(chosen.values()))
@@ -87,7 +87,7 @@ def import_document(
         # The validator takes plain JSON, which YAML's numbers are not.
         return mapping(json.loads(json.dumps(whole)))
 
-    faulty = _faulty_commands(faults_in(assembled(commands)), name, api_url) if commands else {}
+    faulty = faulty_commands(faults_in(assembled(commands)), name, api_url) if commands else {}
     skipped += [(str(chosen[commands[index]["name"]]), why) for index, why in faulty.items()]
     kept = [command for index, command in enumerate(commands) if index not in faulty]
     if not kept:
@@ -101,7 +101,7 @@ def import_document(
     return Imported(assembled(kept), skipped, notes + sorted(document.warnings))
 
 
-def _faulty_commands(
+def faulty_commands(
     findings: Iterable[Finding], name: str | None, api_url: str | None
 ) -> dict[int, str]:
     """A fault outside the commands stops the import. `name` and `api_url` are the user's own."""
@@ -120,7 +120,7 @@ def _faulty_commands(
     return faulty
 
 
-def _selected(named: dict[str, Operation], only: Sequence[str]) -> dict[str, Operation]:
+def selected(named: dict[str, Operation], only: Sequence[str]) -> dict[str, Operation]:
     def labels(name: str, operation: Operation) -> list[str]:
         own = [operation.own.get("operationId"), *sequence(operation.own.get("tags"))]
         return [name, operation.path, *(str(label) for label in own if label)]

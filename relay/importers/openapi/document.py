@@ -92,7 +92,10 @@ class Document:
         version = str(root.get("swagger") or root.get("openapi") or "")
         if not re.match(r"[23](\.|$)", version):
             found = f"has version {clipped(version)}" if version else "has no `openapi` field"
-            raise RelayError(f"{source} {found}; Swagger 2.0 and OpenAPI 3 can be imported.")
+            raise RelayError(
+                f"{source} {found}; Swagger 2.0 and OpenAPI 3 can be imported, "
+                "as can curl commands, Postman collections and HAR files."
+            )
 
     def target(self, reference: str) -> Any:
         file, _, pointer = self._absolute(reference, self._address).partition("#")

@@ -16,7 +16,7 @@ router = APIRouter(tags=["drafts"])
 
 
 class ManifestDraft(Body):
-    text: LongText = Field(default="", description="A manifest or an OpenAPI document")
+    text: LongText = Field(default="", description="A manifest, or anything that can be imported")
     url: ShortText = Field(default="", description="Or its address")
     name: ShortText = ""
     api_url: ShortText = ""

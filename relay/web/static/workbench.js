@@ -76,7 +76,7 @@ async function textOf(file) {
 /** @param {(name: string) => unknown} then */
 export function openAddition(then) {
   const source = h("textarea.code", { rows: 9, spellcheck: false });
-  const file = h("input", { type: "file", accept: ".json,.yaml,.yml" });
+  const file = h("input", { type: "file", accept: ".json,.yaml,.yml,.har,.sh,.txt,.md,.cmd,.bat" });
   const [name, apiUrl] = [h("input"), h("input", { placeholder: "https://" })];
   const problems = h("div", { role: "alert" });
   file.onchange = guarded(async () => {
@@ -99,9 +99,9 @@ export function openAddition(then) {
   const form = h(
     "form",
     { onsubmit },
-    h("label", {}, "A manifest or an OpenAPI document, or its URL", source),
+    h("label", {}, "A manifest or an OpenAPI document, curl commands, a Postman collection, a HAR file, or a URL", source),
     h("label", {}, "Or a file", file),
-    h("div.pair", {}, h("label", {}, "Name (optional, for OpenAPI)", name), h("label", {}, "API address (optional, for OpenAPI)", apiUrl)),
+    h("div.pair", {}, h("label", {}, "Name (optional, for an import)", name), h("label", {}, "API address (optional, for an import)", apiUrl)),
     problems,
     h("div.buttons", {}, h("button.primary", {}, "Review")),
   );
