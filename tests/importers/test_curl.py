@@ -127,7 +127,13 @@ async def test_a_placeholder_in_the_path_is_an_argument(slot):
 
 @pytest.mark.parametrize(
     "path",
-    ["/rest/api/2/search", "/2010-04-01/Calls.json", "/oauth2/v1beta/$metadata/", "/a/b:run"],
+    [
+        "/rest/api/2/search",
+        "/2010-04-01/Calls.json",
+        "/oauth2/v1beta/$metadata/",
+        "/a/b:run",
+        "/getUserByHTMLId/healthchecks",
+    ],
 )
 async def test_words_and_versions_stay_in_the_path(path):
     assert (await request_of(f"curl '{URL}{path}'")).url == URL + path

@@ -64,6 +64,12 @@ async def test_an_upload(posted):
     assert found.commands[0]["args"] == [{"name": "photo", "type": "file"}]
 
 
+async def test_an_upload_whose_parts_were_not_recorded_is_reported():
+    headers = {"Content-Type": "multipart/form-data; boundary=b", "Content-Length": "90"}
+    found = await imported(har(entry(f"{URL}/pets"), entry(f"{URL}/up", "POST", headers)))
+    assert "Left out entry 2: the parts of its form were not recorded." in found.notes
+
+
 async def test_a_file_without_api_calls_is_refused():
     with pytest.raises(CommandError, match="not API calls"):
         await imported(har(entry(URL, gives="text/html")))

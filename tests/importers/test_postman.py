@@ -86,6 +86,17 @@ async def test_a_script_is_left_out_with_a_note():
     assert "Scripts were left out" in (await imported(collection(item(), event=event))).notes
 
 
+async def test_a_title_that_is_not_words_is_left_out_with_a_note():
+    found = await imported(collection(item(name="Try a1b2c3")))
+    assert found.commands[0]["name"] == "get-x"
+    assert "its name could be a credential: see request 1" in found.notes
+
+
+async def test_a_title_may_have_any_spacing():
+    found = await imported(collection(item(name=" List\xa0all\norders")))
+    assert found.commands[0]["description"] == "List all orders"
+
+
 async def test_a_wrapped_collection_whose_request_is_only_an_address():
     wrapped = {"collection": collection({"name": "Go", "request": f"{URL}/x?a=1"})}
     assert (await request_of(wrapped, "a=2")).url == f"{URL}/x?a=2"

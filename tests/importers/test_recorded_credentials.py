@@ -81,6 +81,11 @@ async def test_a_key_is_not_taken_for_a_name(words):
     assert spelling(RANDOM) not in await output(f"curl {words}", RANDOM)
 
 
+async def test_a_key_of_letters_in_a_path_is_an_argument():
+    found = await imported(f"curl {URL}/hooks/kqzWbtRaxoPLMvenuhd")
+    assert found.commands[0]["endpoint"] == "/hooks/{hook_id}"
+
+
 async def test_the_notes_say_what_was_taken_and_how_to_supply_it():
     notes = (await imported(f"curl {URL} -H 'X-Api-Key: a'")).notes
     assert "The credential is the header `X-Api-Key`" in notes

@@ -8,7 +8,7 @@ from relay.address import AddressError, origin_of
 from relay.importers.openapi import wording
 from relay.importers.openapi.document import InexpressibleError
 from relay.importers.recorded.request import VARIABLE, Pairs, variable
-from relay.importers.recorded.screening import VERSION, Screen
+from relay.importers.recorded.screening import VERSION, Screen, looks_random
 from relay.manifest.model import SECRET_NAMES
 from relay.names import fold
 
@@ -98,7 +98,7 @@ def _is_fixed(piece: str, screen: Screen) -> bool:
     if re.search(r"[/ ]|.@|\.\.", text):
         return False
     has_number = not all(map(_WORD_WITH_DIGIT.fullmatch, re.split(r"[-_.]", text)))
-    return not text or (screen.passes(text) and not has_number)
+    return not text or (screen.passes(text) and not has_number and not looks_random(text))
 
 
 def singular(noun: str) -> str:

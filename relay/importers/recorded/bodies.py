@@ -18,7 +18,7 @@ _STRING = r'"(?:[^"\\]++|\\.)*+"?'
 # Examples have comments, and placeholders without quotes.
 _LOOSE = re.compile(rf"({_STRING})|//[^\n]*+|({VARIABLE.pattern}|<[\w .-]++>|\$\w++)")
 _PART = re.compile(r'(?im)^content-disposition: *form-data; *name="([^"\n]*)"(; *filename)?')
-_GRAPHQL = re.compile(r"\s*(?:(?:query|mutation)\b\s*(\w*)[^{]*|fragment\b[^{]*)?\{")
+_GRAPHQL = re.compile(r"\s*+(?:(?:query|mutation)\b\s*+(\w*+)[^{]*+|fragment\b[^{]*+)?\{")
 _LITERAL = re.compile(r'["#\ufdd0]|\d{4}')
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
 _DEEPEST = 4

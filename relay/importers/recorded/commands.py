@@ -16,6 +16,7 @@ _MEDIA_TYPE = re.compile(
     r"(?i)(\*|application|text|image|audio|video|multipart)/[a-z0-9*.+-]{1,80}"
     r"( *; *(charset=[\w-]{1,12}|(q|v|version|api-version)=[\d.]{1,6}|odata[.a-z]*=[a-z]+))*"
 )
+_BINARY = re.compile(r"(?i)image/|audio/|video/|application/(octet-stream|pdf|g?zip)")
 _USUAL_TYPES = {"json": "application/json", "form": FORM}
 _MOST_ARGUMENTS = 300
 
@@ -102,6 +103,8 @@ def _body(
         return None, [], []
     kind, media_type = bodies[0].kind, headers.get("Content-Type", [""])[0]
     are_named = all(screen.passes(name) for body in bodies for name, _ in body.fields)
+    if kind != "multipart" and body_kind(media_type) == "multipart":
+        raise InexpressibleError("the parts of its form were not recorded")
     if kind == "multipart" and not are_named:
         raise InexpressibleError("the name of a form part could be a credential")
     is_usual = kind == "multipart" or media_type.lower() in ("", _USUAL_TYPES.get(kind))
@@ -112,7 +115,7 @@ def _body(
     if kind != "raw" and are_named:
         return kind, list(_repeatable([body.fields for body in bodies], "body")), []
     whole: Json = {"name": "body", "wire": "", "required": True}
-    if any(body.value == FILE for body in bodies):
+    if _BINARY.match(media_type) or any(body.value == FILE for body in bodies):
         whole |= {"name": "file", "type": "file"}
     own = media_type.partition(";")[0].strip()
     if body_kind(own) != "raw" or "*" in own or not _is_constant("content-type", own, screen):

@@ -159,7 +159,9 @@ def _commands(
         if rest:
             notes.append("Repeated requests were merged")
         if "{" in first.endpoint:
-            notes.append("Part of the path is an argument, so a model sees its value")
+            notes.append(
+                "Part of the path is an argument; if it is a credential, a model would see it"
+            )
         for note in notes:
             remarks.setdefault(note, []).append(name)
     return commands, [f"{note}: {listed(names, 5)}." for note, names in remarks.items()]
@@ -174,6 +176,6 @@ def _losses(samples: list[Sample], home: str) -> Iterator[str]:
         yield f"Headers of the browser or the connection were left out: {listed(headers, 20)}."
     if places := [sample.place for sample in samples if sample.has_unnamed]:
         yield (
-            "A header, cookie or parameter was left out, as its very name could be a credential: "
+            "A title, header, cookie or parameter was left out, as its name could be a credential: "
             f"see {listed(places, 5)}."
         )

@@ -31,6 +31,7 @@ _ADDRESS = re.compile(r"(?i)\w+://|localhost\b|[\ufdd0<{$%\[]|[^/\s]*[.:]\w")
 _DATA = ("data", "data-ascii", "data-binary", "data-raw", "data-urlencode", "json")
 _HEADERS = {"user-agent": "User-Agent", "referer": "Referer", "cookie": "Cookie"}
 _SIGN_INS = {"digest": "Digest", "ntlm": "NTLM", "negotiate": "Negotiate", "aws-sigv4": "AWS4"}
+_MOST_ADDRESSES = 10
 _MOST_CHARACTERS = 10 * MB
 
 
@@ -80,6 +81,8 @@ def _add_requests(options: Pairs, place: str, recording: Recording) -> None:
     # A stray word may be half of a header. It must not be taken for a host.
     if len(urls) > 1 and not all("://" in url for url in urls):
         raise InexpressibleError("a word is neither an option nor an address; check its quotes")
+    if len(urls) > _MOST_ADDRESSES:
+        raise InexpressibleError(f"it has more than {_MOST_ADDRESSES} addresses")
     if not urls or not _ADDRESS.match(urls[0]):
         raise InexpressibleError("it has no address")
     recording.notes += curl_options.losses(options)

@@ -43,10 +43,13 @@ _FLAGS = _LOST_FLAGS | _names(
     retry-all-errors retry-connrefused show-error show-headers silent ssl-no-revoke tcp-nodelay
     tlsv1 tlsv1.2 tlsv1.3 trace-time verbose"""
 )
+_MOST_WORDS = 800
 
 
 def transfers(words: list[str]) -> list[Pairs]:
     """The options by their long names. `--next` begins another list."""
+    if len(words) > _MOST_WORDS:
+        raise InexpressibleError(f"it has more than {_MOST_WORDS} words")
     if any(word.startswith(("“", "”", "‘", "’", "–", "—")) for word in words):
         raise InexpressibleError("it has curly quotes or long dashes; write plain ones")
     found: list[Pairs] = [[]]

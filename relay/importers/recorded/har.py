@@ -32,9 +32,10 @@ def read_har(log: Json) -> Recording:
 
 
 def _request(own: Json, place: str) -> RecordedRequest:
-    request = RecordedRequest(place, str(own.get("method") or "GET"), str(own.get("url") or ""))
+    method = str(own.get("method") or "GET").strip()
+    request = RecordedRequest(place, method, str(own.get("url") or "").strip())
     # HTTP/2 has the method and address among the headers, under names such as `:path`.
-    request.headers = [pair for pair in _pairs(own.get("headers")) if not pair[0].startswith(":")]
+    request.headers = [(k.strip(), v) for k, v in _pairs(own.get("headers")) if k[:1] != ":"]
     if cookies := _pairs(own.get("cookies")):
         request.set_default("Cookie", "; ".join(map("=".join, cookies)))
     posted = mapping(own.get("postData"))

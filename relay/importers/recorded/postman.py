@@ -18,7 +18,7 @@ from relay.importers.recorded.request import (
 )
 from relay.importers.recorded.screening import VERSION, is_credential_name
 from relay.limits import MB, size_text
-from relay.text import value_text
+from relay.text import one_line, value_text
 
 _REFERENCE = re.compile(r"\{\{([^{}]{1,200})\}\}")
 _ORIGIN = re.compile(r"(?:[^/?]*://)?[^/?]*")
@@ -31,7 +31,7 @@ Variables = dict[str, str]
 
 
 def read_postman(collection: Json) -> Recording:
-    reader = _Reader(Recording(title=_text(mapping(collection.get("info")).get("name"))))
+    reader = _Reader(Recording(title=_line(mapping(collection.get("info")).get("name"))))
     reader.read(collection, (), {}, {})
     return reader.recording
 
@@ -53,7 +53,7 @@ class _Reader:
             self._note("Scripts were left out. Whatever one computes must be given as a value.")
         if item.get("description") or request.get("description"):
             self._note("Descriptions were not copied, since they may quote a credential.")
-        name = _text(item.get("name"))
+        name = _line(item.get("name"))
         if "item" in item:
             for child in sequence(item["item"]):
                 self.read(mapping(child), (*folders, name) if name else folders, auth, known)
@@ -81,7 +81,7 @@ class _Reader:
         return inherited | own if own else inherited
 
     def _read_request(self, request: Json, recorded: RecordedRequest, known: Variables) -> None:
-        recorded.method = _text(request.get("method")) or "GET"
+        recorded.method = _line(request.get("method")) or "GET"
         recorded.url = self._url(request.get("url"), known)
         headers = request.get("header")
         if isinstance(headers, str):
@@ -194,6 +194,10 @@ class _Reader:
 
 def _text(value: Any) -> str:
     return "" if value is None else value_text(value)
+
+
+def _line(value: Any) -> str:
+    return one_line(_text(value))
 
 
 def _joined(steps: Any, separator: str) -> str:

@@ -91,16 +91,17 @@ def _sample(
     if not re.fullmatch(r"[A-Za-z][A-Za-z-]{1,15}", request.method):
         raise InexpressibleError("it has no single method, such as GET")
     flags = [flag for flag in address.flags if screen.passes(flag)]
+    title = request.title if screen.passes(request.title) else ""
     sample = Sample(
         request.place,
         request.method.upper(),
         base_of(address.origin, screen),
         endpoint_of(address.path, screen) + ("?" + "&".join(flags) if flags else ""),
-        request.title if screen.passes(request.title) else "",
+        title,
         list(filter(screen.passes, request.folders)),
         body,
         graphql_in(body, screen),
-        has_unnamed=flags != address.flags,
+        has_unnamed=flags != address.flags or title != request.title,
         page=request.header("Origin") or request.header("Referer"),
     )
     is_browser = request.header("User-Agent").startswith("Mozilla/") or any(

@@ -16,6 +16,9 @@ VERSION = re.compile(r"(?i)v?\d{1,2}(\.\d{1,2}){0,2}((alpha|beta)\d?)?|20\d\d-\d
 _SEPARATORS = re.compile(r"[-_.,:$@\[\]()'’&/ ]+")
 _CAMEL_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _CONSONANTS = re.compile(r"(?i)[^aeiouy]{6}")
+_SPOKEN = re.compile(
+    r"(?=.*(?i:[aeiouy]))[A-Za-z][a-z]{2,}|(?i:at|by|id|in|is|me|my|of|on|or|to|up)"
+)
 _SHORTEST_SECRET = 6
 _CREDENTIAL = re.compile(
     r"(token|secret|password|passwd|passphrase|credentials?|authorization|authentication|signature"
@@ -55,22 +58,35 @@ def _is_word(text: str) -> bool:
     )
 
 
+def looks_random(text: str) -> bool:
+    """A stricter test for a path, where keys are common and a mistake costs only an argument."""
+    for word in _SEPARATORS.split(text):
+        parts = _CAMEL_WORD.findall(word)
+        odd = [part for part in parts if not _SPOKEN.fullmatch(part) or _CONSONANTS.search(part)]
+        if len(word) >= 12 and (len(odd) > 1 or any(len(part) > 4 for part in odd)):
+            return True
+    return False
+
+
 class Screen:
     def __init__(self, secrets: Iterable[str]) -> None:
-        self._by_start: dict[str, set[str]] = defaultdict(set)
-        for secret in (form for one in set(secrets) for form in (one, unquote(one))):
-            # Documentation writes `-u user:password`, which hides nothing.
-            if len(secret) >= _SHORTEST_SECRET and not _CREDENTIAL.fullmatch(secret):
-                self._by_start[secret[:_SHORTEST_SECRET]].add(secret)
+        forms = {form for secret in secrets for form in (secret, unquote(secret))}
+        # Documentation writes `-u user:password`, which hides nothing.
+        self._secrets = {
+            one for one in forms if len(one) >= _SHORTEST_SECRET and not _CREDENTIAL.fullmatch(one)
+        }
+        self._lengths: dict[str, set[int]] = defaultdict(set)
+        for secret in self._secrets:
+            self._lengths[secret[:_SHORTEST_SECRET]].add(len(secret))
 
     def is_secret(self, text: str) -> bool:
-        return text in self._by_start.get(text[:_SHORTEST_SECRET], ())
+        return text in self._secrets
 
     def holds_secret(self, text: str) -> bool:
         return any(
-            text.startswith(secret, index)
+            text[index : index + length] in self._secrets
             for index in range(len(text))
-            for secret in self._by_start.get(text[index : index + _SHORTEST_SECRET], ())
+            for length in self._lengths.get(text[index : index + _SHORTEST_SECRET], ())
         )
 
     def passes(self, text: str) -> bool:
