@@ -23,7 +23,7 @@ from relay.importers.other_files import Fetch, OtherFiles, within_folder, within
 from relay.importers.recorded.conversion import import_recording
 from relay.importers.recorded.curl import read_curl
 from relay.importers.recorded.reading import is_command, is_curl, recording_in
-from relay.importers.recorded.request import Recording
+from relay.importers.recorded.request import RequestLog
 from relay.limits import Limits
 from relay.loader.loading import faults_in
 from relay.manifest.model import Manifest
@@ -148,7 +148,7 @@ class Importer:
     ) -> Document:
         return Document(root, source, address, OtherFiles(fetch, self.limits, len(data)).read)
 
-    async def _from_recording(self, recording: Recording) -> Imported:
+    async def _from_recording(self, recording: RequestLog) -> Imported:
         return await asyncio.to_thread(
             import_recording,
             recording,

@@ -12,7 +12,7 @@ from relay.importers.openapi.document import InexpressibleError, Json, Operation
 from relay.importers.recorded.addresses import singular
 from relay.importers.recorded.commands import command_of
 from relay.importers.recorded.credentials import auth_of
-from relay.importers.recorded.request import Recording
+from relay.importers.recorded.request import RequestLog
 from relay.importers.recorded.samples import Sample, samples_of
 from relay.importers.recorded.screening import Screen
 from relay.manifest.model import PLACEHOLDER, RESERVED_NAMES
@@ -28,7 +28,7 @@ _NO_CREDENTIAL = (
 
 
 def import_recording(
-    recording: Recording,
+    recording: RequestLog,
     faults_in: Callable[[Json], Iterable[Finding]],
     *,
     name: str | None = None,

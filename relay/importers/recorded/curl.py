@@ -12,7 +12,7 @@ from relay.importers.recorded.request import (
     FORM,
     Pairs,
     RecordedRequest,
-    Recording,
+    RequestLog,
     basic,
     variable,
 )
@@ -35,11 +35,11 @@ _MOST_ADDRESSES = 10
 _MOST_CHARACTERS = 10 * MB
 
 
-def read_curl(text: str) -> Recording:
+def read_curl(text: str) -> RequestLog:
     if len(text) > _MOST_CHARACTERS:
         raise RelayError(f"The commands are over {size_text(_MOST_CHARACTERS)}; import fewer.")
     text = re.sub(r"\r\n?", "\n", text)
-    recording, position, line = Recording(), 0, 1
+    recording, position, line = RequestLog(), 0, 1
     unread: list[int] = []
     while found := _next_command(text, position):
         unread += _lines_with_content(text, position, found.start(), line)
@@ -75,7 +75,7 @@ def _lines_with_content(text: str, start: int, end: int, first: int) -> Iterator
             yield first + index
 
 
-def _add_requests(options: Pairs, place: str, recording: Recording) -> None:
+def _add_requests(options: Pairs, place: str, recording: RequestLog) -> None:
     given = dict(options)
     urls = [value for name, value in options if name == "url"]
     # A stray word may be half of a header. It must not be taken for a host.

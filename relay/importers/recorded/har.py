@@ -7,15 +7,15 @@ from urllib.parse import urlencode
 
 from relay.importers.openapi.document import Json, mapping, sequence
 from relay.importers.recorded.bodies import credentials_in, json_in
-from relay.importers.recorded.request import FILE, FORM, Pairs, RecordedRequest, Recording
+from relay.importers.recorded.request import FILE, FORM, Pairs, RecordedRequest, RequestLog
 from relay.importers.recorded.screening import is_credential_name
 
 _PAGE_PART = re.compile(r"image/|font/|audio/|video/|html|css|script|wasm|font-|manifest\+")
 _DATA = re.compile(r"json|xml|csv|protobuf|event-stream")
 
 
-def read_har(log: Json) -> Recording:
-    recording, others = Recording(is_traffic=True), 0
+def read_har(log: Json) -> RequestLog:
+    recording, others = RequestLog(is_traffic=True), 0
     for number, entry in enumerate(map(mapping, sequence(log.get("entries"))), 1):
         request = _request(mapping(entry.get("request")), f"entry {number}")
         response = mapping(entry.get("response"))

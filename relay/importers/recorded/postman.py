@@ -12,7 +12,7 @@ from relay.importers.recorded.request import (
     FORM,
     Pairs,
     RecordedRequest,
-    Recording,
+    RequestLog,
     basic,
     variable,
 )
@@ -30,14 +30,14 @@ _MOST_FILLED = 10 * MB
 Variables = dict[str, str]
 
 
-def read_postman(collection: Json) -> Recording:
-    reader = _Reader(Recording(title=_line(mapping(collection.get("info")).get("name"))))
+def read_postman(collection: Json) -> RequestLog:
+    reader = _Reader(RequestLog(title=_line(mapping(collection.get("info")).get("name"))))
     reader.read(collection, (), {}, {})
     return reader.recording
 
 
 class _Reader:
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: RequestLog) -> None:
         self.recording = recording
         self._filled_size = 0
 

@@ -8,7 +8,7 @@ from relay.importers.openapi.document import Json, is_description, mapping
 from relay.importers.recorded.curl import COMMAND
 from relay.importers.recorded.har import read_har
 from relay.importers.recorded.postman import read_postman
-from relay.importers.recorded.request import Recording
+from relay.importers.recorded.request import RequestLog
 
 _OTHER_START = re.compile(r"\s*+(?:[{<]|//|/\*)")
 _SEARCHED = 100_000
@@ -36,7 +36,7 @@ def is_recording(text: str) -> bool:
     return bool(_log(root) or _collection(root))
 
 
-def recording_in(root: Json) -> Recording | None:
+def recording_in(root: Json) -> RequestLog | None:
     """Of a HAR file or a Postman collection."""
     if log := _log(root):
         return read_har(log)

@@ -50,7 +50,7 @@ class RecordedRequest:
 
 
 @dataclass
-class Recording:
+class RequestLog:
     title: str = ""
     requests: list[RecordedRequest] = field(default_factory=list, repr=False)
     secrets: list[str] = field(default_factory=list, repr=False)

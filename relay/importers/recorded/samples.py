@@ -14,7 +14,7 @@ from relay.importers.recorded.credentials import (
     secrets_in,
     slot_of,
 )
-from relay.importers.recorded.request import Pairs, RecordedRequest, Recording, basic
+from relay.importers.recorded.request import Pairs, RecordedRequest, RequestLog, basic
 from relay.importers.recorded.screening import Screen
 
 _TRANSPORT = re.compile(
@@ -50,7 +50,7 @@ class Sample:
     """The address of the web page that sent it."""
 
 
-def samples_of(recording: Recording) -> tuple[list[Sample], Screen]:
+def samples_of(recording: RequestLog) -> tuple[list[Sample], Screen]:
     """A request that cannot be read is added to the recording's `skipped`."""
     readable, secrets = [], list(recording.secrets)
     for request in recording.requests:
