@@ -10,6 +10,7 @@ from relay.errors import Fault, ManifestError, RelayError
 from relay.importers.importer import Importer
 from relay.importers.openapi.conversion import Imported
 from relay.importers.openapi.document import is_description
+from relay.importers.recorded.reading import is_recording
 from relay.loader.warnings import warnings
 from relay.manifest.effects import Effect
 from relay.manifest.plugin import Plugin, UnconfiguredError
@@ -45,7 +46,7 @@ class Change:
 @dataclass(frozen=True)
 class Review:
     manifest: str
-    """The text to add. From OpenAPI or an MCP server, the manifest that was made of it."""
+    """The text to add. After an import, the manifest that was made of it."""
     faults: list[Fault] = field(default_factory=list)
     name: str = ""
     description: str = ""
@@ -62,7 +63,7 @@ class Review:
 
 async def review(workspace: Workspace, text: str, url: str, name: str, api_url: str) -> Review:
     config, notes = workspace.config, list[str]()
-    if url or is_description(text):
+    if url or _is_importable(text):
         await workspace.plugins.check_may_add()
     hosts = config.allow_hosts if workspace.user == OWNER else []
     importer = Importer(config.limits, hosts, name or None, api_url or None, trusts_origin=False)
@@ -117,14 +118,14 @@ async def _at(importer: Importer, url: str) -> str | Imported:
     except RelayError as error:
         return await importer.from_server(url, error)
     text = decode(data, "The document")
-    if not is_description(text) and not _MANIFEST_KEY.search(text):
+    if not _is_importable(text) and not _MANIFEST_KEY.search(text):
         with suppress(RelayError):
             return await importer.from_server(url, RelayError())
     return await _in(importer, text, origin)
 
 
 async def _in(importer: Importer, text: str, origin: str | None) -> str | Imported:
-    if not is_description(text):
+    if not _is_importable(text):
         return text
     return await importer.from_bytes(text.encode(), origin or "The document", origin)
 
@@ -167,3 +168,7 @@ def _destination(plugin: Plugin, template: str, allowed: AllowedHosts) -> Destin
     return Destination(
         f"{origin.scheme}://{origin.authority}", has_secret and is_home, not reachable
     )
+
+
+def _is_importable(text: str) -> bool:
+    return is_description(text) or is_recording(text)
