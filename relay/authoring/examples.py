@@ -1,7 +1,7 @@
 """Runs a manifest's examples as its tests."""
 
 import json
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import parse_qsl, unquote
@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote
 import httpx
 
 from relay.assets import Asset, MemoryAssets
-from relay.authoring.sample_server import SampleServer
+from relay.authoring.samples import Samples, SampleServer
 from relay.calls.call import Caller
 from relay.calls.request import Request
 from relay.calls.result import Result
@@ -17,6 +17,7 @@ from relay.calls.times import EXAMPLE_TIME
 from relay.engine import Engine, EngineOptions
 from relay.limits import Limits
 from relay.loader.settings import with_stand_ins
+from relay.manifest.catalog import CatalogEntry
 from relay.manifest.members import is_callable
 from relay.manifest.model import CALL, Command, Example, Manifest
 from relay.manifest.plugin import Plugin
@@ -24,6 +25,7 @@ from relay.net.client import adapted
 from relay.relay import Relay
 from relay.text import clipped, compact_json
 
+_SAMPLE_URL = "http://localhost"
 _SAMPLE_FILE = Asset(name="sample.txt", content_type="text/plain", data=b"sample", text="sample")
 
 
@@ -43,39 +45,45 @@ class _SampleAssets(MemoryAssets):
 
 async def offline(manifest: Manifest, limits: Limits) -> AsyncIterator[ExampleReport]:
     """Nothing is sent: the request is compared, and the sample reply is shaped."""
+    if manifest.service in ("tasks", "memory"):
+        # They would really be changed, whatever the transport.
+        manifest = manifest.model_copy(update={"api_url": _SAMPLE_URL})
     plugin = with_stand_ins(manifest)
     for command in manifest.commands if is_callable(manifest) else ():
         for example in command.examples:
-            # The transport connects to nothing, so any host may be named.
-            hosts = [] if manifest.service or manifest.mcp else _hosts(plugin, command)
-            transport = adapted(httpx.MockTransport(_sample_replies(example)))
-            options = EngineOptions(
-                limits=limits,
-                allow_hosts=hosts,
-                transport=transport,
-                assets=_SampleAssets(),
-                servers=SampleServer(command, example),
-            )
-            relay = Relay(Engine([plugin], options))
-            caller = Caller(now=EXAMPLE_TIME)
-            result = await relay.preview(example.call, caller=caller)
-            if command.steps and result.request and example.replies:
-                # The last request is only known once the earlier steps have had their replies.
-                result = await relay.execute(example.call, approve=True, caller=caller)
-                problem = _result_problem(example, result, command)
-                if not problem and result.request:
-                    problem = _request_problem(example, result.request, plugin.base_url(command))
-                yield ExampleReport(example.call, "failed" if problem else "passed", problem or "")
-                continue
-            if result.request is None:
-                yield ExampleReport(example.call, "failed", result.text)
-                continue
-            problem = _request_problem(example, result.request, plugin.base_url(command))
-            # The task list or memory would really be changed, whatever the transport.
-            if not problem and _has_sample(example) and manifest.service not in ("tasks", "memory"):
-                result = await relay.execute(example.call, approve=True, caller=caller)
-                problem = _result_problem(example, result, command)
+            problem = await _problem(plugin, command, example, limits)
             yield ExampleReport(example.call, "failed" if problem else "passed", problem or "")
+
+
+async def _problem(
+    plugin: Plugin, command: Command, example: Example, limits: Limits
+) -> str | None:
+    manifest, caller = plugin.manifest, Caller(now=EXAMPLE_TIME)
+    samples = Samples(CatalogEntry(manifest, command), example)
+    # The transport connects to nothing, so any host may be named.
+    called = [] if manifest.service or manifest.mcp else samples.commands
+    options = EngineOptions(
+        limits=limits,
+        allow_hosts=[plugin.origin(one).authority for one in called],
+        transport=adapted(httpx.MockTransport(samples.answer)),
+        assets=_SampleAssets(),
+        admission=samples,
+        servers=SampleServer(samples),
+    )
+    relay = Relay(Engine([plugin], options))
+    result = await relay.preview(example.call, caller=caller)
+    if result.request is None:
+        return result.text
+    if not command.steps and (wrong := _request_problem(example, result.request, plugin)):
+        return wrong
+    if not _has_sample(example):
+        return None
+    # With steps, the last request is only known once the earlier ones have had their replies.
+    result = await relay.execute(example.call, approve=True, caller=caller)
+    problem = _result_problem(example, result, command)
+    if command.steps and result.request and not problem:
+        return _request_problem(example, result.request, plugin)
+    return problem
 
 
 async def live(manifest: Manifest, relay: Relay) -> AsyncIterator[ExampleReport]:
@@ -92,29 +100,15 @@ async def live(manifest: Manifest, relay: Relay) -> AsyncIterator[ExampleReport]
             yield ExampleReport(example.call, outcome, clipped(result.text, 300))
 
 
-def _hosts(plugin: Plugin, command: Command) -> list[str]:
-    called = filter(None, (plugin.manifest.command(step.call) for step in command.steps))
-    return [plugin.origin(one).authority for one in (command, *called)]
-
-
 def _has_sample(example: Example) -> bool:
-    return bool(example.model_fields_set & {"reply", "status", "result"})
+    return bool(example.model_fields_set & {"reply", "replies", "status", "result"})
 
 
-def _sample_replies(example: Example) -> Callable[[httpx.Request], httpx.Response]:
-    replies = example.replies[::-1] or [example.reply]
+def _request_problem(example: Example, request: Request, plugin: Plugin) -> str | None:
+    command = plugin.manifest.command(request.command)
+    assert command
+    base = plugin.base_url(command)
 
-    def answer(_: httpx.Request) -> httpx.Response:
-        status, body = (example.status, replies.pop()) if replies else (200, example.then or [])
-        if not isinstance(body, str):
-            return httpx.Response(status, json=body)
-        is_page = body.lstrip().lower().startswith(("<html", "<!doctype html"))
-        return httpx.Response(status, html=body) if is_page else httpx.Response(status, text=body)
-
-    return answer
-
-
-def _request_problem(example: Example, request: Request, base: str) -> str | None:
     def parts(line: str) -> object:
         method, _, target = line.replace(base, "", 1).partition(" ")
         path, _, query = target.partition("?")
@@ -139,7 +133,9 @@ def _result_problem(example: Example, result: Result, command: Command) -> str |
     text = clipped(result.text, 600)
     if example.result is not None and example.result not in result.text:
         return f"expected a result with: {example.result}\nbut the model would read: {text}"
-    failure_intended = example.status >= 400 or (command.response.failed and example.result)
+    # An example that ends before the last step shows how a lookup misses, or a step fails.
+    may_fail = command.response.failed or len(example.replies) < len(command.steps)
+    failure_intended = example.status >= 400 or (may_fail and example.result)
     if result.status != "ok" and not failure_intended:
         return f"the call is {result.status}: {text}"
     return (

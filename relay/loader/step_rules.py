@@ -56,6 +56,10 @@ def _examples(at: Location, command: Command) -> Iterator[Finding]:
             yield (*here, "replies"), "`replies` is for a command with `steps`; use `reply`."
         elif command.steps and given - {"ask", "call"} and not example.replies:
             yield here, "With `steps`, an example that tests needs `replies`: one for each step."
+        elif command.steps and "reply" in given:
+            yield (*here, "reply"), "With `steps`, every sample reply goes in `replies`."
+        elif len(example.replies) > len(command.steps):
+            yield (*here, "replies"), "There are more `replies` than `steps`; give one for each."
 
 
 def _misplaced_fields(at: Location, command: Command) -> Iterator[Finding]:

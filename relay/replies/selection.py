@@ -97,6 +97,10 @@ class _Functions(Functions):  # type: ignore[misc]
         counts = {name: len(group) for name, group in self._func_group_by(items, key).items()}
         return dict(sorted(counts.items(), key=lambda pair: -pair[1]))
 
+    @signature({"types": ["string", "null"]})  # type: ignore[untyped-decorator]
+    def _func_lower(self, text: str | None) -> str | None:
+        return text and text.lower()
+
     @signature({"types": ["object"]})  # type: ignore[untyped-decorator]
     def _func_items(self, members: dict[str, Any]) -> list[list[Any]]:
         return [[name, value] for name, value in members.items()]

@@ -14,7 +14,7 @@ from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from relay.plugins.service_app import Clock, memory_of, now_of, service, source_of
@@ -48,6 +48,7 @@ def create_app(database: Database | Path, clock: Clock = datetime.now) -> Starle
     routes = [
         Route("/tasks", list_tasks, methods=["GET"]),
         Route("/tasks", add_task, methods=["POST"]),
+        Route("/tasks/open", open_tasks, methods=["GET"]),
         Route("/tasks/{id:int}/complete", complete_task, methods=["POST"]),
         Route("/tasks/{id:int}", delete_task, methods=["DELETE"]),
     ]
@@ -72,6 +73,12 @@ async def list_tasks(request: Request) -> Response:
     elif due == "today" and not asked.completed and (later := (await tasks.page("later", now))[1]):
         blocks.append(f"{later} more after today (due=later).")
     return PlainTextResponse("\n\n".join(blocks))
+
+
+async def open_tasks(request: Request) -> Response:
+    """JSON, as a step reads it and not a model."""
+    found, _ = await _tasks(request).page("any", now_of(request), limit=None)
+    return JSONResponse([{"id": task.id, "name": task.name} for task in found])
 
 
 async def add_task(request: Request) -> Response:

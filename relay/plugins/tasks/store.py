@@ -41,7 +41,7 @@ class Tasks:
         return await self.memory.store.write(delete)
 
     async def page(
-        self, due: str, now: datetime, *, done: bool = False, limit: int = 0, offset: int = 0
+        self, due: str, now: datetime, *, done: bool = False, limit: int | None = 0, offset: int = 0
     ) -> tuple[list[Task], int]:
         """Some of the tasks, soonest first, and how many there are in all."""
         chosen = (entries.c.user == self.memory.user) & (entries.c.done == done) & _falls(due, now)
