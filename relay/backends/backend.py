@@ -80,6 +80,8 @@ class Plan:
     """For a backend that `asks_itself`."""
     wants_all: bool = False
     """Every page of a list is read, whatever the budget."""
+    within: Call | None = None
+    """For a hidden command, which a model cannot call again: the call whose step it is."""
 
 
 class Backend(ABC):

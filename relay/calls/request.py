@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from os.path import commonprefix
 from textwrap import indent
 
 from relay.assets import as_text
@@ -82,7 +83,7 @@ class Part:
 
 
 def combined(parts: Sequence[Part]) -> Request:
-    """One request to approve in place of several. Its `url` is what theirs have in common."""
+    """One request to approve in place of several. Where their `url`s differ, its own has `*`."""
     requests = [part.request for part in parts]
     if len(parts) == 1:
         return replace(requests[0], parts=tuple(parts))
@@ -97,7 +98,7 @@ def combined(parts: Sequence[Part]) -> Request:
     effect = strongest(one.effect for one in requests)
     return replace(
         next(one for one in requests if one.effect == effect),
-        url=_common_start([one.url for one in requests]),
+        url=_pattern_of([one.url for one in requests]),
         body=encodable(listing([(part.label, str(part.request)) for part in parts])).encode(),
         question=question,
         parts=tuple(parts),
@@ -113,10 +114,9 @@ def listing(requests: Sequence[tuple[str, str]]) -> str:
     return "\n\n".join([f"{len(requests)} requests:", *entries])
 
 
-def _common_start(texts: Sequence[str]) -> str:
-    first, last = min(texts), max(texts)
-    pairs = enumerate(zip(first, last, strict=False))
-    return first[: next((at for at, (one, other) in pairs if one != other), len(first))]
+def _pattern_of(urls: Sequence[str]) -> str:
+    """Their common start alone could pass for one of them: /1 is the start of /1 and /12."""
+    return urls[0] if len(set(urls)) == 1 else f"{commonprefix(urls)}*"
 
 
 def _legible(body: bytes) -> str:

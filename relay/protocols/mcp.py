@@ -16,7 +16,6 @@ from starlette.types import Receive, Scope, Send
 from relay.approval.consent import caution
 from relay.assets import SCHEME, Label, as_text, id_of
 from relay.backends.routing import backend_class
-from relay.calls.asset_references import references_in
 from relay.calls.request import Request
 from relay.calls.result import DECLINED, UNKNOWN_ADVICE, Result
 from relay.errors import UnavailableError
@@ -118,7 +117,8 @@ class _Handlers:
         can_ask = capabilities is not None and capabilities.elicitation is not None
         modern = context.protocol_version in MODERN_PROTOCOL_VERSIONS
         # A client confirms writes, but it cannot know that a read would pass private data on.
-        is_write, has_assets = result.request.effect != "read", any(references_in(call.arguments))
+        is_write = result.request.effect != "read"
+        has_assets = SCHEME in str(call)  # Even within the `call` of `commands all`.
         if self.workspace.config.client_confirms and (is_write or not (can_ask or has_assets)):
             return _result(await calls.confirmed(call, ticket))
         if can_ask and modern:
@@ -154,10 +154,11 @@ class _Handlers:
 
 
 def _tool(tool: Tool) -> types.Tool:
+    runs_others = tool.name in ("commands__each", "commands__all")
     hints = types.ToolAnnotations(
         read_only_hint=tool.effect == "read",
         destructive_hint=tool.effect == "destructive",
-        open_world_hint=not tool.manifest or backend_class(tool.manifest).is_outside,
+        open_world_hint=runs_others or not tool.manifest or backend_class(tool.manifest).is_outside,
     )
     return types.Tool(
         name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints

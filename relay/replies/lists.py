@@ -10,7 +10,7 @@ from relay.text import compact_json
 
 FEWEST_KEPT = 10
 """A model copies a shorter list in fewer tokens than a handle would cost in every result."""
-_PART = "This covers only part of the list"
+PART = "This covers only part of the list"
 
 
 def json_asset(value: Any, like: Asset) -> Asset:
@@ -31,11 +31,11 @@ def as_part(output: Output, count: int | None, total: int | None, advice: str = 
         return output
     amount = "one page" if count is None else f"{count:,} item{'' if count == 1 else 's'}"
     amount += "" if total is None else f" of {total:,}"
-    whole = replace(output.whole, description=f"{_PART}: {amount}. {advice}".strip())
+    whole = replace(output.whole, description=f"{PART}: {amount}. {advice}".strip())
     files = [whole if file is output.whole else file for file in output.files]
     return replace(output, whole=whole, files=files)
 
 
 def extent_of(asset: Asset | None) -> str:
     """What must be said before any answer from it. Empty if the list is whole."""
-    return asset.description if asset and asset.description.startswith(_PART) else ""
+    return asset.description if asset and asset.description.startswith(PART) else ""

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from relay.replies.compact import render
 from relay.replies.selection import Interpreter, compiled
 from relay.text import clipped, compact_json
 
@@ -21,13 +22,18 @@ class NoSingleMatchError(Exception):
     matches: list[Any]
     candidates: list[Any]
 
+    def __str__(self) -> str:
+        """For the model."""
+        if self.matches:
+            found = f"{len(self.matches)} items match {self.wanted}, and only one may"
+            return f"{found}. The choices:\n{render(self.matches)}"
+        choices = f"The choices:\n{render(self.candidates)}" if self.candidates else "It is empty."
+        return f"Nothing in the list matches {self.wanted}. {choices}"
+
 
 def evaluate(expression: str, scope: Mapping[str, Any]) -> Any:
-    """None if it looks something up by an argument that was not given."""
-    try:
-        return _Scoped(scope).evaluate(expression)
-    except _NotGivenError:
-        return None
+    """A lookup by an argument that was not given comes to null."""
+    return _Scoped(scope).evaluate(expression)
 
 
 def roots(expression: str) -> Iterator[str]:
@@ -62,10 +68,6 @@ def picks(expression: str) -> bool:
     return any(node["type"] == "index" for node in _nodes(compiled(expression)))
 
 
-class _NotGivenError(Exception):
-    pass
-
-
 class _Scoped(Interpreter):
     def tree(self, expression: str) -> Any:
         return _bound(compiled(expression), self.root)
@@ -82,7 +84,7 @@ class _Scoped(Interpreter):
         if not wanted:
             return super().visit_filter_projection(node, value)
         if all(one is None for one in wanted):
-            raise _NotGivenError
+            return None
         items = self.visit(source, value)
         items = items if isinstance(items, list) else []
         matches = [item for item in items if self._is_true(self.visit(condition, item))]

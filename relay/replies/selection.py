@@ -81,6 +81,11 @@ class _Functions(Functions):  # type: ignore[misc]
         with localcontext(prec=_DIGITS):
             return read_json(str(sum(Decimal(value_text(number)) for number in numbers)))
 
+    @signature({"types": ["array-number"]})  # type: ignore[untyped-decorator]
+    def _func_avg(self, numbers: list[Any]) -> Any:
+        total = Decimal(value_text(self._func_sum(numbers)))
+        return float(total / len(numbers)) if numbers else None
+
     @signature({"types": ["array"]}, {"types": ["expref"]})  # type: ignore[untyped-decorator]
     def _func_group_by(self, items: list[Any], key: Any) -> dict[str, list[Any]]:
         """An item whose key is a list is in the group of each of its values."""

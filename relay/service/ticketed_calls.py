@@ -31,8 +31,14 @@ class TicketedCalls:
         """Sends only the request that was shown."""
         now = ticket.now.astimezone(tzlocal.get_localzone()) if ticket else None
 
-        async def approve(request: Request) -> Consent | bool:
-            return Consent.PERSON if ticket and request.digest == ticket.digest else False
+        unused = {ticket.digest} if ticket else set()
+
+        async def approve(request: Request) -> Consent | bool | None:
+            if request.digest in unused:
+                unused.clear()
+                return Consent.PERSON
+            # Nobody declined a later step, or a write whose data has changed.
+            return None if ticket and request.parts else False
 
         caller = Caller(user=self.tickets.user, now=now)
         return await self.relay.execute(call, approve=approve, caller=caller)

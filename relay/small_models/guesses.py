@@ -101,6 +101,12 @@ def outgrown(messages: Sequence[Message]) -> set[int]:
 
 def is_id(entry: CatalogEntry, parameter: Parameter) -> bool:
     """Where the manifest does not say, a whole number in the path is one."""
+    for step, called in zip(entry.command.steps, entry.steps, strict=True):
+        passed_to = [
+            name for name, one in step.arguments.items() if one == f"args.{parameter.name}"
+        ]
+        if any(is_id(called, called.parameter(name)) for name in passed_to):
+            return True
     in_path = entry.command.place_of(parameter.argument) == "path"
     is_number = parameter.shape.types == {"integer"} and not parameter.shape.choices
     return bool(parameter.argument.lookup) or (in_path and is_number)

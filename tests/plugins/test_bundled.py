@@ -14,7 +14,8 @@ from tests.support.commands import succeed
 async def test_bundled_plugins_pass_their_examples(path):
     summary = (await succeed("test", path.stem)).out.splitlines()[-1]
     passed, failed, skipped = map(int, re.findall(r"\d+", summary))
-    assert passed >= len(json.loads(path.read_text("utf-8"))["commands"])
+    commands = json.loads(path.read_text("utf-8"))["commands"]
+    assert passed >= sum(not command.get("hidden") for command in commands)
     assert failed == 0
     assert skipped == 0
 
@@ -143,3 +144,29 @@ async def test_a_refusal_by_wikipedia_names_the_setting(load, api):
     result = await load("wikipedia").execute("!wikipedia read title=Tea")
     assert "(no contact given)" in sent(api)[0].headers["User-Agent"]
     assert "RELAY_WIKIPEDIA__CONTACT" in result.text
+
+
+async def test_weather_names_the_place_that_it_took_and_the_others(load, api):
+    places = [
+        {"name": "Paris", "country": "France", "latitude": 48.85, "longitude": 2.35},
+        {"name": "Paris", "admin1": "Texas", "latitude": 33.66, "longitude": -95.56},
+    ]
+    api["all"].mock(side_effect=[reply({"results": places}), reply({"current": {"time": "t"}})])
+    result = await load("weather").execute("!weather in-town name=Paris")
+    assert sent(api)[1].url.params["latitude"] == "48.85"
+    assert "Paris, France" in result.text
+    assert "Texas" in result.text
+
+
+async def test_weather_says_that_it_found_no_place(load, api):
+    api["all"].respond(json={"generationtime_ms": 0.5})
+    result = await load("weather").execute("!weather in-town name=Nowhere")
+    assert result.text.endswith("`places` came back empty.")
+
+
+async def test_a_folder_is_not_replaced_by_a_file(load, api):
+    api["all"].respond(json=[{"path": "docs/a.md", "type": "file"}])
+    line = f"!github replace-file {SHOP} path=docs content=x message=x"
+    result = await load("github").execute(line, approve=True)
+    assert result.text.endswith("That path is not a file.")
+    assert len(sent(api)) == 1

@@ -64,6 +64,16 @@ async def test_today_is_the_users_day_and_pages_lead_on(tmp_path):
     ]
 
 
+async def test_a_task_is_checked_off_by_its_name():
+    async def run(line):
+        return (await Relay.load("tasks").execute(f"!tasks {line}", approve=True)).text
+
+    for name in ("Tea", "Milk", "Milk"):
+        await run(f"add-task name={name}")
+    assert "Task 1: Tea\nStatus: completed" in await run("check-off name=tea")
+    assert '2 items match "milk"' in await run("check-off name=Milk")
+
+
 async def test_a_task_from_start_to_end():
     async def run(line):
         return (await Relay.load("tasks").execute(f"!tasks {line}", approve=True)).text

@@ -50,9 +50,11 @@ class BatchJob:
         return Part(self.key_of(position), self.label_of(position), plan.request)
 
     def needs_whole_list(self, position: int) -> bool:
-        """A lookup in the first page alone could miss its item, or a second match."""
-        steps = self.plan.entry.command.steps
-        return position < len(steps) - 1 and bool(steps[position].name)
+        """On the first page alone, a lookup could miss its item, and a total would be wrong."""
+        command = self.plan.entry.command
+        if not command.steps or not command.steps[position].name:
+            return False
+        return position < len(command.steps) - 1 or bool(command.response.select)
 
     def can_plan(self, position: int, replies: dict[str, Any]) -> bool:
         """Whether the step needs no reply but these."""
@@ -79,9 +81,9 @@ class BatchJob:
                 replace(g, command=plan.entry.name) if g.command else g for g in question.grants
             ]
             request = replace(request, question=replace(question, grants=tuple(grants)))
-        return replace(
-            planned, request=request, wants_all=plan.wants_all or self.needs_whole_list(position)
-        )
+        wants_all = plan.wants_all or self.needs_whole_list(position)
+        within = plan.call if entry.command.hidden else None
+        return replace(planned, request=request, wants_all=wants_all, within=within)
 
     def _caller_of(self, position: int) -> Caller:
         """Only what the model wrote can carry private data. The rest is this plugin's own."""

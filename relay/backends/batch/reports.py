@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from relay.assets import Asset
 from relay.backends.batch.job import BatchJob
-from relay.calls.result import DECLINED, Status
+from relay.calls.result import DECLINED, UNKNOWN_ADVICE, Status
 from relay.replies.compact import render
-from relay.replies.lists import json_asset, records_in
+from relay.replies.lists import PART, extent_of, json_asset, records_in
 from relay.replies.lookups import ARGS, NoSingleMatchError, evaluate
 from relay.replies.output import Output
 from relay.replies.selection import SelectionError
@@ -33,12 +34,11 @@ def job_report(job: BatchJob) -> Output:
     if end.status == "denied" and not job.sent:
         return Output("denied", DECLINED)
     names, at = job.step_names, job.stopped_at
-    steps = job.plan.entry.steps[:at]
-    has_changed = any(step.command.effect != "read" for step in steps)
+    writes = [step.command.effect != "read" for step in job.plan.entry.steps]
     ran = f"Steps that ran: {listed(names[:at])}." if at else ""
-    if has_changed:
+    if any(writes[:at]):
         ran += " Their changes stand; do not repeat them."
-    elif end.status == "invalid":
+    elif any(writes) and (end.status == "invalid" or not writes[at]):
         ran = f"{ran} Nothing was changed.".strip()
     head = f"It stopped at step {at + 1} of {len(names)}, {names[at]}. {ran}".strip()
     # Not `denied`, which means that nothing was sent.
@@ -47,15 +47,25 @@ def job_report(job: BatchJob) -> Output:
 
 
 def _selected(job: BatchJob, end: Output, selection: str) -> Output:
+    if any(step.name and step.name not in job.replies for step in job.plan.entry.command.steps):
+        return end  # The job ended before a pause or a crash, and only its last text was kept.
     try:
         value = evaluate(selection, {**job.replies, ARGS: job.plan.values})
-    except (SelectionError, NoSingleMatchError):
-        value = None
-    if value is None or (job.sent and not job.replies):
-        return end
-    like = end.whole or Asset(name="result", content_type="", data=b"")
-    whole = json_asset(value, replace(like, source=job.plan.plugin.source))
-    return Output("ok", whole.text or "", whole, end.files, items=records_in(value))
+    except NoSingleMatchError as miss:
+        # A write stands, and to call it invalid would invite the model to write again.
+        return Output("ok", f"Done. {miss}") if job.sent else Output("invalid", str(miss))
+    except SelectionError as error:
+        return _unselected(end, str(error))
+    if value is None:
+        return _unselected(end, "found nothing")
+    like = Asset(name="result", content_type="", data=b"", source=job.plan.plugin.source)
+    whole = json_asset(value, like)
+    return replace(end, text=whole.text or "", whole=whole, items=records_in(value))
+
+
+def _unselected(end: Output, reason: str) -> Output:
+    note = f"The plugin's selection {reason}, so this is the last step's result."
+    return replace(end, notes=[*end.notes, note])
 
 
 def refusal(problems: Sequence[tuple[str, str]], count: int, most: int | None = None) -> str:
@@ -77,11 +87,13 @@ def summary(jobs: Sequence[BatchJob], like: Asset) -> Output:
     for status, word in _WORDS.items():
         named = [(job.label, end.text) for job, end in ends if end.status == status]
         lines += [f"{word.capitalize()}: {line}" for line in _grouped(named)]
-    results = [
-        {"item": job.label, "result": end.value if end.whole else end.text}
-        for job, end in ends
-        if end.status == "ok"
-    ]
+    if counts["unknown"] and UNKNOWN_ADVICE not in "".join(lines):
+        lines.append(UNKNOWN_ADVICE)
+    done = [(job, end) for job, end in ends if end.status == "ok"]
+    results = [_result(job, end) for job, end in done]
+    if partial := [job.label for job, end in done if extent_of(end.whole)]:
+        like = replace(like, description=f"{PART} for {listed(partial)}.")
+        lines.insert(0, like.description)
     kept = json_asset(results, like)
     files = [file for _, end in ends for file in end.files if file is not end.whole]
     status = _status(counts)
@@ -93,6 +105,12 @@ def summary(jobs: Sequence[BatchJob], like: Asset) -> Output:
     advice = "" if status == "ok" else " Do not repeat those that are done."
     notes = [f"The replies are kept as {kept.handle}.{advice}"]
     return Output(status, "\n".join(lines), None, [*files, kept], notes)
+
+
+def _result(job: BatchJob, end: Output) -> dict[str, Any]:
+    """With its notes, which say how to get more, or that the work is only accepted."""
+    result = {"item": job.label, "result": end.value if end.whole else end.text}
+    return {**result, "note": " ".join(end.notes)} if end.notes else result
 
 
 def _status(counts: Counter[Status]) -> Status:

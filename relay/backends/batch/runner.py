@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from relay.approval.consent import Consent, verdict_of
@@ -114,7 +114,8 @@ class Runner:
             try:
                 plan = await job.step_plan(self.resources.calls, position, waiting.replies)
             except StepError as error:
-                job.finish("failed" if job.sent else "invalid", str(error), waiting.position)
+                text = f"Step {position + 1}, {job.step_names[position]}, could not follow. {error}"
+                job.finish("failed" if job.sent else "invalid", text, waiting.position)
                 return []
             parts.append(job.part(position, plan))
         return parts
@@ -126,6 +127,9 @@ class Runner:
         if not new:
             return None
         request = combined(new)
+        if len({part.request.command for part in new}) > 1:
+            # Or a policy that allows one of these commands would let the others through.
+            request = replace(request, command=self.jobs[0].plan.entry.name)
         verdict = await verdict_of(self.plan.approve, request)
         if verdict is None:
             return request

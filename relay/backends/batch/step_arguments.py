@@ -9,6 +9,7 @@ from relay.manifest.catalog import CatalogEntry, Parameter
 from relay.replies.compact import render
 from relay.replies.lookups import ARGS, NoSingleMatchError, arguments_in, evaluate, picks, roots
 from relay.replies.selection import SelectionError
+from relay.text import listed
 
 
 class StepError(Exception):
@@ -33,11 +34,7 @@ def _value(expression: str, scope: Mapping[str, Any], parameter: Parameter) -> A
     except SelectionError as error:
         raise StepError(f"The plugin's expression for `{parameter.name}` {error}.") from None
     except NoSingleMatchError as miss:
-        if miss.matches:
-            found = f"{len(miss.matches)} items match {miss.wanted}, and only one may"
-            raise StepError(f"{found}. The choices:\n{render(miss.matches)}") from None
-        choices = f"The choices:\n{render(miss.candidates)}" if miss.candidates else "It is empty."
-        raise StepError(f"Nothing in the list matches {miss.wanted}. {choices}") from None
+        raise StepError(str(miss)) from None
 
 
 def _single(value: Any, expression: str, scope: Mapping[str, Any], parameter: Parameter) -> Any:
@@ -51,6 +48,9 @@ def _single(value: Any, expression: str, scope: Mapping[str, Any], parameter: Pa
     is_missing = value is None and was_sought and not parameter.shape.admits_null
     if not replies or not (is_list_for_one or is_missing):
         return value
+    if not any(scope.get(name) for name in replies):
+        empty = listed([f"`{name}`" for name in replies])
+        raise StepError(f"No value was found for `{parameter.name}`, as {empty} came back empty.")
     found = f"{len(value)} values were" if value else "No value was"
     shown = "\n".join(render(scope.get(name)) for name in replies)
     raise StepError(f"{found} found for `{parameter.name}`, which takes one. The choices:\n{shown}")

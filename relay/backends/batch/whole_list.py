@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from typing import Any
 
 from relay.backends.assets import selected
 from relay.backends.backend import Backend, Plan
@@ -13,7 +14,7 @@ from relay.replies.compact import render
 from relay.replies.lists import extent_of
 from relay.replies.output import Output
 from relay.replies.selection import SelectionError, compiled
-from relay.text import clipped
+from relay.text import clipped, listed
 
 _SAMPLE = 3
 
@@ -48,13 +49,19 @@ def _overview(output: Output, path: str | None) -> Output:
         return output
     what = f"The list of {len(items):,}" if isinstance(items, list) else "The reply"
     kept = f"{what} is kept as {whole.handle}."
-    output = replace(output, files=[*output.files, whole], notes=[*output.notes, kept])
+    files = [*output.files, whole]
     if path:
-        answer = selected(whole, path)
-        return replace(
-            output, status=answer.status, text=answer.text, whole=answer.whole, items=answer.items
-        )
+        # A path to a field that is not there gives 0 or null, and no error.
+        fields = f" Its fields: {listed(names, 30)}." if (names := _fields(items)) else ""
+        notes = [*output.notes, kept + fields]
+        return replace(selected(whole, path), files=files, notes=notes, request=output.request)
     sample = clipped(render(items[:_SAMPLE] if isinstance(items, list) else items), 600)
     ask = f'Ask about it: !assets select id={whole.id} path="JMESPath"'
     text = "\n".join(filter(None, (extent_of(whole), "It begins:", sample)))
-    return replace(output, text=text, notes=[*output.notes[:-1], f"{kept} {ask}"])
+    return replace(output, text=text, files=files, notes=[*output.notes, f"{kept} {ask}"])
+
+
+def _fields(items: list[Any] | dict[str, Any]) -> list[str]:
+    records = items if isinstance(items, list) else [items]
+    names = (name for record in records if isinstance(record, dict) for name in record)
+    return [clipped(name, 40) for name in dict.fromkeys(names)]

@@ -75,7 +75,9 @@ class ReplyReader:
         following: paging.Next | None,
     ) -> Output:
         call, more, files = self.plan.call, None, output.files
-        if following and following.arguments:
+        if following and self.plan.within:
+            more = self._whole_list()
+        elif following and following.arguments:
             more = Call(call.plugin, call.command, {**call.arguments, **following.arguments})
         elif following and following.url:
             link = PageLink(call, self.mask(following.url)).asset(self.plan.plugin.source)
@@ -88,7 +90,7 @@ class ReplyReader:
         return output
 
     def _whole_list(self) -> Call:
-        call, rules = self.plan.call, self.plan.entry.command.pagination
+        call, rules = self.plan.within or self.plan.call, self.plan.entry.command.pagination
         position = fold(rules.argument) if rules else ""
         arguments = {k: v for k, v in call.arguments.items() if fold(k) != position}
         return Call("commands", "all", {"call": str(replace(call, arguments=arguments))[1:]})

@@ -196,6 +196,7 @@ def many(desk, count=500):
     ("path", "answer"),
     [
         ("sum([].cost)", "50.0"),
+        ("avg([].cost)", "0.1"),
         ("count_by(@, &tags)", "a: 334\nb: 167\nnull: 166"),
         ("reverse(sort_by(@, &id))[0].id", "500"),
         (
@@ -239,3 +240,24 @@ async def test_a_whole_list_is_only_read(relay, desk):
     result = await relay.execute('!commands all call="desk drop id=1"', approve=True)
     assert result.status == "invalid"
     assert desk.writes == []
+
+
+async def test_a_policy_for_one_address_does_not_let_longer_ones_through(relay, desk):
+    async def approve(request):
+        return request.url == f"{desk.url}/tickets/1"
+
+    await relay.execute(each("drop", [1, 12]), approve=approve)
+    assert desk.writes == []
+
+
+async def test_lists_that_are_read_for_many_items_say_first_if_they_are_partial(relay_with, desk):
+    many(desk)
+    relay = await relay_with(limits=Limits(pages=1))
+    result = await relay.execute(each("list", [1], "page"))
+    assert result.text.startswith("This covers only part of the list for page=1.")
+    assert "For more: !desk list page=2" in result.text
+
+
+async def test_an_answer_names_the_fields_that_a_path_can_use(relay):
+    result = await relay.execute('!commands all call="desk list" path="sum([].price)"')
+    assert result.text.endswith("Its fields: id, title, tags, cost.")

@@ -1,8 +1,11 @@
 import pytest
 
 from relay import Assistant, Conversation, ManifestError, Relay
+from relay.authoring.examples import offline
 from relay.conversation.messages import Progress
+from relay.models.model import Profile
 from relay.testing import ScriptedModel
+from tests.support import manifest
 from tests.support.desk import desk_manifest
 
 
@@ -210,3 +213,121 @@ def test_faults_are_explained(command, message):
     with pytest.raises(ManifestError) as raised:
         Relay.load(desk_manifest("https://desk.example", command))
     assert message in str(raised.value)
+
+
+PEOPLE = {"as": "found", "call": "people"}
+PAGES = {
+    "name": "pages",
+    "hidden": True,
+    "method": "GET",
+    "endpoint": "/tickets",
+    "args": [{"name": "page", "type": "integer"}],
+    "pagination": {"type": "page", "argument": "page"},
+}
+
+
+async def test_select_sees_every_page_of_the_last_step(relay_with, desk):
+    desk.tickets = {id: {"id": id} for id in range(500)}
+    command = with_steps({"as": "all", "call": "list"}, response={"select": "length(all)"})
+    assert (await (await relay_with(command, budget=500)).execute("!desk go")).text == "500"
+
+
+async def test_the_way_to_more_pages_names_no_hidden_command(relay_with, desk):
+    desk.tickets = {id: {"id": id} for id in range(500)}
+    relay = await relay_with(PAGES, with_steps({"call": "pages"}), budget=1000)
+    more = (await relay.execute("!desk go")).text.partition("For more: ")[2]
+    assert "The list of 500" in (await relay.execute(more)).text
+
+
+@pytest.mark.parametrize(
+    ("selection", "status", "words"),
+    [
+        ("found[?name == args.a].id", "invalid", '2 items match "twin"'),
+        ("found[9]", "ok", "The plugin's selection found nothing"),
+        ("abs(found)", "ok", "The plugin's selection does not fit"),
+    ],
+)
+async def test_a_select_that_fails_says_so(relay_with, selection, status, words):
+    relay = await relay_with(with_steps(PEOPLE, response={"select": selection}))
+    result = await relay.execute("!desk go a=twin")
+    assert result.status == status
+    assert words in result.text
+
+
+async def test_select_needs_no_named_step(relay_with):
+    command = with_steps({"call": "close", "with": {"id": "`1`"}}, response={"select": "args.a"})
+    assert (await (await relay_with(command)).execute("!desk go a=hi", approve=True)).text == "hi"
+
+
+async def test_a_lookup_without_its_argument_leaves_the_rest_of_its_expression(relay_with, desk):
+    write = {"call": "set", "with": {"id": "`1`", "owner": "found[?name == args.a].id || `5`"}}
+    await (await relay_with(with_steps(PEOPLE, write))).execute("!desk go", approve=True)
+    assert desk.tickets[1]["owner"] == 5
+
+
+async def test_a_policy_for_one_command_does_not_let_another_through(relay_with, desk):
+    async def approve(request):
+        return request.command == "close"
+
+    steps = [{"call": name, "with": {"id": "args.a"}} for name in ("close", "set")]
+    await (await relay_with(with_steps(*steps))).execute("!desk go a=3", approve=approve)
+    assert desk.writes == []
+
+
+async def test_a_read_that_fails_says_that_nothing_was_changed(relay):
+    result = await relay.execute("!desk add-tag ticket=99 tag=x", approve=True)
+    assert result.text.startswith("It stopped at step 1 of 2, get. Nothing was changed.")
+
+
+async def test_a_file_passes_through_a_step_unchanged(relay_with, desk):
+    file = {"name": "a", "type": "file"}
+    upload = {"name": "upload", "method": "POST", "endpoint": "/tickets/1"}
+    upload["args"] = [{**file, "encoding": "base64"}]
+    relay = await relay_with(
+        upload, with_steps({"call": "upload", "with": {"a": "args.a"}}, args=[file])
+    )
+    asset = await relay.attach(b"\0\1\2", "a.bin")
+    await relay.execute(f"!desk go a={asset.handle}", approve=True)
+    assert desk.tickets[1]["a"] == "AAEC"
+
+
+async def test_private_data_is_asked_about_before_a_step_reads_with_it(relay_with, desk):
+    diary = manifest(desk.url, endpoint="/people", plugin={"private": True})
+    model = ScriptedModel("!api go", "!desk add-tag ticket=11 tag=x")
+    turn = await Assistant(model, await relay_with(others=[diary])).ask("Go")
+    assert "from api to desk" in turn.approval.concern
+    assert desk.requests == ["GET /people"]
+
+
+async def test_a_small_model_cannot_make_up_an_id_that_a_step_puts_in_a_path(relay, desk):
+    model = ScriptedModel("!desk assign ticket=77 to=red", "Which?", profile=Profile(small=True))
+    turn = await Assistant(model, relay).ask("Give it to red", approve=True)
+    assert turn.results[0].text.startswith("Not run: nobody gave that `ticket`")
+
+
+@pytest.mark.parametrize(
+    ("example", "outcome"),
+    [
+        (
+            {"replies": [[{"id": 3, "title": "x"}], {}], "request": "POST /tickets/3/close"},
+            "passed",
+        ),
+        (
+            {"replies": [[{"id": 3, "title": "x"}], {}], "request": "POST /tickets/4/close"},
+            "failed",
+        ),
+        (
+            {"replies": [[{"id": 3, "title": "x"}], "No"], "status": 409, "result": "2 of 2"},
+            "passed",
+        ),
+        ({"replies": [[{"id": 3, "title": "y"}]], "result": "Nothing in the list"}, "passed"),
+        ({"replies": [[{"id": 3, "title": "x"}]]}, "failed"),
+    ],
+)
+async def test_an_example_has_one_reply_for_each_step(example, outcome):
+    close = {"call": "close", "with": {"id": "all[?title == args.a].id"}}
+    examples = [{"ask": "Close x", "call": "!desk go a=x", **example}]
+    command = with_steps({"as": "all", "call": "list"}, close, examples=examples)
+    relay = Relay.load(desk_manifest("https://desk.example", command))
+    [report] = [one async for one in offline(relay.engine.catalog.plugin("desk"), relay.limits)]
+    assert report.outcome == outcome, report.detail
