@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from os.path import commonprefix
 from textwrap import indent
 
 from relay.assets import as_text
@@ -116,7 +115,11 @@ def listing(requests: Sequence[tuple[str, str]]) -> str:
 
 def _pattern_of(urls: Sequence[str]) -> str:
     """Their common start alone could pass for one of them: /1 is the start of /1 and /12."""
-    return urls[0] if len(set(urls)) == 1 else f"{commonprefix(urls)}*"
+    first, last = min(urls), max(urls)
+    if first == last:
+        return first
+    pairs = enumerate(zip(first, last, strict=False))
+    return first[: next((at for at, (one, other) in pairs if one != other), len(first))] + "*"
 
 
 def _legible(body: bytes) -> str:

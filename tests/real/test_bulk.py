@@ -74,7 +74,7 @@ async def test_stale_issues_are_closed_once_each_across_a_kill(gitea, launch, se
 
     async def model(request):
         last = (await request.json())["messages"][-1]["content"] if request.can_read_body else ""
-        if "done" in last:
+        if f"of {STALE} done" in last:
             reply = "Closed."
         elif kept := re.search(r"asset://\w+", last):
             call, path = f"gitea edit-issue {REPO} state=closed", "[].{number: number}"
