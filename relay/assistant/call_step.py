@@ -17,8 +17,9 @@ from relay.calls.form import Answer
 from relay.calls.request import Request
 from relay.calls.result import Result
 from relay.conversation.conversation import Conversation
-from relay.conversation.messages import Approval, Outcome, Started
-from relay.conversation.turn import Delegate, Run, later_writes
+from relay.conversation.messages import Approval, ModelMessage, Outcome, Started
+from relay.conversation.progress import broken_off
+from relay.conversation.turn import Delegate, Run, later_writes, since, steps_of
 from relay.engine import Engine
 from relay.errors import RelayError
 from relay.manifest.model import RESERVED_NAMES
@@ -113,6 +114,11 @@ class CallStep:
             return allowed
 
         result = await self.engine.execute(call, approve, caller, self._asker(index, tell))
+        if result.status == "invalid" or not result.request:
+            # A call that goes on after a pause is planned again, and its asset may have expired.
+            [step] = steps_of(since(self.conversation.messages, ModelMessage))
+            if any(one.status == "started" for one in step.progress.get(index, [])):
+                return broken_off(call, step.progress[index], result.text)
         return gate.question or self._end(index, result, time.monotonic() - began)
 
     async def _answer(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from relay.manifest.model import Command, Manifest
+from relay.replies.lookups import arguments_in
 from relay.text import listed
 
 _LISTS = re.compile(r"(?i)(?:^|[\W_])(?:list|search|find|all)(?:$|[\W_])")
@@ -27,6 +28,10 @@ def warnings(manifest: Manifest) -> Iterator[str]:
                 if any((a.format or "").lower() in ("datetime", "date_time") for a in c.args)
             ],
         ),
+        (
+            "An argument that no step uses is dropped",
+            [c for c in commands if c.steps and _drops_argument(c)],
+        ),
         ("No example, which small models need", [c for c in commands if not c.examples]),
         (
             "A list with no `response.select` may flood the model",
@@ -35,6 +40,12 @@ def warnings(manifest: Manifest) -> Iterator[str]:
     ):
         if found:
             yield f"{advice}: {listed([command.name for command in found], 8)}."
+
+
+def _drops_argument(command: Command) -> bool:
+    expressions = [one for step in command.steps for one in step.arguments.values()]
+    used = [arguments_in(one) for one in (*expressions, command.response.select) if one]
+    return not all(any(names is None or a.name in names for names in used) for a in command.args)
 
 
 def _is_unshaped_list(command: Command) -> bool:

@@ -261,3 +261,15 @@ async def test_lists_that_are_read_for_many_items_say_first_if_they_are_partial(
 async def test_an_answer_names_the_fields_that_a_path_can_use(relay):
     result = await relay.execute('!commands all call="desk list" path="sum([].price)"')
     assert result.text.endswith("Its fields: id, title, tags, cost.")
+
+
+async def test_items_that_expire_half_way_leave_a_report_of_what_was_sent(relay_with, desk):
+    relay = await relay_with()
+    titles = await relay.attach(b'[{"title":"a"}]', "titles.json")
+    model = ScriptedModel(f'!commands each call="desk file tag=t" items={titles.handle}', "Done.")
+    turn = await Assistant(model, relay).ask("Go")
+    turn = await Assistant(model, relay).ask(turn.approval.allow(), turn.conversation)
+    without_assets = Assistant(model, await relay_with())
+    turn = await without_assets.ask(turn.approval.allow(), turn.conversation)
+    assert turn.results[0].status == "failed"
+    assert 'not to be repeated (1): title="a": create' in turn.results[0].text

@@ -3,6 +3,7 @@ import pytest
 from relay import Assistant, Conversation, ManifestError, Relay
 from relay.authoring.examples import offline
 from relay.conversation.messages import Progress
+from relay.loader.warnings import warnings
 from relay.models.model import Profile
 from relay.testing import ScriptedModel
 from tests.support import manifest
@@ -331,3 +332,10 @@ async def test_an_example_has_one_reply_for_each_step(example, outcome):
     relay = Relay.load(desk_manifest("https://desk.example", command))
     [report] = [one async for one in offline(relay.engine.catalog.plugin("desk"), relay.limits)]
     assert report.outcome == outcome, report.detail
+
+
+def test_an_argument_that_no_step_uses_is_warned_of():
+    close = {"call": "close", "with": {"id": "found[?name == arg.a].id"}}
+    relay = Relay.load(desk_manifest("https://desk.example", with_steps(PEOPLE, close)))
+    found = list(warnings(relay.engine.catalog.plugin("desk")))
+    assert "An argument that no step uses is dropped: go." in found
