@@ -82,7 +82,7 @@ class Part:
 
 
 def combined(parts: Sequence[Part]) -> Request:
-    """One request to approve in place of several. Its `url` is what theirs have in common."""
+    """One request to approve in place of several. Where their `url`s differ, its own has `*`."""
     requests = [part.request for part in parts]
     if len(parts) == 1:
         return replace(requests[0], parts=tuple(parts))
@@ -97,7 +97,7 @@ def combined(parts: Sequence[Part]) -> Request:
     effect = strongest(one.effect for one in requests)
     return replace(
         next(one for one in requests if one.effect == effect),
-        url=_common_start([one.url for one in requests]),
+        url=_pattern_of([one.url for one in requests]),
         body=encodable(listing([(part.label, str(part.request)) for part in parts])).encode(),
         question=question,
         parts=tuple(parts),
@@ -113,10 +113,13 @@ def listing(requests: Sequence[tuple[str, str]]) -> str:
     return "\n\n".join([f"{len(requests)} requests:", *entries])
 
 
-def _common_start(texts: Sequence[str]) -> str:
-    first, last = min(texts), max(texts)
+def _pattern_of(urls: Sequence[str]) -> str:
+    """Their common start alone could pass for one of them: /1 is the start of /1 and /12."""
+    first, last = min(urls), max(urls)
+    if first == last:
+        return first
     pairs = enumerate(zip(first, last, strict=False))
-    return first[: next((at for at, (one, other) in pairs if one != other), len(first))]
+    return first[: next((at for at, (one, other) in pairs if one != other), len(first))] + "*"
 
 
 def _legible(body: bytes) -> str:

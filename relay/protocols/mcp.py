@@ -16,7 +16,6 @@ from starlette.types import Receive, Scope, Send
 from relay.approval.consent import caution
 from relay.assets import SCHEME, Label, as_text, id_of
 from relay.backends.routing import backend_class
-from relay.calls.asset_references import references_in
 from relay.calls.call import Call
 from relay.calls.form import Answer, AnswerError, Form
 from relay.calls.request import Request
@@ -126,7 +125,7 @@ class _Handlers:
         while ticket and (request := result.request):
             form = result.form
             # A client confirms writes, but it cannot know that a read would pass private data on.
-            is_write, has_assets = request.effect != "read", any(references_in(call.arguments))
+            is_write, has_assets = request.effect != "read", SCHEME in str(call)
             is_its_own = is_write or not (has_forms or has_assets)
             if self.workspace.config.client_confirms and is_its_own and not form:
                 result, ticket = await calls.confirmed(call, ticket)
@@ -194,10 +193,11 @@ def _is_destructive(tool: Tool, entry: CatalogEntry | None) -> bool | None:
 
 
 def _tool(tool: Tool, entry: CatalogEntry | None) -> types.Tool:
+    runs_others = tool.name in ("commands__each", "commands__all")
     hints = types.ToolAnnotations(
         read_only_hint=tool.effect == "read",
         destructive_hint=_is_destructive(tool, entry),
-        open_world_hint=not tool.manifest or backend_class(tool.manifest).is_outside,
+        open_world_hint=runs_others or not tool.manifest or backend_class(tool.manifest).is_outside,
     )
     return types.Tool(
         name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints

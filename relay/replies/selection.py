@@ -81,6 +81,11 @@ class _Functions(Functions):  # type: ignore[misc]
         with localcontext(prec=_DIGITS):
             return read_json(str(sum(Decimal(value_text(number)) for number in numbers)))
 
+    @signature({"types": ["array-number"]})  # type: ignore[untyped-decorator]
+    def _func_avg(self, numbers: list[Any]) -> Any:
+        total = Decimal(value_text(self._func_sum(numbers)))
+        return float(total / len(numbers)) if numbers else None
+
     @signature({"types": ["array"]}, {"types": ["expref"]})  # type: ignore[untyped-decorator]
     def _func_group_by(self, items: list[Any], key: Any) -> dict[str, list[Any]]:
         """An item whose key is a list is in the group of each of its values."""
@@ -96,6 +101,10 @@ class _Functions(Functions):  # type: ignore[misc]
     def _func_count_by(self, items: list[Any], key: Any) -> dict[str, int]:
         counts = {name: len(group) for name, group in self._func_group_by(items, key).items()}
         return dict(sorted(counts.items(), key=lambda pair: -pair[1]))
+
+    @signature({"types": ["string", "null"]})  # type: ignore[untyped-decorator]
+    def _func_lower(self, text: str | None) -> str | None:
+        return text and text.lower()
 
     @signature({"types": ["object"]})  # type: ignore[untyped-decorator]
     def _func_items(self, members: dict[str, Any]) -> list[list[Any]]:

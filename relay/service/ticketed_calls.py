@@ -33,8 +33,14 @@ class TicketedCalls:
     async def confirmed(self, call: Call | str, ticket: Ticket) -> Step:
         """Sends only the request that was shown."""
 
-        async def approve(request: Request) -> Consent | bool:
-            return Consent.PERSON if request.digest == ticket.digest else False
+        unused = {ticket.digest}
+
+        async def approve(request: Request) -> Consent | bool | None:
+            if request.digest in unused:
+                unused.clear()
+                return Consent.PERSON
+            # Nobody declined a later step, or a write whose data has changed.
+            return None if request.parts else False
 
         caller = self._caller(ticket)
         return _step(await self.relay.execute(call, approve=approve, caller=caller), caller)
