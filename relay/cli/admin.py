@@ -35,7 +35,7 @@ async def add(installation: "Installation", name: Name) -> None:
 async def list_(installation: "Installation") -> None:
     """List the accounts, each with its keys."""
     keys = await installation.accounts.keys()
-    from relay.store.accounts import Account
+    from relay.store.users.accounts import Account
 
     owner = [Account(OWNER)] if any(one.user == OWNER for one in keys) else []
     for account in (*owner, *await installation.accounts.all()):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from relay.cli import terminal
-from relay.cli.trust import ask_for_trust
+from relay.cli.mcp.trust import ask_for_trust
 from relay.formats.call_format import FormatName
 from relay.models.apis import Api
 from relay.service.config import Config, read_config

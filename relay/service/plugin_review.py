@@ -11,7 +11,7 @@ from relay.importers.importer import Importer
 from relay.importers.openapi.conversion import Imported
 from relay.importers.openapi.document import is_description
 from relay.importers.recorded.reading import is_recording
-from relay.loader.warnings import warnings
+from relay.loader.checks.warnings import warnings
 from relay.manifest.effects import Effect
 from relay.manifest.plugin import Plugin, UnconfiguredError
 from relay.manifest.source import decode

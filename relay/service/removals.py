@@ -7,7 +7,7 @@ from contextvars import Context
 
 from relay.errors import RelayError
 from relay.names import OWNER
-from relay.store.accounts import AccountGuard, Accounts
+from relay.store.users.accounts import AccountGuard, Accounts
 from relay.store.db.guard import GUARD, RemovedError
 
 _LOOK_SECONDS = 0.5

@@ -28,7 +28,7 @@ from relay.store.db.database import Database
 from relay.store.exchanges import Exchanges
 from relay.store.grants import StoredGrants
 from relay.store.models import StoredModels
-from relay.store.permissions import Permissions
+from relay.store.users.permissions import Permissions
 from relay.store.plugins import StoredPlugins
 from relay.store.tickets import Tickets
 from relay.store.vault import Vault

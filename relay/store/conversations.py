@@ -22,7 +22,7 @@ from relay.conversation.records import from_record, to_record
 from relay.errors import ConflictError, NotFoundError, RelayError, UnavailableError
 from relay.store.db.database import Database
 from relay.store.db.tables import assets, conversations, messages
-from relay.store.permissions import Permissions
+from relay.store.users.permissions import Permissions
 from relay.text import clipped
 
 # Every turn runs these several times, and building one costs more than running it.

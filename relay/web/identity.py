@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from relay.names import OWNER
 from relay.service.installation import Installation
-from relay.store.sessions import SESSION_SECONDS, Visitor
+from relay.store.users.sessions import SESSION_SECONDS, Visitor
 
 Authenticate = Callable[[Request], Awaitable[str | None]]
 

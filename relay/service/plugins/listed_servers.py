@@ -12,8 +12,8 @@ from relay.errors import RelayError
 from relay.manifest.plugin import Plugin
 from relay.manifest.server import ServerEntry
 from relay.names import OWNER
-from relay.store.mcp_servers import AcceptedTools
-from relay.store.trusted_servers import TrustedServers
+from relay.store.mcp.servers import AcceptedTools
+from relay.store.mcp.trust import TrustedServers
 from relay.telemetry import log
 
 _RETRY_SECONDS = 30

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 from relay.errors import ForbiddenError
 from relay.models.model import name_of
 from relay.service.models.listing import listed_models
-from relay.store.accounts import Key
-from relay.store.approvals import ApprovalRecord
+from relay.store.users.accounts import Key
+from relay.store.users.approvals import ApprovalRecord
 from relay.web.dependencies import InstallationDep, WorkspaceDep
 from relay.web.routes.bodies import Body
 

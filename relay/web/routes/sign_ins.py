@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from relay.errors import NotFoundError, RelayError
 from relay.service import sign_in
-from relay.store.sessions import FLOW_SECONDS, Visitor
+from relay.store.users.sessions import FLOW_SECONDS, Visitor
 from relay.web.dependencies import WorkspaceDep, installation_of
 from relay.web.identity import cookie_name, is_secure, page_of
 

@@ -3,7 +3,7 @@ import pytest
 from relay import Assistant, Conversation, ManifestError, Relay
 from relay.authoring.examples import offline
 from relay.conversation.messages import Progress
-from relay.loader.warnings import warnings
+from relay.loader.checks.warnings import warnings
 from relay.models.model import Profile
 from relay.testing import ScriptedModel
 from tests.support import manifest

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from relay.store.accounts import digest
+from relay.store.users.accounts import digest
 from relay.store.db.database import Database
 from relay.store.db.tables import flows, sessions
 

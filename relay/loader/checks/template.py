@@ -14,7 +14,7 @@ from relay.calls.templates import (
     filled,
     marked,
 )
-from relay.loader.connection_rules import or_add
+from relay.loader.checks.connection import or_add
 from relay.manifest.model import Argument, Command
 from relay.manifest.source import Finding, Location
 from relay.manifest.templates import Slot, has_lone_brace, syntax_of

@@ -8,7 +8,7 @@ from relay.files import home_folder
 from relay.loader.loading import load_manifests
 from relay.names import fold
 from relay.service.config import Config
-from relay.store.trusted_servers import TrustedServers
+from relay.store.mcp.trust import TrustedServers
 
 
 async def ask_for_trust(config: Config, name: str | None = None, *, agreed: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from relay.loader.connection_rules import address_findings, header_findings
+from relay.loader.checks.connection import address_findings, header_findings
 from relay.manifest.model import (
     CERTIFICATE,
     CLIENT_NAMES,

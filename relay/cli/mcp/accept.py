@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from relay.cli import terminal
 from relay.cli.options import with_installation
-from relay.cli.trust import ask_for_trust
+from relay.cli.mcp.trust import ask_for_trust
 from relay.errors import RelayError
 from relay.names import suggestion
 from relay.text import listed

@@ -9,17 +9,17 @@ from relay.calls.times import EXAMPLE_TIME, with_times
 from relay.calls.validation import value_problems
 from relay.calls.values import problems_in_example
 from relay.limits import Limits
-from relay.loader.auth_rules import auth_findings
-from relay.loader.connection_rules import (
+from relay.loader.checks.auth import auth_findings
+from relay.loader.checks.connection import (
     address_findings,
     connection_findings,
     header_findings,
     or_add,
 )
-from relay.loader.mcp_rules import mcp_findings
-from relay.loader.reply_rules import reply_findings
-from relay.loader.step_rules import step_findings
-from relay.loader.template_rules import template_findings
+from relay.loader.checks.mcp import mcp_findings
+from relay.loader.checks.reply import reply_findings
+from relay.loader.checks.step import step_findings
+from relay.loader.checks.template import template_findings
 from relay.manifest.catalog import Catalog, CatalogEntry
 from relay.manifest.model import PLACEHOLDER, Argument, Command, Manifest, Setting
 from relay.manifest.pointers import pointer_of

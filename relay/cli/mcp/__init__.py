@@ -1,0 +1,1 @@
+"""Accepting what MCP servers offer, and trusting their programs."""

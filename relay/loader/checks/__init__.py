@@ -1,0 +1,1 @@
+"""The faults of a manifest that its schema cannot express, and advice."""

@@ -1,0 +1,1 @@
+"""What was accepted of MCP servers: their tools, and which programs may start."""

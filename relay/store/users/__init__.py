@@ -1,0 +1,1 @@
+"""Accounts, their sessions, and what each user has allowed."""
