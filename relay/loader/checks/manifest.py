@@ -36,7 +36,7 @@ _STYLES = {
 }
 
 
-def findings(manifest: Manifest) -> Iterator[Finding]:
+def manifest_findings(manifest: Manifest) -> Iterator[Finding]:
     yield from _repeats(("settings",), manifest.settings)
     yield from _repeats(("commands",), manifest.commands)
     yield from connection_findings(manifest)
