@@ -119,7 +119,7 @@ export function openAddition(then) {
   const form = h(
     "form",
     { onsubmit },
-    h("label", {}, "A manifest or an OpenAPI document, curl commands, a Postman collection, a HAR file, or the URL of one or of an MCP server", source),
+    h("label", {}, "A manifest or an OpenAPI document, curl commands, a Postman collection, a HAR file, the URL of one, or an MCP server's address", source),
     h("label", {}, "Or a file", file),
     h("div.pair", {}, h("label", {}, "Name (optional, for an import)", name), h("label", {}, "API address (optional, for an import)", apiUrl)),
     problems,
