@@ -13,6 +13,7 @@ from relay.manifest.effects import strongest
 from relay.text import clipped
 
 _CHANGED = "The data has changed since you allowed this, and so has the request."
+_SENT_BEFORE = "Another version of this turn has already sent this command."
 _STEERED = "Your standing permission does not apply: another plugin's result came before this."
 
 
@@ -38,9 +39,13 @@ class Gate:
         assert question
         held = await self.conversation.permissions()
         lacking = tuple(grant for grant in question.grants if grant not in held)
-        if question.coverable and not lacking:
+        sent_before = self._sent_before(request)
+        if question.coverable and not lacking and not sent_before:
             return Consent.PERMISSION
-        concern = _STEERED if question.grants and not lacking else question.concern
+        is_steered = question.grants and not lacking and not question.coverable
+        concern = _STEERED if is_steered else question.concern
+        if sent_before:
+            concern = f"{_SENT_BEFORE} {concern or ''}".strip()
         if self.approved and self._was_asked(request):
             concern = f"{_CHANGED} {concern or ''}".strip()
         rows = (
@@ -57,8 +62,15 @@ class Gate:
             concern,
             lacking,
             rows=tuple(rows),
+            sent_before=sent_before,
         )
         return None
+
+    def _sent_before(self, request: Request) -> tuple[str, ...]:
+        requests = [part.request for part in request.parts] or [request]
+        commands = {f"{one.plugin} {one.command}" for one in requests if one.effect != "read"}
+        writes = self.conversation.replaced_writes() if commands else []
+        return tuple(clipped(one.text, 2000) for one in writes if one.command in commands)[-20:]
 
     async def note(self, request: Request) -> None:
         """Finds the `question`, and lets nothing through."""
@@ -86,4 +98,5 @@ def shared(questions: Sequence[Approval]) -> Approval:
         concern=" ".join(dict.fromkeys(one.concern for one in questions if one.concern)) or None,
         grants=tuple(grants) if all(one.grants for one in questions) else (),
         rows=tuple(rows),
+        sent_before=tuple(dict.fromkeys(text for one in questions for text in one.sent_before)),
     )

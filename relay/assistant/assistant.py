@@ -36,7 +36,7 @@ from relay.telemetry import Observed
 from relay.text import encodable
 
 Event = Prose | Usage | Message | Turn
-Input = str | UserMessage | Decision | Resume | None
+Input = str | UserMessage | Decision | None
 
 
 class Assistant:
@@ -97,6 +97,8 @@ class Assistant:
         conversation = conversation or Conversation()
         messages, told = conversation.messages, len(conversation.messages)
         await self._receive(message, conversation, attachments)
+        if isinstance(message, UserMessage) and message.replaces is not None:
+            told = len(messages) - len(turn.since(messages, UserMessage))
         with Observed("turn", user=conversation.user, conversation=conversation.id) as seen:
             try:
                 while True:
@@ -182,7 +184,8 @@ class Assistant:
         if isinstance(message, str):
             await self._hear(with_handles(message, attachments), conversation, attachments)
         elif isinstance(message, UserMessage):
-            await self._take(message, conversation)
+            calls = self._typed_calls(message.text) if message.replaces is not None else []
+            await self._take(message, conversation, calls)
         elif isinstance(message, Decision):
             asked = turn.waiting(messages)
             if not asked or asked.id != message.approval:
@@ -195,8 +198,6 @@ class Assistant:
             await self._append(conversation, turn.addressed(message, messages))
             for permission in asked.grants if message.approve and message.always else ():
                 await conversation.grant(permission)
-        elif message and messages:
-            await self._append(conversation, *turn.abandoned(messages), message)
         elif messages and isinstance(messages[-1], Stop):
             await self._append(conversation, Resume())
 
@@ -204,9 +205,11 @@ class Assistant:
         self, text: str, conversation: Conversation, attachments: Sequence[Asset]
     ) -> None:
         text = encodable(text)
-        calls = self.relay.parse(text) if text.lstrip().startswith("!") else []
         said = UserMessage(text, "", attachments=tuple(asset.label for asset in attachments))
-        await self._take(said, conversation, calls)
+        await self._take(said, conversation, self._typed_calls(text))
+
+    def _typed_calls(self, text: str) -> list[Call]:
+        return self.relay.parse(text) if text.lstrip().startswith("!") else []
 
     async def _take(
         self, said: UserMessage, conversation: Conversation, calls: Sequence[Call] = ()

@@ -9,6 +9,7 @@ from typing import Any
 from relay.assistant import window
 from relay.assistant.images import images_in
 from relay.assistant.transcript import Transcriber
+from relay.conversation.answers import as_continuation
 from relay.conversation.conversation import Conversation
 from relay.conversation.messages import Compaction, Message, ModelMessage, Stop
 from relay.engine import Engine
@@ -83,6 +84,7 @@ class ModelStep:
 
         async def break_off(stop: Stop) -> None:
             shown = reader.shown()
+            shown = shown and as_continuation(shown, reader.lead, messages)
             await append(*([replace(shown, model=name_of(model))] if shown else []), stop)
 
         try:
@@ -107,6 +109,7 @@ class ModelStep:
             rest, reply = reader.finish()
             usage = self._usage(model, reader.usage, chat, reply)
             reply = replace(reply, model=name_of(model), usage=usage)
+            reply = as_continuation(reply, reader.lead, messages)
             await append(reply, *_stop_if_empty(reply))
             if rest:
                 yield Prose(rest)

@@ -9,6 +9,7 @@ import tzlocal
 
 from relay.calls.request import Permission
 from relay.calls.result import Result
+from relay.conversation.answers import texts_of
 from relay.conversation.messages import (
     Approval,
     Message,
@@ -20,6 +21,7 @@ from relay.conversation.messages import (
     innermost,
 )
 from relay.conversation.turn import retried, since, waiting
+from relay.conversation.versions import SentWrite
 from relay.errors import RelayError
 from relay.models.chunks import Usage
 from relay.names import OWNER
@@ -47,6 +49,10 @@ class Conversation:
 
     async def grant(self, permission: Permission) -> None:
         self._granted.add(permission)
+
+    def replaced_writes(self) -> list[SentWrite]:
+        """What other versions of the last turn sent. Only a stored conversation has versions."""
+        return []
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,7 @@ class Turn:
         ]
         results = [message.result for message in messages if isinstance(message, Outcome)]
         typed = bool(replies) and replies[-1].direct
-        parts = [result.text for result in results] if typed else [r.text for r in replies]
+        parts = [result.text for result in results] if typed else texts_of(replies)
         text = "\n\n".join(filter(None, parts))
         written = (one for one in map(innermost, messages) if isinstance(one, ModelMessage))
         usages = [reply.usage for reply in written if reply.usage]

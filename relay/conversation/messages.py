@@ -54,6 +54,8 @@ class UserMessage(Message):
     """Images and the like from an OpenAI client, passed on as they came."""
     relayed: Allowance | None = None
     """An assistant wrote this, and not the user."""
+    replaces: int | None = None
+    """The `seq` of the message of which this is a new version."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,10 @@ class ModelMessage(Message):
     usage: Usage | None = None
     reasoning: str = ""
     provider_state: dict[str, Any] | None = None
+    tail: str = ""
+    """If it was `cut_off`: the white space at its end, which `text` leaves out."""
+    joint: str | None = None
+    """If it goes on with a reply that was cut off: what stands between the two texts."""
 
 
 @dataclass(frozen=True)
@@ -126,6 +132,8 @@ class Approval(Message):
     """Set if the call was sent, and its server asks this before it goes on."""
     rows: tuple[Row, ...] = ()
     """If there are several, `request` lists them all, and each can be left out."""
+    sent_before: tuple[str, ...] = ()
+    """What another version of this turn sent with the same command."""
 
     def covers(self, index: int, digest: str) -> bool:
         if self.rows:
@@ -164,6 +172,8 @@ class Progress(Message):
     replies: str = ""
     """The id of the asset with the item's replies so far, if a later step may need them."""
     sources: tuple[Provenance, ...] = ()
+    command: str = ""
+    """The plugin and the command of the request."""
 
 
 @dataclass(frozen=True)
@@ -201,9 +211,20 @@ class Stop(Message):
 
 @dataclass(frozen=True)
 class Resume(Message):
-    """The user asked to go on after a `Stop`, or to `retry` the last answer."""
+    """The user asked to go on after a `Stop`."""
 
     retry: bool = False
+    """Only in conversations from before turns had versions: it replaced the last answer."""
+
+
+@dataclass(frozen=True)
+class Switch(Message):
+    """From here on, another version of a turn is shown, with all that followed that version."""
+
+    to: int
+    """The `seq` of that version's `UserMessage`."""
+    reason: str = ""
+    """Why a retry gave no answer, if that is why."""
 
 
 @dataclass(frozen=True)
@@ -236,6 +257,7 @@ KINDS: dict[str, type[Message]] = {
     "compaction": Compaction,
     "stop": Stop,
     "resume": Resume,
+    "switch": Switch,
     "nested": Nested,
 }
 """The names under which they are stored and served. These, and the fields' names, never change."""

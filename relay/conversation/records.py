@@ -13,6 +13,7 @@ from relay.conversation.messages import (
     ModelMessage,
     Nested,
     Outcome,
+    Resume,
     Stop,
     UserMessage,
     innermost,
@@ -66,17 +67,20 @@ def from_entry(entry: dict[str, Any]) -> Message:
 
 def as_markdown(title: str, messages: Sequence[Message]) -> str:
     blocks, replaced = [f"# {title}"], retried(messages)
+    resumed = {position - 1 for position, one in enumerate(messages) if isinstance(one, Resume)}
     for position, message in enumerate(messages):
         match message:
             case UserMessage():
                 files = (f"Attached: {file.name}" for file in message.attachments)
                 blocks += ["## You", message.text, *files, "## Assistant"]
+            case ModelMessage() if message.joint is not None:
+                blocks[-1] += message.joint + message.text
             case ModelMessage() if message.text and position not in replaced:
                 blocks.append(message.text)
             case Outcome() | Nested() if isinstance(end := innermost(message), Outcome):
                 text = f"{end.call.text}\n[{end.status}]\n{end.text}"
                 blocks.append(f"{fence_for(text)}\n{text}\n{fence_for(text)}")
-            case Stop():
+            case Stop() if position not in resumed:
                 blocks.append(f"*{message.text}*")
     return "\n\n".join(blocks) + "\n"
 

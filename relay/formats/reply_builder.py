@@ -12,6 +12,8 @@ from relay.models.chunks import Chunk, CutOff, ProviderState, Reasoning, Refused
 from relay.prompt.tools import ToolSet
 from relay.text import encodable
 
+_MARGIN = 100
+
 
 @dataclass
 class ReplyBuilder:
@@ -29,11 +31,15 @@ class ReplyBuilder:
         self._refused: list[Call] = []
         self._state: dict[str, Any] | None = None
         self._cut_off = False
+        self.lead = ""
+        """The white space before the text. The scanner drops that, and `_tail` after the text."""
+        self._tail: str | None = None
 
     def feed(self, chunk: Chunk) -> str:
         """Returns the prose that can now be shown."""
         match chunk:
             case str():
+                self._note_margins(chunk)
                 self._prose.append(self._text.feed(encodable(chunk)))
                 return self._prose[-1]
             case ToolCall():
@@ -52,7 +58,8 @@ class ReplyBuilder:
 
     def shown(self) -> ModelMessage | None:
         """What is kept of a reply that broke off: its prose. None of its calls runs."""
-        return ModelMessage("".join(self._prose), cut_off=True) if any(self._prose) else None
+        text = "".join(self._prose)
+        return ModelMessage(text, cut_off=True, tail=self._tail or "") if text else None
 
     def finish(self) -> tuple[str, ModelMessage]:
         """The rest of the prose, and the whole reply."""
@@ -73,7 +80,16 @@ class ReplyBuilder:
             handed=tuple(handed),
             reasoning="".join(self.scanner.reasoning).strip(),
             provider_state=self._state if self._tool_calls else None,
+            tail=(self._tail or "") if self._cut_off else "",
         )
+
+    def _note_margins(self, chunk: str) -> None:
+        if self._tail is None:
+            self.lead = (self.lead + chunk[: len(chunk) - len(chunk.lstrip())])[-_MARGIN:]
+        if chunk.strip():
+            self._tail = chunk[len(chunk.rstrip()) :][-_MARGIN:]
+        elif self._tail is not None:
+            self._tail = (self._tail + chunk)[-_MARGIN:]
 
     def _limited(self, further: list[Call]) -> tuple[Call, ...]:
         """The first call beyond the limit stands for the rest, but each id needs its own answer."""

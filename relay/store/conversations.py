@@ -19,6 +19,7 @@ from relay.calls.request import Permission
 from relay.conversation.conversation import Conversation
 from relay.conversation.messages import Approval, Message, ModelMessage, UserMessage, innermost
 from relay.conversation.records import from_record, to_record
+from relay.conversation.versions import MessageLog, SentWrite, changes_version
 from relay.errors import ConflictError, NotFoundError, RelayError, UnavailableError
 from relay.store.db.database import Database
 from relay.store.db.tables import assets, conversations, messages
@@ -35,6 +36,11 @@ _TOUCH = (
         title=sa.case((_TITLE == "", sa.bindparam("first", type_=_TITLE.type)), else_=_TITLE),
     )
 )
+_SET_WORDS = (
+    messages.update()
+    .where(messages.c.conversation == sa.bindparam("key"), messages.c.seq == sa.bindparam("at"))
+    .values(words=sa.bindparam("text"))
+)
 _SINCE = (
     sa.select(messages.c.kind, messages.c.body)
     .where(messages.c.conversation == sa.bindparam("key"), messages.c.seq >= sa.bindparam("seq"))
@@ -49,7 +55,7 @@ class Summary:
     updated: float
 
 
-class Retry(Protocol):
+class Patience(Protocol):
     async def wait(self, error: UnavailableError) -> None:
         """Returns when it is time to try again, or raises."""
 
@@ -68,9 +74,18 @@ class StoredConversation(Conversation):
     model: str | None = None
     given_up: bool = False
     """Another process is to go on with it, so this one stores nothing more."""
-    retry: Retry | None = field(default=None, repr=False)
+    retry: Patience | None = field(default=None, repr=False)
     """With it, a message that cannot be stored is kept in memory until it can."""
     _appending: asyncio.Lock = field(default_factory=asyncio.Lock, init=False, repr=False)
+    log: MessageLog = field(init=False, repr=False)
+    """Every version. `messages` are those that are shown."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.log = MessageLog(self.messages)
+
+    def replaced_writes(self) -> list[SentWrite]:
+        return self.log.replaced_writes()
 
     async def append(self, *new: Message) -> None:
         if self.given_up:
@@ -107,10 +122,12 @@ class StoredConversation(Conversation):
 
     async def refresh(self) -> None:
         """Take in what other processes have appended."""
-        since = {"key": self.id, "seq": len(self.messages)}
-        self.messages += await self.database.read(
+        since = {"key": self.id, "seq": (start := len(self.log.entries))}
+        new = await self.database.read(
             lambda connection: [from_record(*row) for row in connection.execute(_SINCE, since)]
         )
+        for message in new[len(self.log.entries) - start :]:
+            self.log.add(message)
 
     async def permissions(self) -> set[Permission]:
         return set((await Permissions(self.database, self.user).all()).values())
@@ -120,12 +137,17 @@ class StoredConversation(Conversation):
 
     async def _commit(self, new: Sequence[Message]) -> None:
         async with self._appending:
-            rows = [_row(self.id, seq, one) for seq, one in enumerate(new, len(self.messages))]
+            for message in new:
+                self.log.check(message)
+            rows = [_row(self.id, seq, one) for seq, one in enumerate(new, len(self.log.entries))]
+            changes = self._word_changes(new)
             said = next((one.text for one in new if isinstance(one, UserMessage)), "")
             title = clipped(" ".join(said[:500].split()), 60)
 
             def commit(connection: sa.Connection) -> None:
                 connection.execute(messages.insert(), rows)
+                if changes:
+                    connection.execute(_SET_WORDS, changes)
                 connection.execute(_TOUCH, {"key": self.id, "now": time.time(), "first": title})
 
             try:
@@ -134,13 +156,27 @@ class StoredConversation(Conversation):
                 # The key (conversation, seq) lets exactly one of two writers win.
                 await self.refresh()
                 exists = await self.database.rows(conversations.select().filter_by(id=self.id))
-                if exists and len(self.messages) == rows[0]["seq"]:
+                if exists and len(self.log.entries) == rows[0]["seq"]:
                     raise self.database.unavailable(error) from None  # There was no other writer.
                 raise ConflictError(
                     "The conversation was changed or deleted elsewhere; try again."
                 ) from None
-            self.messages += new
+            for message in new:
+                self.log.add(message)
             self.title = self.title or title
+
+    def _word_changes(self, new: Sequence[Message]) -> list[dict[str, Any]]:
+        """Only the version that is shown has `words`, so a search finds no other."""
+        if not any(map(changes_version, new)):
+            return []
+        after = MessageLog([])
+        for message in (*self.log.entries, *new):
+            after.add(message)
+        was, now = set(self.log.seqs), set(after.seqs)
+        return [
+            {"key": self.id, "at": seq, "text": _words(after.entries[seq]) if seq in now else None}
+            for seq in was ^ now
+        ]
 
 
 @dataclass(frozen=True)
@@ -273,6 +309,10 @@ def _row(conversation: str, seq: int, message: Message) -> dict[str, Any]:
         "seq": seq,
         "kind": kind,
         "approval": asked.id if isinstance(asked := innermost(message), Approval) else None,
-        "words": message.text.lower() if isinstance(message, UserMessage | ModelMessage) else None,
+        "words": _words(message),
         "body": body,
     }
+
+
+def _words(message: Message) -> str | None:
+    return message.text.lower() if isinstance(message, UserMessage | ModelMessage) else None

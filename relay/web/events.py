@@ -1,7 +1,8 @@
 """A conversation as server-sent events.
 
 A message's id is its `seq`. Prose has the id `SEQ.OFFSET`, a place in the message that is being
-written. So a client can resume from any event.
+written. So a client can resume from any event. `rewind` says that another version of a turn is
+shown: the messages after its `seq` are gone, and those of that version follow.
 """
 
 import json
@@ -10,15 +11,18 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from typing import Any
 
-from relay.conversation.messages import Message
+from relay.conversation.messages import Switch, UserMessage
 from relay.conversation.records import shown_entry
+from relay.conversation.versions import MessageLog
 from relay.service.turns.runner import View
 
 _ID = re.compile(r"([0-9]{1,9})(?:\.([0-9]{1,9}))?")
 
 
-def entry(seq: int, message: Message) -> dict[str, Any]:
-    return {"seq": seq, **shown_entry(message)}
+def entry(log: MessageLog, seq: int) -> dict[str, Any]:
+    message = log.entries[seq]
+    versions = {"versions": log.versions_of(seq)} if isinstance(message, UserMessage) else {}
+    return {"seq": seq, **shown_entry(message), **versions}
 
 
 async def events(views: AsyncGenerator[View], last_id: str, *, follow: bool) -> AsyncIterator[str]:
@@ -28,13 +32,12 @@ async def events(views: AsyncGenerator[View], last_id: str, *, follow: bool) -> 
     state = None
     async with aclosing(views):
         async for view in views:
-            out = []
-            for message in view.messages[seq:]:
-                out.append(_event("message", entry(seq, message), str(seq)))
-                seq, offset = seq + 1, 0
+            out, length = [], len(view.log.entries)
+            if seq < length:
+                out, seq, offset = _news(view.log, seq), length, 0
             if len(view.draft) < offset:
                 offset = 0  # Another process has begun the reply again.
-            if len(view.draft) > offset and seq == len(view.messages):
+            if len(view.draft) > offset and seq == length:
                 prose = {"seq": seq, "offset": offset, "text": view.draft[offset:]}
                 offset = len(view.draft)
                 out.append(_event("prose", prose, f"{seq}.{offset}"))
@@ -45,6 +48,17 @@ async def events(views: AsyncGenerator[View], last_id: str, *, follow: bool) -> 
             yield "".join(out) or ":\n\n"
             if not follow and not view.running:
                 return
+
+
+def _news(log: MessageLog, seen: int) -> list[str]:
+    """For a client that knows what was shown when there were `seen` messages."""
+    fork = log.fork_since(seen) if seen else None
+    if fork is None:
+        return [_event("message", entry(log, seq), str(seq)) for seq in log.after(seen - 1)]
+    last = log.entries[-1]
+    rewind = {"seq": fork, "reason": last.reason if isinstance(last, Switch) else ""}
+    messages = [_event("message", entry(log, seq), str(seq)) for seq in log.after(fork)]
+    return [_event("rewind", rewind, str(fork)), *messages]
 
 
 def _event(name: str, data: object, key: str | None = None) -> str:

@@ -69,9 +69,9 @@ async def test_a_reload_in_mid_stream_then_stop_continue_and_retry(page, visit):
     await expect(page.locator(".card .badge")).to_have_text("Done")
     await press(page, "Stop")
     await press(page, "Continue")
-    await expect(page.locator(".prose").last).to_have_text("The end.")
+    await expect(page.locator(".prose").last).to_have_text("Once upon a time The end.")
     await press(page, "Retry")
-    await expect(page.locator(".prose")).to_have_text(["Looking.", "Once upon a time", "Fin."])
+    await expect(page.locator(".prose")).to_have_text(["Fin."])
 
 
 async def test_what_a_model_writes_stays_text(page, visit):

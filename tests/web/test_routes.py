@@ -47,15 +47,6 @@ async def test_a_standing_permission_is_listed_and_withdrawn(connect):
     assert (await say(client, ADD))["status"] == "paused"
 
 
-async def test_retry_replaces_the_answer_and_repeats_no_write(connect):
-    client = await connect(ADD, "Bad.", ADD, "Good.")
-    path = await begin(client)
-    approval = (await say(client, "Buy tea", path))["approval"]
-    await client.post(f"/approvals/{approval['id']}", json={"approve": True, "always": True})
-    assert (await client.post(f"{path}/continue", json={"retry": True})).json()["text"] == "Good."
-    assert (await say(client, "!tasks list-tasks"))["text"].count("Tea") == 1
-
-
 async def test_search_rename_export_and_delete(connect):
     client = await connect("Éclairs are 100% pastry.", "Hello.")
     path = await begin(client, zone="Asia/Tokyo")

@@ -100,7 +100,7 @@ def mirrored(message: Message, tag: str, site: str) -> Message:
         case ModelMessage():
             return replace(message, sources=(), direct=False, handed=(), provider_state=None)
         case UserMessage():
-            return replace(message, attachments=(), parts=(), relayed=None)
+            return replace(message, attachments=(), parts=(), relayed=None, replaces=None)
     return message
 
 

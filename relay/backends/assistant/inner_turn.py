@@ -16,6 +16,7 @@ from relay.calls.request import Permission
 from relay.conversation.conversation import Conversation
 from relay.conversation.messages import Allowance, Message, ModelMessage, Nested, Stop, UserMessage
 from relay.conversation.turn import since, steps_of, waiting
+from relay.conversation.versions import SentWrite
 from relay.errors import ConflictError, RelayError, UnansweredError, UnavailableError
 from relay.limits import Limits
 from relay.models.chunks import Usage
@@ -41,6 +42,9 @@ class InnerConversation(Conversation):
 
     async def permissions(self) -> set[Permission]:
         return await self.outer.permissions()
+
+    def replaced_writes(self) -> list[SentWrite]:
+        return self.outer.replaced_writes()
 
     def _catch_up(self) -> None:
         [step] = steps_of(since(self.outer.messages, ModelMessage))

@@ -234,6 +234,7 @@ class Runner:
             clipped(encodable(self.resources.mask(text)), 500),
             replies,
             (job.plan.plugin.source, *self.plan.carried),
+            f"{waiting.plan.entry.plugin} {waiting.plan.entry.name}",
         )
         await self._journal.record(progress)
 

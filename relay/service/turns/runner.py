@@ -5,13 +5,15 @@ import logging
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 from relay.assets import Asset
 from relay.assistant.assistant import Input
 from relay.assistant.model_step import INTERRUPTED
 from relay.conversation.conversation import Turn
-from relay.conversation.messages import Message, ModelMessage, Stop
+from relay.conversation.messages import ModelMessage, Stop, Switch, stamped
 from relay.conversation.turn import abandoned
+from relay.conversation.versions import MessageLog, Retry
 from relay.errors import ConflictError, RelayError, UnavailableError
 from relay.models.chunks import Prose
 from relay.service.removals import Removals
@@ -36,7 +38,7 @@ _log = logging.getLogger("relay")
 class View:
     """A conversation at one moment."""
 
-    messages: Sequence[Message]
+    log: MessageLog
     draft: str
     running: bool
     progress: tuple[str, float | None] | None = None
@@ -61,7 +63,7 @@ class TurnRunner:
         self,
         workspace: Workspace,
         key: str,
-        message: Input,
+        message: Input | Retry,
         attachments: Sequence[Asset] = (),
         listener: Listener | None = None,
         *,
@@ -94,6 +96,13 @@ class TurnRunner:
         await running.accepted.wait()
         running.check()
         return running
+
+    async def switch(self, workspace: Workspace, key: str, seq: int) -> None:
+        """Shows another version of a turn."""
+        conversation = await workspace.conversations.get(key)
+        async with conversation.claimed(_CLAIM_SECONDS):
+            await conversation.append(Switch(seq, time=datetime.now(conversation.zone)))
+        self._followers.wake(key)
 
     async def stop(self, workspace: Workspace, key: str) -> None:
         """On whichever process it runs."""
@@ -153,15 +162,19 @@ class TurnRunner:
         if running and running.accepted.is_set():
             problem = running.stall.problem
             progress = (problem, None) if problem else self._progress
-            return View(running.conversation.messages[:], running.draft[1], True, progress)
+            return View(running.conversation.log, running.draft[1], True, progress)
         # In this order, a turn that is seen to have ended has all its messages.
         is_running, draft = await self._store.state(conversation.id)
         await conversation.refresh()
-        is_current = draft and draft[0] == len(conversation.messages)
-        return View(conversation.messages, draft[1] if draft and is_current else "", is_running)
+        is_current = draft and draft[0] == len(conversation.log.entries)
+        return View(conversation.log, draft[1] if draft and is_current else "", is_running)
 
     async def _run(
-        self, running: RunningTurn, message: Input, attachments: Sequence[Asset], recovering: bool
+        self,
+        running: RunningTurn,
+        message: Input | Retry,
+        attachments: Sequence[Asset],
+        recovering: bool,
     ) -> None:
         conversation, store = running.conversation, self._store
         async with (
@@ -176,6 +189,8 @@ class TurnRunner:
             try:
                 stopped = any(isinstance(last, Stop) for last in conversation.messages[-1:])
                 if not recovering or (is_orphan and not stopped):
+                    if isinstance(message, Retry):
+                        message = conversation.log.retry()
                     await self._persist(running, message, attachments)
             except Exception:
                 # What was begun and not ended stays marked, for a process to take up.
@@ -184,7 +199,15 @@ class TurnRunner:
             finally:
                 if is_over and not conversation.given_up:
                     with suppress(RelayError):
+                        await self._fall_back(running)
+                    with suppress(RelayError):
                         await store.mark(conversation.id, running=False)
+
+    async def _fall_back(self, running: RunningTurn) -> None:
+        conversation = running.conversation
+        if running.accepted.is_set() and (back := conversation.log.fallback()):
+            running.void, conversation.retry = Turn.last_of(conversation), None
+            await conversation.append(stamped(back, datetime.now(conversation.zone)))
 
     async def _persist(
         self, running: RunningTurn, message: Input, attachments: Sequence[Asset]

@@ -38,12 +38,14 @@ class RunningTurn:
     task: "asyncio.Task[None]" = field(init=False)
     accepted: asyncio.Event = field(default_factory=asyncio.Event)
     """Set once the input is committed, or the task has ended."""
+    void: Turn | None = None
+    """A retry that got no answer, after which the earlier version is shown again."""
     _pieces: list[str] = field(default_factory=list)
     _pieces_at: int = -1
 
     @property
     def draft(self) -> PartialReply:
-        at = len(self.conversation.messages)
+        at = len(self.conversation.log.entries)
         return at, "".join(self._pieces) if self._pieces_at == at else ""
 
     async def assistant(self) -> Assistant:
@@ -55,7 +57,7 @@ class RunningTurn:
         )
 
     def hear(self, prose: Prose) -> None:
-        messages = self.conversation.messages
+        messages = self.conversation.log.entries
         if self._pieces_at != len(messages):
             self._pieces, self._pieces_at = [], len(messages)
         # The last piece comes after its message is stored.
@@ -86,7 +88,7 @@ class RunningTurn:
         self.check()
         if self.conversation.given_up:
             raise UnavailableError("This server is stopping. The turn goes on; read it later.")
-        return Turn.last_of(self.conversation)
+        return self.void or Turn.last_of(self.conversation)
 
     def check(self) -> None:
         if self.task.done() and not self.task.cancelled() and (error := self.task.exception()):

@@ -7,16 +7,18 @@ from fastapi import APIRouter, Header, Query, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
-from relay.assets import Asset
+from relay.assets import Asset, with_handles
 from relay.assistant.assistant import Input
 from relay.conversation.conversation import Turn
-from relay.conversation.messages import Approval, Decision, Resume, StopReason
+from relay.conversation.messages import Approval, Decision, StopReason, UserMessage
 from relay.conversation.records import as_markdown
+from relay.conversation.versions import Retry
 from relay.errors import NotFoundError, RelayError
 from relay.models.chunks import Usage
 from relay.service.turns.runner import TurnRunner
 from relay.service.workspace import Workspace
 from relay.store.conversations import StoredConversation, Summary, time_zone
+from relay.text import encodable
 from relay.web.dependencies import TurnsDep, WorkspaceDep
 from relay.web.events import entry, events
 from relay.web.routes.bodies import Body, LongText, ShortText
@@ -47,10 +49,17 @@ class TurnInput(Body):
 class NewMessage(TurnInput):
     text: LongText
     attachments: list[ShortText] = Field(default=[], max_length=20, description="Ids of assets")
+    replaces: int | None = Field(
+        default=None, ge=0, description="The `seq` of a user's message, to make a new version of it"
+    )
+
+
+class VersionChoice(Body):
+    seq: int = Field(ge=0, description="One of the `versions` of a user's message")
 
 
 class Continuation(TurnInput):
-    retry: bool = Field(default=False, description="Replace the last answer; no call is repeated")
+    retry: bool = Field(default=False, description="Make a new version of the last turn")
 
 
 class DecisionInput(TurnInput):
@@ -150,9 +159,24 @@ async def send_message(
         if not (asset := await workspace.assets.get(workspace.user, key)):
             raise NotFoundError("An attachment does not exist, or has expired.")
         attachments.append(asset)
-    if not body.text.strip() and not attachments:
+    labels = tuple(asset.label for asset in attachments)
+    if body.replaces is not None and "attachments" not in body.model_fields_set:
+        labels = (await workspace.conversations.get(id)).log.said(body.replaces).attachments
+    if not body.text.strip() and not labels:
         raise RelayError("`text` is empty.")
-    return await _turn(workspace, turns, id, body.text, body, *attachments)
+    if body.replaces is None:
+        return await _turn(workspace, turns, id, body.text, body, *attachments)
+    text = encodable(with_handles(body.text, attachments))
+    edited = UserMessage(text, "", attachments=labels, replaces=body.replaces)
+    return await _turn(workspace, turns, id, edited, body)
+
+
+@router.post("/conversations/{id}/version", status_code=204)
+async def show_version(
+    id: str, body: VersionChoice, workspace: WorkspaceDep, turns: TurnsDep
+) -> None:
+    """Show another version of a turn, with the turns that followed it."""
+    await turns.switch(workspace, id, body.seq)
 
 
 @router.post("/conversations/{id}/continue")
@@ -160,7 +184,7 @@ async def continue_turn(
     id: str, workspace: WorkspaceDep, turns: TurnsDep, body: Continuation | None = None
 ) -> TurnState:
     body = body or Continuation()
-    return await _turn(workspace, turns, id, Resume(retry=True) if body.retry else None, body)
+    return await _turn(workspace, turns, id, Retry() if body.retry else None, body)
 
 
 @router.post("/conversations/{id}/stop")
@@ -191,7 +215,7 @@ async def follow_conversation(
     last_event_id: Annotated[str, Header()] = "",
     follow: Annotated[bool, Query(description="False ends it once no turn is running")] = True,
 ) -> StreamingResponse:
-    """Server-sent events: `message`, `prose` for a reply being written, and `state`."""
+    """Server-sent events: `message`, `prose` for a reply being written, `rewind` and `state`."""
     views = turns.follow(await workspace.conversations.get(id))
     stream = events(views, last_event_id or after, follow=follow)
     return StreamingResponse(
@@ -203,7 +227,7 @@ async def _turn(
     workspace: Workspace,
     turns: TurnRunner,
     key: str,
-    message: Input,
+    message: Input | Retry,
     action: TurnInput,
     *files: Asset,
 ) -> TurnState:
@@ -235,5 +259,5 @@ def _whole(
         model=conversation.model,
         running=running,
         problem=problem,
-        messages=[entry(seq, message) for seq, message in enumerate(conversation.messages)],
+        messages=[entry(conversation.log, seq) for seq in conversation.log.seqs],
     )

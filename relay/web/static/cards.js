@@ -86,6 +86,7 @@ class Card {
         { role: "group", ariaLabel: "Approval" },
         h("p", {}, h("strong", {}, destroys ? "Send this? It cannot be undone." : "Send this request?")),
         approval.concern && h("p.concern", {}, approval.concern),
+        approval.sent_before.length > 0 && section("Sent before", approval.sent_before.join("\n\n")),
         h("pre", { tabIndex: 0 }, visible(approval.request)),
         h(
           "div.buttons",

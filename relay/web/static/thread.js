@@ -1,17 +1,19 @@
 // One conversation on the screen, drawn from its events as they arrive.
 
 import { api } from "./api.js";
-import { Calls, files } from "./cards.js";
-import { $, button, copyButton, fill, h, iconButton } from "./dom.js";
+import { Calls } from "./cards.js";
+import { $, button, copyButton, fill, h, iconButton, toast } from "./dom.js";
 import { showMarkdown } from "./markdown.js";
+import { UserMessage } from "./user-message.js";
 import { usageText } from "./usage.js";
 
 /**
  * @typedef {object} Turn
  * @property {HTMLElement} element
+ * @property {HTMLElement | null} prose The last text, which a continued reply adds to.
  * @property {string[]} texts
  * @property {boolean} ran Whether a plugin ran.
- * @property {{elements: HTMLElement[], reply: Api.ModelMessage} | null} answer What Retry replaces.
+ * @property {{elements: HTMLElement[], reply: Api.ModelMessage} | null} answer What Retry replaced before turns had versions.
  * @property {Api.ModelMessage[]} shown The replies that are on the screen.
  * @property {Api.ModelMessage[]} replies Also those that were replaced, and those of inner assistants.
  */
@@ -25,8 +27,9 @@ const reasoning = (text) => h("details.reasoning", {}, h("summary", {}, "Reasoni
 export class Thread {
   running = false;
   #calls = new Calls();
-  /** @type {{element: HTMLElement, text: string} | null} */ #draft = null;
+  /** @type {{element: HTMLElement, before: string, text: string} | null} */ #draft = null;
   /** @type {Turn | null} */ #turn = null;
+  /** @type {Api.Message[]} */ #messages = [];
   #foot = h("div.turn-foot");
   /** @type {Api.Message | null} */ #last = null;
   #direct = false;
@@ -45,6 +48,7 @@ export class Thread {
         this.#repaint();
       });
     on("message", (message) => this.#add(message));
+    on("rewind", (rewind) => this.#rewind(rewind));
     on("prose", (prose) => this.#write(prose));
     on("state", (state) => {
       this.running = state.running;
@@ -69,10 +73,21 @@ export class Thread {
     fill($("status"), []);
   }
 
+  /** Draws again what stays of the conversation. @param {Api.Events["rewind"]} rewind */
+  #rewind({ seq, reason }) {
+    const kept = this.#messages.filter((message) => message.seq <= seq);
+    this.#messages = [];
+    this.#turn = this.#draft = this.#last = null;
+    fill($("thread"), []);
+    for (const message of kept) this.#add(message);
+    if (reason) toast(`No new answer: ${reason}`, true);
+  }
+
   /** @param {Api.Message} message */
   #add(message) {
+    this.#messages.push(message);
     const draft = this.#draft;
-    if (message.kind !== "model") draft?.element.remove();
+    if (message.kind !== "model" || message.joint !== null) this.#dropDraft();
     this.#draft = null;
     if (message.kind === "user") this.#begin(message);
     // An OpenAI client's history may begin with an assistant's message, which belongs to no turn.
@@ -81,7 +96,7 @@ export class Thread {
     if (inner.kind === "model") this.#turn.replies.push(inner);
     switch (message.kind) {
       case "model":
-        this.#reply(this.#turn, message, draft?.element);
+        this.#reply(this.#turn, message, draft?.before ? undefined : draft?.element);
         break;
       case "approval":
       case "decision":
@@ -105,6 +120,12 @@ export class Thread {
     this.#last = message;
   }
 
+  #dropDraft() {
+    if (this.#draft?.before) showMarkdown(this.#draft.element, this.#turn?.texts.at(-1) ?? "");
+    else this.#draft?.element.remove();
+    this.#draft = null;
+  }
+
   /** @param {Turn} turn */
   #dropAnswer(turn) {
     if (!turn.answer) return;
@@ -117,11 +138,10 @@ export class Thread {
   /** @param {Api.UserMessage} message */
   #begin(message) {
     if (this.#turn) this.#finishTurn(this.#turn, false);
-    const said = h("div.said", { title: message.time ? new Date(message.time).toLocaleString() : "" }, message.text);
+    const question = new UserMessage(this.id, message, this.model);
     const element = h("article.answer");
-    const attached = message.attachments.length > 0 && files(message.attachments);
-    $("thread").append(h("article.question", {}, attached, message.text && said), element);
-    this.#turn = { element, texts: [], ran: false, answer: null, shown: [], replies: [] };
+    $("thread").append(question.element, element);
+    this.#turn = { element, prose: null, texts: [], ran: false, answer: null, shown: [], replies: [] };
     this.#foot = h("div.turn-foot");
     this.#direct = false;
     this.#follows = true;
@@ -129,9 +149,15 @@ export class Thread {
 
   /** @param {Turn} turn @param {Api.ModelMessage} message @param {HTMLElement} [element] */
   #reply(turn, message, element = h("div.prose")) {
-    showMarkdown(element, message.text);
-    if (message.text) turn.texts.push(message.text);
-    const elements = message.reasoning.trim() ? [reasoning(message.reasoning), element] : [element];
+    if (message.joint !== null && turn.prose) {
+      turn.texts.push(turn.texts.pop() + message.joint + message.text);
+      showMarkdown(turn.prose, turn.texts.at(-1) ?? "");
+    } else if (message.text) {
+      turn.texts.push(message.text);
+      turn.prose = element;
+      showMarkdown(element, message.text);
+    }
+    const elements = [...(message.reasoning.trim() ? [reasoning(message.reasoning)] : []), ...(message.joint === null ? [element] : [])];
     turn.shown.push(message);
     turn.answer = message.calls.length === 0 ? { elements, reply: message } : null;
     this.#direct = message.direct;
@@ -141,7 +167,12 @@ export class Thread {
   /** @param {Api.Events["prose"]} prose */
   #write({ offset, text }) {
     if (!this.#turn) return;
-    this.#draft ??= { element: this.#turn.element.appendChild(h("div.prose")), text: "" };
+    const { element, prose, shown, texts } = this.#turn;
+    const last = shown.at(-1);
+    const continued = last?.cut_off && last.text && last.calls.length === 0 && prose;
+    this.#draft ??= continued
+      ? { element: continued, before: texts.at(-1) + (last.tail || " "), text: "" }
+      : { element: element.appendChild(h("div.prose")), before: "", text: "" };
     this.#draft.text = (offset ? this.#draft.text : "") + text;
   }
 
@@ -152,10 +183,7 @@ export class Thread {
     const bar = done != null && h("progress", { value: done });
     fill($("status"), this.running ? [h("span.pulse"), h("span.muted", {}, label ?? "Working…"), bar] : []);
     $("thread").ariaBusy = String(this.running);
-    if (!this.running) {
-      this.#draft?.element.remove();
-      this.#draft = null;
-    }
+    if (!this.running) this.#dropDraft();
     if (this.running || (this.#last && innermost(this.#last).kind === "approval")) this.#foot.remove();
     else if (this.#turn) this.#finishTurn(this.#turn, true);
   }
@@ -182,7 +210,9 @@ export class Thread {
     if (this.#frame) return;
     this.#frame = requestAnimationFrame(() => {
       this.#frame = 0;
-      if (this.#draft) showMarkdown(this.#draft.element, this.#draft.text);
+      if (this.#draft) showMarkdown(this.#draft.element, this.#draft.before + this.#draft.text);
+      // After a switch of versions, no change of state follows the messages.
+      if (!this.running && this.#turn && !this.#foot.isConnected) this.#showState(null);
       if (this.#follows) $("scroller").scrollTop = $("scroller").scrollHeight;
     });
   }

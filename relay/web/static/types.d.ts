@@ -38,6 +38,7 @@ declare namespace Api {
   /** The data of each event in a conversation's stream. */
   interface Events {
     message: Message;
+    rewind: { seq: number; reason: string };
     prose: { offset: number; text: string };
     state: { running: boolean; progress: [text: string, done: number | null] | null };
   }
@@ -58,11 +59,11 @@ declare namespace Api {
 
   type Call = { plugin: string; command: string; arguments: Json; text: string };
   type Grant = { plugin: string; command: string; source: string };
-  type UserMessage = { kind: "user"; text: string; time: string | null; attachments: Asset[] };
-  type ModelMessage = { kind: "model"; text: string; calls: Call[]; direct: boolean; model: string | null; usage: Usage | null; reasoning: string };
-  type Approval = { kind: "approval"; id: string; index: number; effect: Effect; request: string; concern: string | null; grants: Grant[] };
+  type UserMessage = { kind: "user"; seq: number; versions: number[]; text: string; time: string | null; attachments: Asset[] };
+  type ModelMessage = { kind: "model"; text: string; calls: Call[]; direct: boolean; model: string | null; usage: Usage | null; reasoning: string; cut_off: boolean; tail: string; joint: string | null };
+  type Approval = { kind: "approval"; id: string; index: number; effect: Effect; request: string; concern: string | null; grants: Grant[]; sent_before: string[] };
   type Outcome = { kind: "outcome"; index: number; call: Call; status: Status; text: string; request: string | null; seconds: number; assets: Asset[] };
-  type Message =
+  type Message = { seq: number } & (
     | UserMessage
     | ModelMessage
     | Approval
@@ -71,7 +72,8 @@ declare namespace Api {
     | { kind: "nested"; index: number; message: Message }
     | { kind: "stop"; reason: "step_limit" | "repeating" | "cut_off" | "context_full" | "model_error" | "interrupted" | "empty_reply"; text: string }
     | { kind: "resume"; retry: boolean }
-    | { kind: "compaction" | "started" | "returned" };
+    | { kind: "compaction" | "started" | "returned" }
+  );
 
   type Argument = { name: string; hint: string; required: boolean; choices: string[] };
   type Command = { name: string; description: string; effect: Effect; args: Argument[] };
