@@ -19,7 +19,7 @@ from relay.service.installation import Installation
 from relay.testing import ScriptedModel
 from relay.web import create_app
 from relay.web.app import build_app
-from tests.support import FIXTURES, KEY, OWNER, ROOT, free_port, manifest, services
+from tests.support import FIXTURES, KEY, OWNER, ROOT, chat_server, free_port, manifest, services
 from tests.support.asking_server import AskingServer
 from tests.support.commands import succeed
 from tests.support.mcp_gateway import McpGateway
@@ -317,3 +317,14 @@ async def page(browser):
         page.on("request", lambda r: r.url.startswith("http://127.0.0.1") or problems.append(r.url))
         yield page
     assert problems == []
+
+
+@pytest.fixture
+def visit(page, launch, serve):
+    async def visit(*replies, options=(), seen=None):
+        model = await serve(chat_server(*replies, seen=seen))
+        server = await launch("--model", "m", "--base-url", model, *options, RELAY_API_KEY="")
+        await page.goto(server.link)
+        await expect(page.get_by_label("Message", exact=True)).to_be_focused()
+
+    return visit

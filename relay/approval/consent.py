@@ -1,6 +1,7 @@
 """Who may approve a request, and on whose word it is sent."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass
 from enum import Enum
 
 from relay.calls.request import Request
@@ -15,10 +16,18 @@ class Consent(Enum):
     POLICY = "policy"
 
 
-Approve = bool | Callable[[Request], Awaitable[Consent | bool | None]] | None
+@dataclass(frozen=True)
+class AllBut:
+    """A person's yes to a request's `parts`, except those at these positions."""
+
+    skip: Collection[int]
 
 
-async def verdict_of(approve: Approve, request: Request) -> Consent | bool | None:
+Verdict = Consent | AllBut | bool | None
+Approve = bool | Callable[[Request], Awaitable[Verdict]] | None
+
+
+async def verdict_of(approve: Approve, request: Request) -> Verdict:
     """None if nobody has decided yet."""
     return await approve(request) if callable(approve) else approve
 

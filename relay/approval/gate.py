@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from relay.approval.consent import Approve, Consent, verdict_of
+from relay.approval.consent import Approve, Consent, Verdict, verdict_of
 from relay.calls.call import Call
 from relay.calls.request import Request, listing
 from relay.conversation.conversation import Conversation
@@ -27,7 +27,7 @@ class Gate:
     approve: Approve
     question: Approval | None = None
 
-    async def decide(self, request: Request) -> Consent | bool | None:
+    async def decide(self, request: Request) -> Verdict:
         # A request that changed after it was approved is asked about again.
         if self.approved and self.approved.covers(self.index, request.digest):
             return Consent.PERSON

@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from relay.approval.consent import Approve, Consent
+from relay.approval.consent import Approve, Verdict
 from relay.approval.gate import Gate, shared
 from relay.approval.trail import trail_of
 from relay.backends.assistant.inner_turn import Asker, AssistantBackend, outermost
@@ -104,7 +104,7 @@ class CallStep:
             return Outcome(index, call, "denied", call.error)
         gate = Gate(self.conversation, index, call, approved, self.approve)
 
-        async def approve(request: Request) -> Consent | bool | None:
+        async def approve(request: Request) -> Verdict:
             nonlocal began
             allowed = await gate.decide(request)
             if allowed and request.effect != "read" and not request.parts:

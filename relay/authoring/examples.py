@@ -69,6 +69,7 @@ async def _problem(
         assets=_SampleAssets(),
         admission=samples,
         servers=SampleServer(samples),
+        sessions=None,
     )
     relay = Relay(Engine([plugin], options))
     result = await relay.preview(example.call, caller=caller)

@@ -22,8 +22,8 @@ from relay.engine import Engine, EngineOptions
 from relay.errors import RelayError
 from relay.files import read_within
 from relay.importers.importer import Importer
-from relay.loader.loading import distinct, load_manifests
 from relay.loader.checks.warnings import warnings
+from relay.loader.loading import distinct, load_manifests
 from relay.manifest.model import Manifest
 from relay.manifest.plugin import Plugin, variables
 from relay.prompt.tokens import tokens_in

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from relay.approval.consent import Consent
+from relay.approval.consent import AllBut, Consent, Verdict
 from relay.approval.trail import trail_of
 from relay.assets import with_handles
 from relay.calls.call import Caller
@@ -68,7 +68,9 @@ async def call(
         raise typer.Exit(0 if result.status == "ok" else 1)
 
 
-async def _ask(request: Request) -> Consent | bool:
+async def _ask(request: Request) -> Verdict:
     concern = request.question.concern if request.question else None
-    answer = await terminal.confirm(str(request), request.effect, concern)
-    return Consent.PERSON if answer and answer[0] else False
+    answer = await terminal.confirm(str(request), request.effect, concern, rows=len(request.parts))
+    if not answer or not answer.approve:
+        return False
+    return AllBut(answer.skip) if answer.skip else Consent.PERSON

@@ -18,10 +18,10 @@ from relay.cli import (
     memory,
     registry,
     serve,
-    servers,
     terminal,
 )
 from relay.cli.chat import command as chat
+from relay.cli.mcp import accept
 from relay.errors import RelayError
 from relay.extras import distribution
 
@@ -52,7 +52,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (admin, authoring, call, chat, connect, evaluate, history, registry, serve, servers):
+for module in (admin, authoring, call, chat, connect, evaluate, history, registry, serve, accept):
     app.add_typer(module.app)
 app.add_typer(memory.app, name="memory")
 

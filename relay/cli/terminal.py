@@ -9,8 +9,10 @@ from rich.console import Console
 from rich.progress_bar import ProgressBar
 
 from relay.approval.consent import caution
+from relay.conversation.messages import Decision
 from relay.manifest.effects import Effect
 
+_SKIP = re.compile(r"(?i)skip(?:[ ,]+[0-9]{1,6})+")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
 
 
@@ -46,26 +48,33 @@ def line_editor() -> "PromptSession[str] | None":
 
 
 async def confirm(
-    request: str, effect: Effect, concern: str | None, *, offers_always: bool = False
-) -> tuple[bool, str, bool] | None:
-    """Yes or no, any reason for a no, and whether it is for good. None if nobody is there."""
+    request: str, effect: Effect, concern: str | None, *, offers_always: bool = False, rows: int = 0
+) -> Decision | None:
+    """None if nobody is there. The decision is yet to be given its `approval`."""
     note("\n".join(f"  {line}".rstrip() for line in request.split("\n")), "yellow")
-    choices = "y/N, a for always, or say why not" if offers_always else "y/N, or say why not"
-    question, editor = (
-        " ".join(filter(None, ["Send this?", caution(effect, concern), f"[{choices}] "])),
-        line_editor(),
-    )
-    if not editor:
-        note(question)
-    try:
-        answer = (await read_line(editor, question)).strip()
-    except KeyboardInterrupt:
-        return False, "", False
-    except EOFError:
-        return None
+    choices = ["y/N", *(["a for always"] if offers_always else [])]
+    choices += ["skip 2 5 for all but those"] if rows > 1 else []
+    ask = f"Send these {rows}?" if rows > 1 else "Send this?"
+    options = f"[{', '.join(choices)}, or say why not] "
+    question = " ".join(filter(None, [ask, caution(effect, concern), options]))
+    while True:
+        if not (editor := line_editor()):
+            note(question)
+        try:
+            answer = (await read_line(editor, question)).strip()
+        except KeyboardInterrupt:
+            return Decision("", approve=False)
+        except EOFError:
+            return None
+        if rows < 2 or not _SKIP.fullmatch(answer):
+            break
+        skip = tuple(int(number) - 1 for number in re.findall(r"\d+", answer))
+        if all(0 <= position < rows for position in skip):
+            return Decision("", approve=True, skip=skip)
+        note(f"The requests are numbered from 1 to {rows}.", "red")
     always = offers_always and answer.lower() in ("a", "always")
     approve = always or answer.lower() in ("y", "yes")
-    return approve, "" if approve or answer.lower() in ("n", "no") else answer, always
+    return Decision("", approve, "" if approve or answer.lower() in ("n", "no") else answer, always)
 
 
 async def agree(question: str) -> bool:

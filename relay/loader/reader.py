@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from relay.errors import Fault, ManifestError
-from relay.loader import rules
 from relay.loader.assistant_file import examine_declaration, is_declaration
+from relay.loader.checks.manifest import findings
 from relay.loader.structure import Structure
 from relay.manifest.assistant import AssistantManifest
 from relay.manifest.model import Manifest
@@ -64,4 +64,4 @@ def examine(document: dict[str, Any], structure: Structure) -> tuple[Manifest, l
     """The manifest is only fit for use if nothing was found."""
     structural = structure.findings(document)
     manifest = Manifest.model_validate(structure.mended(document) if structural else document)
-    return manifest, [*structural, *rules.findings(manifest)]
+    return manifest, [*structural, *findings(manifest)]

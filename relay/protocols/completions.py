@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from relay.approval.consent import Approve, Consent, caution, verdict_of
+from relay.approval.consent import Approve, caution, verdict_of
 from relay.assistant.assistant import Assistant, Event
 from relay.calls.call import ToolCall
 from relay.calls.form import AnswerError, Form
@@ -194,7 +194,7 @@ class Completion:
 def _only_refusals(policy: Approve) -> Approve:
     """A host's yes would be given again to a client's retry, so here the user is asked instead."""
 
-    async def approve(request: Request) -> Consent | bool | None:
+    async def approve(request: Request) -> Verdict:
         verdict = await verdict_of(policy, request)
         return None if verdict and request.effect != "read" else verdict
 

@@ -86,7 +86,8 @@ class _Scoped(Interpreter):
         if all(one is None for one in wanted):
             return None
         items = self.visit(source, value)
-        items = items if isinstance(items, list) else []
+        # In XML, a list with one item cannot be told from that item.
+        items = [items] if isinstance(items, dict) else items if isinstance(items, list) else []
         matches = [item for item in items if self._is_true(self.visit(condition, item))]
         if len(matches) != 1:
             texts = dict.fromkeys(clipped(compact_json(one)) for one in wanted if one is not None)

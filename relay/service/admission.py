@@ -9,8 +9,8 @@ from relay.backends.backend import Plan
 from relay.errors import UnavailableError
 from relay.names import fold
 from relay.service.rate_limits import RateLimits
-from relay.store.users.approvals import ApprovalRecord, Approvals
 from relay.store.db.guard import RemovedError, check_account
+from relay.store.users.approvals import ApprovalRecord, Approvals
 from relay.text import clipped
 
 

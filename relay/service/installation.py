@@ -27,16 +27,16 @@ from relay.service.removals import Removals
 from relay.service.repositories import Repositories
 from relay.service.turns.runner import TurnRunner
 from relay.service.workspace import Workspace
-from relay.store.users.accounts import Accounts
-from relay.store.users.approvals import Approvals
 from relay.store.db.database import Database
 from relay.store.grants import StoredGrants
 from relay.store.mcp.servers import AcceptedTools
+from relay.store.mcp.trust import TrustedServers
 from relay.store.models import StoredModels
 from relay.store.retention import expire
 from relay.store.running_turns import RunningTurns
+from relay.store.users.accounts import Accounts
+from relay.store.users.approvals import Approvals
 from relay.store.users.sessions import Sessions
-from relay.store.mcp.trust import TrustedServers
 from relay.store.vault import Vault
 
 _RECOVER_SECONDS = 2

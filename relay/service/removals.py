@@ -7,8 +7,8 @@ from contextvars import Context
 
 from relay.errors import RelayError
 from relay.names import OWNER
-from relay.store.users.accounts import AccountGuard, Accounts
 from relay.store.db.guard import GUARD, RemovedError
+from relay.store.users.accounts import AccountGuard, Accounts
 
 _LOOK_SECONDS = 0.5
 

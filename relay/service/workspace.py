@@ -28,9 +28,9 @@ from relay.store.db.database import Database
 from relay.store.exchanges import Exchanges
 from relay.store.grants import StoredGrants
 from relay.store.models import StoredModels
-from relay.store.users.permissions import Permissions
 from relay.store.plugins import StoredPlugins
 from relay.store.tickets import Tickets
+from relay.store.users.permissions import Permissions
 from relay.store.vault import Vault
 
 _MOST_RELAYS = 16

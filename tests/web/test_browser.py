@@ -7,23 +7,12 @@ import pytest
 from aiohttp import web
 from playwright.async_api import expect
 
-from tests.support import KEY, chat_server, manifest
+from tests.support import KEY, manifest
 from tests.support.commands import cli
 from tests.support.pages import press, say
 
 pytestmark = pytest.mark.xdist_group("browser")
 PIXEL = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
-
-
-@pytest.fixture
-def visit(page, launch, serve):
-    async def visit(*replies, options=(), seen=None):
-        model = await serve(chat_server(*replies, seen=seen))
-        server = await launch("--model", "m", "--base-url", model, *options, RELAY_API_KEY="")
-        await page.goto(server.link)
-        await expect(page.get_by_label("Message", exact=True)).to_be_focused()
-
-    return visit
 
 
 async def test_signing_in_and_out(page, launch):

@@ -15,7 +15,7 @@ from relay.backends.backend import Backend, Plan
 from relay.calls.request import Permission
 from relay.conversation.conversation import Conversation
 from relay.conversation.messages import Allowance, Message, ModelMessage, Nested, Stop, UserMessage
-from relay.conversation.turn import since, steps_of, waiting
+from relay.conversation.turn import since, waiting
 from relay.errors import ConflictError, RelayError, UnansweredError, UnavailableError
 from relay.limits import Limits
 from relay.models.chunks import Usage
@@ -26,6 +26,8 @@ from relay.replies.output import Output
 class InnerConversation(Conversation):
     outer: Conversation
     index: int
+    _seen: int = 0
+    """How many of the outer messages it has taken in."""
 
     @classmethod
     def of(cls, outer: Conversation, index: int) -> "InnerConversation":
@@ -43,8 +45,11 @@ class InnerConversation(Conversation):
         return await self.outer.permissions()
 
     def _catch_up(self) -> None:
-        [step] = steps_of(since(self.outer.messages, ModelMessage))
-        self.messages += step.inner.get(self.index, [])[len(self.messages) :]
+        outer = self.outer.messages
+        start = self._seen or len(outer) - len(since(outer, ModelMessage))
+        own = (one for one in outer[start:] if isinstance(one, Nested) and one.index == self.index)
+        self.messages += [one.message for one in own]
+        self._seen = len(outer)
 
 
 def outermost(conversation: Conversation) -> Conversation:

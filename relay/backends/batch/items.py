@@ -12,6 +12,7 @@ from relay.calls.coercion import from_data, is_given
 from relay.manifest.catalog import CatalogEntry
 from relay.manifest.pointers import PointerError, follow
 from relay.names import fold
+from relay.replies.list_paths import lists_in
 from relay.replies.selection import SelectionError, select
 from relay.text import clipped, compact_json, encodable
 
@@ -19,7 +20,11 @@ from relay.text import clipped, compact_json, encodable
 def items_in(values: Mapping[str, Any], asset: Asset | None, most: int) -> list[dict[str, Any]]:
     written = values["items"]
     try:
-        items = follow(asset.json(), unquote(written[0].partition("#")[2])) if asset else written
+        items = (
+            follow(asset.json(lists_in(values.get("path"))), unquote(written[0].partition("#")[2]))
+            if asset
+            else written
+        )
         items = select(values["path"], items) if "path" in values else items
     except SelectionError as error:
         raise InvalidCallError(f"`path` {error}.") from None

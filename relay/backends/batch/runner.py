@@ -1,11 +1,11 @@
 """Runs jobs in rounds: their reads, one approval for the writes that follow, then those writes."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from relay.approval.consent import Consent, verdict_of
+from relay.approval.consent import AllBut, Consent, verdict_of
 from relay.assets import Asset
 from relay.backends.backend import Plan, Resources
 from relay.backends.batch.job import BatchJob
@@ -133,8 +133,12 @@ class Runner:
         verdict = await verdict_of(self.plan.approve, request)
         if verdict is None:
             return request
-        for part in new:
-            if verdict:
+        skipped: Collection[int] = ()
+        if isinstance(verdict, AllBut):
+            skipped = verdict.skip
+            verdict = Consent.PERSON
+        for position, part in enumerate(new):
+            if verdict and position not in skipped:
                 journal.allow(part, verdict if isinstance(verdict, Consent) else Consent.POLICY)
             else:
                 journal.declined.add(part.key)

@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import aclosing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import tzlocal
@@ -24,6 +25,7 @@ from relay.conversation.messages import (
     ModelMessage,
     Nested,
     Outcome,
+    Progress,
     Stop,
     UserMessage,
 )
@@ -168,9 +170,13 @@ class ChatSession:
         if self._workspace.config.yes:
             return asked.allow()
         reply = await terminal.confirm(
-            asked.request, asked.effect, asked.concern, offers_always=bool(asked.grants)
+            asked.request,
+            asked.effect,
+            asked.concern,
+            offers_always=bool(asked.grants),
+            rows=len(asked.rows),
         )
-        return Decision(asked.id, *reply) if reply else None
+        return replace(reply, approval=asked.id) if reply else None
 
     async def _stoppable(self, message: str | Decision | None) -> Turn | None:
         task = asyncio.create_task(self._show_turn(message))
@@ -228,6 +234,10 @@ class ChatSession:
                     f"  {event.call.command} {event.status}: {clipped(text, 90 if ok else 600)}"
                 )
                 self._note(indent + summary, "dim" if ok else "red")
+            case Progress() if event.status != "started":
+                place = f"{event.item + 1}/{event.items} " if event.items > 1 else ""
+                style = "dim" if event.status == "ok" else "red"
+                self._note(f"{indent}  {place}{event.label}: {event.status}", style)
             case Compaction():
                 self._note(
                     "The context window is full: the model no longer sees older parts.", "dim"

@@ -6,8 +6,8 @@ import typer
 from typer import Argument, Option
 
 from relay.cli import terminal
-from relay.cli.options import with_installation
 from relay.cli.mcp.trust import ask_for_trust
+from relay.cli.options import with_installation
 from relay.errors import RelayError
 from relay.names import suggestion
 from relay.text import listed

@@ -24,8 +24,8 @@ from relay.service.plugins.files import WatchedFiles
 from relay.service.plugins.listed_servers import ListedServers
 from relay.service.plugins.plugin_set import PluginSet, Rights, UserPlugin
 from relay.service.plugins.user_values import with_values
-from relay.store.users.accounts import Accounts
 from relay.store.plugins import StoredPlugin, StoredPlugins, StoredValues
+from relay.store.users.accounts import Accounts
 
 
 class PluginManager:

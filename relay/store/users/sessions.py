@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from relay.store.users.accounts import digest
 from relay.store.db.database import Database
 from relay.store.db.tables import flows, sessions
+from relay.store.users.accounts import digest
 
 SESSION_SECONDS = 30 * 86_400
 FLOW_SECONDS = 600

@@ -61,6 +61,9 @@ class DecisionInput(TurnInput):
     answers: dict[ShortText, Any] | None = Field(
         default=None, description="The values for the approval's `form`, which needs them to go on"
     )
+    skip: list[int] = Field(
+        default=[], max_length=10_000, description="Positions in `rows` to leave out, from 0"
+    )
 
 
 class TurnState(BaseModel):
@@ -178,7 +181,7 @@ async def decide(
     id: str, body: DecisionInput, workspace: WorkspaceDep, turns: TurnsDep
 ) -> TurnState:
     """Decide, and carry on. An approval works once; after that the answer is 409."""
-    decision = Decision(id, body.approve, body.reason, body.always, body.answers)
+    decision = Decision(id, body.approve, body.reason, body.always, body.answers, tuple(body.skip))
     return await _turn(workspace, turns, await workspace.conversations.holding(id), decision, body)
 
 

@@ -1,8 +1,8 @@
 // A call as a card: its status and time, the exact request, and the text that the model read.
 
 import { connect } from "./account.js";
-import { api } from "./api.js";
-import { button, fill, guarded, h, icon, visible } from "./dom.js";
+import { approvalForm } from "./approval.js";
+import { button, fill, h, icon, visible } from "./dom.js";
 import { question } from "./question.js";
 
 const STATUS = {
@@ -19,7 +19,7 @@ const IMAGE = /^image\/(png|jpeg|gif|webp|avif)$/;
 /** The cards of one assistant's latest reply. */
 export class Calls {
   /** @type {Card[]} */ #cards = [];
-  /** @type {Map<string, Card>} */ #asked = new Map();
+  /** @type {Map<string, Card[]>} */ #asked = new Map();
 
   /** @param {Api.Call[]} calls */
   begin(calls) {
@@ -30,11 +30,14 @@ export class Calls {
   /** @param {Api.Message} message @param {boolean} [open] */
   update(message, open = false) {
     if (message.kind === "approval") {
-      const card = this.#cards[message.index];
-      this.#asked.set(message.id, card);
-      card.ask(message);
+      const indexes = new Set([message.index, ...message.rows.map(({ index }) => index)]);
+      const cards = this.#cards.filter((_, index) => indexes.has(index));
+      this.#asked.set(message.id, cards);
+      for (const card of cards) card.setStatus("waiting");
+      this.#cards[message.index].ask(message);
     }
-    if (message.kind === "decision") this.#asked.get(message.approval)?.decided();
+    if (message.kind === "decision") for (const card of this.#asked.get(message.approval) ?? []) card.decided();
+    if (message.kind === "progress") this.#cards[message.index].advance(message);
     if (message.kind === "outcome") this.#cards[message.index].finish(message, open);
     if (message.kind === "nested") this.#cards[message.index].nest(message.message);
   }
@@ -42,6 +45,7 @@ export class Calls {
 
 class Card {
   #inner = new Calls();
+  /** @type {Set<number>} */ #ended = new Set();
   #nested = h("div.card-nested");
 
   /** @param {Api.Call} call */
@@ -78,31 +82,15 @@ class Card {
       fill(this.below, [question(approval, approval.form)]);
       return;
     }
-    const reason = h("input", { placeholder: "Reason for the model (optional)", ariaLabel: "Reason for declining", maxLength: 4000 });
-    /** @param {{approve: boolean, always?: boolean, reason?: string}} decision */
-    const decide = (decision) => api("POST", `approvals/${approval.id}`, { ...decision, wait: false });
-    const decline = guarded(() => decide({ approve: false, reason: reason.value }));
-    const destroys = approval.effect === "destructive";
-    const grants = approval.grants.map((one) =>
-      one.source ? `pass data from ${one.source} to ${one.plugin}` : `run ${one.plugin} ${one.command}`,
-    );
-    fill(this.below, [
-      h(
-        "div.approval",
-        { role: "group", ariaLabel: "Approval" },
-        h("p", {}, h("strong", {}, destroys ? "Send this? It cannot be undone." : "Send this request?")),
-        approval.concern && h("p.concern", {}, approval.concern),
-        h("pre", { tabIndex: 0 }, visible(approval.request)),
-        h(
-          "div.buttons",
-          {},
-          button("Allow once", () => decide({ approve: true }), destroys ? ".danger" : ".primary"),
-          grants.length > 0 && button("Always allow", () => decide({ approve: true, always: true })),
-          h("form.decline", { onsubmit: decline }, reason, h("button", {}, "Decline")),
-        ),
-        grants.length > 0 && h("p.muted.small", {}, `“Always” lets the model ${grants.join(" and ")} without asking.`),
-      ),
-    ]);
+    fill(this.below, [approvalForm(approval)]);
+  }
+
+  /** @param {Api.Progress} progress */
+  advance({ item, items, label, status }) {
+    if (status !== "started") this.#ended.add(item);
+    const bar = items > 1 && h("progress", { value: this.#ended.size, max: items, ariaLabel: "Items done" });
+    const count = items > 1 ? `${this.#ended.size} of ${items}: ` : "";
+    fill(this.below, [h("p.line.muted.small", {}, bar, count + label)]);
   }
 
   /** Shows a message from the assistant that this call delegated to. @param {Api.Message} message */

@@ -85,6 +85,7 @@ export class Thread {
         break;
       case "approval":
       case "decision":
+      case "progress":
       case "nested":
         this.#calls.update(message);
         break;

@@ -61,7 +61,9 @@ declare namespace Api {
   type Grant = { plugin: string; command: string; source: string };
   type UserMessage = { kind: "user"; text: string; time: string | null; attachments: Asset[] };
   type ModelMessage = { kind: "model"; text: string; calls: Call[]; direct: boolean; model: string | null; usage: Usage | null; reasoning: string };
-  type Approval = { kind: "approval"; id: string; index: number; call: Call; effect: Effect; request: string; concern: string | null; grants: Grant[]; form: Form | null };
+  type Approval = { kind: "approval"; id: string; index: number; call: Call; effect: Effect; request: string; concern: string | null; grants: Grant[]; form: Form | null; rows: Row[] };
+  type Row = { index: number; label: string; request: string };
+  type Progress = { kind: "progress"; index: number; item: number; items: number; label: string; status: Status | "started" };
   type Form = { message: string; schema: { properties?: Record<string, Field>; required?: string[] } };
   /** The JSON Schema of one field of a form. */
   interface Field {
@@ -84,6 +86,7 @@ declare namespace Api {
     | UserMessage
     | ModelMessage
     | Approval
+    | Progress
     | Outcome
     | { kind: "decision"; approval: string }
     | { kind: "nested"; index: number; message: Message }
