@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from relay.address import AddressError, AllowedHosts
@@ -14,13 +13,16 @@ from relay.assets import Asset, AssetStore, MemoryAssets, Provenance, file_name,
 from relay.backends.backend import Admission, App, Backend, Plan, Resources
 from relay.backends.forwards import forwards_of
 from relay.backends.http.request_builder import linked
+from relay.backends.http.sessions import PluginSessions
 from relay.backends.mcp.servers import McpServers, Network
 from relay.backends.routing import backend_class, backend_name
 from relay.calls.asset_references import TooManyAssetsError, named_assets
 from relay.calls.call import Call, Caller
+from relay.calls.generated import with_generated
 from relay.calls.parser.command_name import unknown_command
 from relay.calls.parser.scanner import Scanner, parse, parse_one
 from relay.calls.result import DECLINED, PENDING, Result
+from relay.calls.times import local_now
 from relay.calls.usage import usage
 from relay.calls.values import final_values
 from relay.errors import RelayError
@@ -60,6 +62,8 @@ class EngineOptions:
     assets: AssetStore = field(default_factory=MemoryAssets)
     apps: Mapping[str, Callable[[], App]] = field(default_factory=dict)
     grants: Grants = field(default_factory=MemoryGrants)
+    sessions: PluginSessions | None = field(default_factory=PluginSessions)
+    """None where replies are samples, which need no login."""
     admission: Admission | None = None
     servers: McpServers = field(default_factory=McpServers)
     agent_calls: AgentCalls = no_agent_calls
@@ -93,7 +97,8 @@ class Engine:
             options.apps,
             self.prompts.search,
             options.servers,
-            Network(options.transport, allowed, self.limits),
+            Network(options.transport, allowed, self.limits, options.grants),
+            options.sessions,
             self,
             options.admission,
         )
@@ -152,10 +157,11 @@ class Engine:
             return self._invalid(call, entry, [str(error)], caller)
         carried = tuple({asset.source for asset in (assets or {}).values() if asset.source})
 
-        now = caller.now or datetime.now().astimezone()
+        now = caller.now or local_now()
         values, problems = final_values(entry, call.arguments, assets, now)
         if problems:
             return self._invalid(call, entry, problems, caller, carried)
+        values = with_generated(entry, values, caller, now)
 
         if (entry.plugin, entry.name) == ("assets", "next"):
             return await self._next_page(entry, call, values["id"], caller)
@@ -175,6 +181,9 @@ class Engine:
         if question:
             afterwards = tuple(map(str, forwards))
             request = replace(request, question=question, user=caller.user, afterwards=afterwards)
+        if backend.asks_itself:
+            # Its requests are planned more than once, and must come out the same.
+            caller = replace(caller, now=now)
         budget = self._budget(caller)
         return Plan(backend, plugin, entry, call, values, request, caller, budget, carried, asker)
 

@@ -19,10 +19,13 @@ from relay.service.installation import Installation
 from relay.testing import ScriptedModel
 from relay.web import create_app
 from relay.web.app import build_app
-from tests.support import FIXTURES, KEY, OWNER, ROOT, free_port, manifest, services
+from tests.support import FIXTURES, KEY, OWNER, ROOT, chat_server, free_port, manifest, services
+from tests.support.asking_server import AskingServer
 from tests.support.commands import succeed
+from tests.support.mcp_gateway import McpGateway
 from tests.support.model_server import ModelServer
 from tests.support.processes import Process
+from tests.support.tool_server import ToolServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -114,11 +117,31 @@ def api():
 
 
 @pytest.fixture
-def load(api):
-    def load(*sources, **options):
-        return Relay.load(*sources, transport=httpx.MockTransport(api.async_handler), **options)
+def backend():
+    """What `load` makes of a manifest. `both_backends` gives it each value in turn."""
+    return "http"
 
-    return load
+
+@pytest.fixture
+async def load(api, backend):
+    gateway = McpGateway(api.async_handler)
+    async with AsyncExitStack() as stack:
+
+        def load(*sources, **options):
+            if backend == "http":
+                transport = httpx.MockTransport(api.async_handler)
+                return Relay.load(*sources, transport=transport, **options)
+            transport = httpx.MockTransport(gateway.handle)
+            relay = Relay.load(*map(gateway.converted, sources), transport=transport, **options)
+            return stack.push_async_exit(relay)
+
+        yield load
+
+
+@pytest.fixture
+def tool_server():
+    with ToolServer().running() as server:
+        yield server
 
 
 @pytest.fixture
@@ -154,6 +177,12 @@ async def serve():
     yield serve
     for runner in runners:
         await runner.cleanup()
+
+
+@pytest.fixture
+async def inn():
+    async with AskingServer().running() as server:
+        yield server
 
 
 @pytest.fixture
@@ -288,3 +317,14 @@ async def page(browser):
         page.on("request", lambda r: r.url.startswith("http://127.0.0.1") or problems.append(r.url))
         yield page
     assert problems == []
+
+
+@pytest.fixture
+def visit(page, launch, serve):
+    async def visit(*replies, options=(), seen=None):
+        model = await serve(chat_server(*replies, seen=seen))
+        server = await launch("--model", "m", "--base-url", model, *options, RELAY_API_KEY="")
+        await page.goto(server.link)
+        await expect(page.get_by_label("Message", exact=True)).to_be_focused()
+
+    return visit

@@ -25,7 +25,7 @@ from relay.conversation.messages import (
     UserMessage,
     stamped,
 )
-from relay.errors import ConflictError, RelayError
+from relay.errors import ConflictError
 from relay.formats.call_format import FormatName
 from relay.manifest.assistant import DEFAULT_NAME
 from relay.manifest.plugin import Plugin
@@ -36,7 +36,7 @@ from relay.telemetry import Observed
 from relay.text import encodable
 
 Event = Prose | Usage | Message | Turn
-Input = str | UserMessage | Decision | None
+Input = str | UserMessage | Decision | Resume | None
 
 
 class Assistant:
@@ -190,14 +190,11 @@ class Assistant:
             asked = turn.waiting(messages)
             if not asked or asked.id != message.approval:
                 raise ConflictError("That approval is not open: it was decided or withdrawn.")
-            if not all(0 <= position < len(asked.rows) for position in message.skip):
-                rows = f"{len(asked.rows)} rows"
-                raise RelayError(f"`skip` takes positions from 0, and this approval has {rows}.")
-            if asked.form and message.approve:
-                message = replace(message, answers=asked.form.completed(message.answers or {}))
-            await self._append(conversation, turn.addressed(message, messages))
+            await self._append(conversation, turn.addressed(asked.checked(message), messages))
             for permission in asked.grants if message.approve and message.always else ():
                 await conversation.grant(permission)
+        elif message and messages:
+            await self._append(conversation, *turn.abandoned(messages), message)
         elif messages and isinstance(messages[-1], Stop):
             await self._append(conversation, Resume())
 

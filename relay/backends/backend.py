@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 from relay.approval.consent import Approve, Consent
 from relay.assets import AssetStore, Provenance
 from relay.backends.http.request_builder import build_request
+from relay.backends.http.sessions import PluginSessions
 from relay.backends.mcp.servers import McpServers, Network
 from relay.calls.call import Call, Caller
 from relay.calls.form import Answer
@@ -54,6 +55,7 @@ class Resources:
     search: Search
     servers: McpServers
     network: Network
+    sessions: PluginSessions | None
     calls: Calls
     admission: "Admission | None"
 
@@ -80,6 +82,8 @@ class Plan:
     """For a backend that `asks_itself`."""
     wants_all: bool = False
     """Every page of a list is read, whatever the budget."""
+    within: Call | None = None
+    """For a hidden command, which a model cannot call again: the call whose step it is."""
 
 
 class Backend(ABC):

@@ -12,6 +12,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from relay.manifest.effects import Effect, strongest
+from relay.manifest.templates import Slot, parts_of
 from relay.names import fold
 
 Place = Literal["path", "query", "header", "cookie", "body"]
@@ -38,6 +39,7 @@ STEPS = "STEPS"
 RESERVED_NAMES = ("assets", "commands")
 SECRET_NAMES = ("token", "username", "password")
 CLIENT_NAMES = ("client_id", "client_secret")
+CERTIFICATE = "certificate"
 
 _BOUNDS = {"string": ("minLength", "maxLength"), "array": ("minItems", "maxItems")}
 _EFFECTS: dict[str, Effect] = {"GET": "read", "HEAD": "read", "DELETE": "destructive"}
@@ -98,6 +100,7 @@ class Argument(Value):
     required: bool = False
     default: Any = None
     const: Any = None
+    generate: Literal["uuid", "now"] | None = None
     place: Place | None = Field(default=None, alias="in")
     wire: str | None = None
     style: Style | None = None
@@ -118,6 +121,13 @@ class Argument(Value):
     def is_const(self) -> bool:
         return "const" in self.model_fields_set
 
+    @property
+    def time_format(self) -> str | None:
+        """`date` or `date-time`, if it or its items have that format."""
+        usual = "date-time" if self.generate == "now" else None
+        form = (self.items or self).json_schema.get("format", usual)
+        return form if form in ("date", "date-time") else None
+
 
 class Example(Node):
     ask: str = ""
@@ -136,6 +146,7 @@ class Response(Node):
 
     model_config = ConfigDict(extra="allow")
 
+    format: Literal["csv"] | None = None
     select: str | None = None
     error: str | None = None
     failed: str | None = None
@@ -180,6 +191,7 @@ class Command(Node):
     api_url: str | None = Field(default=None, alias="apiURL")
     stated_effect: Effect | None = Field(default=None, alias="effect")
     body: str | None = None
+    template: str | None = None
     timeout: float | None = None
     args: list[Argument] = []
     response: Response = Field(default_factory=Response)
@@ -204,9 +216,18 @@ class Command(Node):
     def tool_name(self) -> str:
         return self.tool or self.name
 
+    @property
+    def target(self) -> str:
+        """What it sends, in short."""
+        return f"{self.method} {self.tool_name if self.method == CALL else self.endpoint}"
+
     @cached_property
     def placeholders(self) -> list[str]:
         return PLACEHOLDER.findall(self.endpoint)
+
+    @cached_property
+    def slot_names(self) -> set[str]:
+        return {part.name for part in parts_of(self.template or "") if isinstance(part, Slot)}
 
     @property
     def body_kind(self) -> BodyKind:
@@ -221,7 +242,8 @@ class Command(Node):
         return "query" if self.method in ("GET", "HEAD", "DELETE") else "body"
 
     def place_of(self, argument: Argument) -> Place:
-        return argument.place or ("path" if self.placeholder_of(argument) else self.usual_place)
+        usual: Place = "body" if argument.name in self.slot_names else self.usual_place
+        return argument.place or ("path" if self.placeholder_of(argument) else usual)
 
     def placeholder_of(self, argument: Argument) -> str | None:
         if argument.wire in self.placeholders:
@@ -235,8 +257,32 @@ class Setting(Node):
     default: str | int | None = None
 
 
+class ExtraKey(Node):
+    """An API key that is sent beside the main credential."""
+
+    secret: str = ""
+    place: Literal["header", "query", "cookie"] = Field(default="header", alias="in")
+    name: str = ""
+    prefix: str = ""
+    optional: bool = False
+
+
+class Csrf(Node):
+    cookie: str | None = None
+    header: str | None = None
+    token: str | None = None
+    html: str | None = None
+    endpoint: str | None = None
+    name: str | None = None
+    field: str | None = None
+
+    @property
+    def sent_as(self) -> str:
+        return self.name or self.header or "X-CSRF-Token"
+
+
 class Auth(Node):
-    type: Literal["bearer", "basic", "apiKey", "oauth2"] = "bearer"
+    type: Literal["bearer", "basic", "apiKey", "oauth2", "login"] = "bearer"
     place: Literal["header", "query", "cookie"] = Field(default="header", alias="in")
     name: str = "Authorization"
     prefix: str = ""
@@ -246,12 +292,39 @@ class Auth(Node):
     scopes: list[str] = []
     parameters: dict[str, str] = {}
     client_auth: Literal["basic", "body"] = Field(default="basic", alias="clientAuth")
+    endpoint: str = ""
+    body: Literal["json", "form", "multipart"] = "json"
+    username: str = ""
+    password: str = ""
+    fields: dict[str, Any] = {}
+    token: str | None = None
+    failed: str | None = None
+    expired: str | None = None
+    csrf: Csrf | None = None
+    also: list[ExtraKey] = []
+
+    @property
+    def main_secrets(self) -> tuple[str, ...]:
+        if self.type == "oauth2":
+            return "token", *CLIENT_NAMES
+        if self.type == "login" and not self.username:
+            return ("password",)
+        return ("username", "password") if self.type in ("basic", "login") else ("token",)
 
     @property
     def secret_names(self) -> tuple[str, ...]:
-        if self.type == "oauth2":
-            return "token", *CLIENT_NAMES
-        return ("username", "password") if self.type == "basic" else ("token",)
+        return *self.main_secrets, *(key.secret for key in self.also)
+
+    @property
+    def has_session(self) -> bool:
+        return self.type == "login" or self.csrf is not None
+
+    def names_in(self, place: str) -> list[str]:
+        """The headers, query parameters or cookies that hold its credentials."""
+        names = [key.name for key in self.also if key.place == place]
+        if self.csrf and place == "header":
+            names += [self.csrf.sent_as, self.csrf.header or self.csrf.sent_as]
+        return [self.name, *names] if self.place == place else names
 
 
 class Manifest(Node):
@@ -277,7 +350,10 @@ class Manifest(Node):
         """A tool's arguments are one JSON object, and it writes unless it says otherwise."""
         if not info.data.get("mcp"):
             return commands
-        return [one.model_copy(update={"method": CALL}) for one in commands]
+        return [
+            one if "method" in one.model_fields_set else one.model_copy(update={"method": CALL})
+            for one in commands
+        ]
 
     @field_validator("commands")
     @classmethod
@@ -301,10 +377,7 @@ class Manifest(Node):
     def requests_of(self, command: Command) -> list[str]:
         """What a command sends, as a method and an endpoint for each request."""
         called = filter(None, (self.command(step.call) for step in command.steps))
-        return [
-            f"{one.method} {one.tool_name if self.mcp else one.endpoint}"
-            for one in (called if command.steps else [command])
-        ]
+        return [one.target for one in (called if command.steps else [command])]
 
     @property
     def published_name(self) -> str | None:
@@ -328,6 +401,22 @@ class Manifest(Node):
     def sign_in_url(self) -> str | None:
         """Where a user signs in with OAuth2."""
         return self.auth.authorization_url if self.auth else None
+
+    @property
+    def discovers_sign_in(self) -> bool:
+        """Whether it leaves it to its MCP server to tell where a user signs in."""
+        return bool(self.mcp and self.auth and self.auth.type == "oauth2" and not self.token_url)
+
+    @property
+    def signs_in(self) -> bool:
+        return bool(self.sign_in_url) or self.discovers_sign_in
+
+    @property
+    def login_url(self) -> str | None:
+        """The template of the address to which a login is posted."""
+        if not self.auth or self.auth.type != "login":
+            return None
+        return f"{self.api_url.rstrip('/')}/{self.auth.endpoint.lstrip('/')}"
 
     @property
     def addresses(self) -> list[str]:

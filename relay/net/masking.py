@@ -13,13 +13,13 @@ from relay.net.credentials import MASK, basic_token
 # The base64 or hex of anything shorter would also turn up by chance.
 _SHORTEST_ENCODED = 8
 _LETTER = r"(?:3\d|[46][1-9a-f]|[57][\da])"
+# Mail breaks a long line anywhere, and JSON then escapes the break.
+_SOFT_BREAK = r"=(?:\r?\n|(?:\\{1,4}r)?\\{1,4}n)"
 # No usual encoder escapes a letter or a digit, so the slow search for that is seldom needed.
 _ESCAPED_LETTER = re.compile(
     rf"%(?i:(?:25)*{_LETTER}|5Cu00{_LETTER}|26%23)|\\(?i:(?:u00|x){_LETTER})"
-    rf"|&(?i:(?:amp;)*#(?:x0*{_LETTER}|0*(?:[4-9]|1[012])\d);)|=(?:\r?\n|\\[rn])"
+    rf"|&(?i:(?:amp;)*#(?:x0*{_LETTER}|0*(?:[4-9]|1[012])\d);)|{_SOFT_BREAK}"
 )
-# Mail breaks a long line anywhere.
-_SOFT_BREAK = r"(?:=(?:\r?\n|(?:\\{1,4}r)?\\{1,4}n))?"
 
 
 class Mask:
@@ -34,7 +34,7 @@ class Mask:
         self._compile()
 
     def learn(self, plugin: str, *tokens: str | None) -> None:
-        """A plugin's latest OAuth2 tokens. Those before them are hidden for a while longer."""
+        """A plugin's latest tokens or cookies. Those before them are hidden for a while longer."""
         known = self._learnt.get(plugin, [])
         if any(token and token not in known for token in tokens):
             self._learnt[plugin] = [
@@ -42,6 +42,9 @@ class Mask:
                 *filter(None, tokens),
             ]
             self._compile()
+
+    def learnt(self, plugin: str) -> list[str]:
+        return self._learnt.get(plugin, [])
 
     def __call__(self, text: str, *, in_base64: bool = True) -> str:
         for secret in self._secrets:
@@ -78,7 +81,7 @@ class _Secret:
 
     @cached_property
     def in_any_spelling(self) -> re.Pattern[str]:
-        return re.compile(_SOFT_BREAK.join(map(_spellings, self.text)))
+        return re.compile(f"(?:{_SOFT_BREAK})?".join(map(_spellings, self.text)))
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -91,10 +94,12 @@ class _Secret:
 
 
 def _forms(secrets: Mapping[str, str]) -> list[str]:
+    keys = [v for name, v in secrets.items() if name not in ("client_id", "username", "password")]
     if "username" not in secrets and "password" not in secrets:
-        return [value for name, value in secrets.items() if name != "client_id"]
+        return keys
     # Some APIs take their key as the user name, with no password.
     return [
+        *keys,
         secrets.get("password") or secrets.get("username", ""),
         basic_token(secrets).rstrip("="),
     ]

@@ -9,9 +9,11 @@ from http.client import responses
 from urllib.parse import unquote, urlsplit
 
 from relay.assets import file_name
-from relay.net.charsets import encoding_of
+from relay.documents.charsets import encoding_of
 
-_TEXTUAL = re.compile(r"text/|.*\b(?:(?:nd)?jsonl?|xml|yaml|javascript|graphql|toml|urlencoded)\b")
+_TEXTUAL = re.compile(
+    r"text/|.*\b(?:(?:nd)?jsonl?|xml|csv|yaml|javascript|graphql|toml|urlencoded)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Reply:
     @property
     def ok(self) -> bool:
         return 200 <= self.status < 300
+
+    @property
+    def is_redirect(self) -> bool:
+        return self.status in (301, 302, 303, 307, 308)
 
     @cached_property
     def media_type(self) -> str:

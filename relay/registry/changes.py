@@ -15,6 +15,7 @@ def summary(manifest: Manifest) -> list[str]:
         return [f"An assistant that uses {listed(manifest.plugins) or 'no plugin'}.", *model]
     here = "any public web page" if manifest.service in (None, "web") else "this server only"
     lines = [f"It connects to {listed(origins(manifest)) or here}."]
+    lines += ["That is an MCP server, whose tools are its commands."] if manifest.mcp else []
     lines += [f"It signs in with {_auth(manifest)}."] if manifest.auth else []
     for effect, verb in (
         ("read", "reads, without asking"),
@@ -68,18 +69,22 @@ def widening(old: Manifest, new: Manifest) -> Iterator[str]:
 
 def origins(manifest: Manifest) -> list[str]:
     """With settings at their defaults. The first is the one that gets the secret."""
-    defaults = {s.name: str(s.default) for s in manifest.settings if s.default is not None}
     found = []
     for template in (
         [] if manifest.service else filter(None, (*manifest.addresses, manifest.sign_in_url))
     ):
-        url = PLACEHOLDER.sub(lambda match: defaults.get(match[1], match[0]), template)
+        url = _at_defaults(template, manifest)
         try:
             origin = origin_of(url)
             found.append(f"{origin.scheme}://{origin.authority}")
         except AddressError:
             found.append(_site(url))
     return list(dict.fromkeys(found))
+
+
+def _at_defaults(template: str, manifest: Manifest) -> str:
+    defaults = {s.name: str(s.default) for s in manifest.settings if s.default is not None}
+    return PLACEHOLDER.sub(lambda match: defaults.get(match[1], match[0]), template)
 
 
 def _site(template: str) -> str:
@@ -101,10 +106,11 @@ def _command_change(old: Command | None, new: Command, is_moved: bool) -> str | 
 
 def _request(command: Command) -> object:
     arguments = {
-        (a.wire_name, command.place_of(a), repr((a.const, a.default))) for a in command.args
+        (a.wire_name, command.place_of(a), repr((a.const, a.default, a.generate)))
+        for a in command.args
     }
-    route = command.method, command.api_url, command.endpoint
-    return route, command.body, command.poll, command.steps, command.hidden, arguments
+    sending = command.target, command.api_url, command.body, command.template, command.poll
+    return sending, command.steps, command.hidden, arguments
 
 
 def _auth(manifest: Manifest) -> str:
@@ -113,7 +119,11 @@ def _auth(manifest: Manifest) -> str:
     fields = manifest.auth.model_dump(
         by_alias=True, exclude_defaults=True, exclude={"type", "optional"}
     )
-    return " ".join([manifest.auth.type, *(f"{key}={value}" for key, value in fields.items())])
+    kind: str = manifest.auth.type
+    if manifest.login_url:
+        kind = f"a login at {_at_defaults(manifest.login_url, manifest)}"
+        fields.pop("endpoint", None)
+    return " ".join([kind, *(f"{key}={value}" for key, value in fields.items())])
 
 
 def _family(reference: str) -> str:

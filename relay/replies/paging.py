@@ -12,7 +12,7 @@ from relay.manifest.catalog import CatalogEntry
 from relay.manifest.model import Pagination
 from relay.names import fold
 from relay.net.reply import Reply
-from relay.replies.content import without
+from relay.replies.hiding import without
 from relay.replies.selection import found
 
 _LINK = re.compile(r"""<([^<>]*)>((?:"(?:[^"\\]|\\.)*+"|[^<])*+)""")
@@ -48,6 +48,8 @@ def read_page(
     # Hidden first, since a path to hide may begin above the list.
     visible = without(entry.command.response.hide, body)
     items = found(rules.items, visible) if rules.items else body
+    if items is None and size is not None and "xml" in reply.media_type:
+        items = []  # XML has no way to write an empty list.
     if not isinstance(items, list):
         return None
     total = _count(found(rules.total, body)) if rules.total else stated_total(reply)
@@ -93,7 +95,7 @@ def by_link(
     changed = {
         name: then.get(name, [])
         for name in then | now
-        if then.get(name) != now.get(name) and not (auth and auth.name == name)
+        if then.get(name) != now.get(name) and not (auth and name in auth.names_in("query"))
     }
     declared = {p.argument.wire_name: p for p in entry.parameters.values()}
     # Behind a proxy, an API often links to itself under another name, and that path says nothing.

@@ -28,9 +28,9 @@ from relay.store.db.database import Database
 from relay.store.exchanges import Exchanges
 from relay.store.grants import StoredGrants
 from relay.store.models import StoredModels
-from relay.store.permissions import Permissions
 from relay.store.plugins import StoredPlugins
 from relay.store.tickets import Tickets
+from relay.store.users.permissions import Permissions
 from relay.store.vault import Vault
 
 _MOST_RELAYS = 16
@@ -49,12 +49,11 @@ class Workspace:
         options: EngineOptions,
         listed: ListedServers,
     ) -> None:
-        self.user, self.config, self.host = user, config, host
+        self.user, self.config, self.host, self._vault = user, config, host, vault
         stored = StoredPlugins(database, user, vault)
         self.plugins: PluginManager = PluginManager(
             config, stored, host, listed, owner.plugins if owner else None
         )
-        self.tool_reviewer = ToolReviewer(user, self.plugins, listed)
         self.assets = StoredAssets(database)
         self.conversations = Conversations(database, user)
         self.exchanges = Exchanges(database, user)
@@ -62,6 +61,8 @@ class Workspace:
         self.permissions = Permissions(database, user)
         self.tickets = Tickets(database, user)
         self.grants = StoredGrants(database, vault, config.public_url)
+        self.listed, self.network = listed, replace(listed.network, grants=self.grants)
+        self.tool_reviewer = ToolReviewer(user, self.plugins, listed, self.network)
         self.models = models
         self.model_manager = ModelManager(user, config, models, StoredModels(database, vault))
         self._options = replace(options, assets=self.assets, grants=self.grants)
@@ -89,8 +90,8 @@ class Workspace:
             hosts.append(known.home.authority)
         return self.relay_of(plugin, allow_hosts=hosts)
 
-    def ticketed(self, relay: Relay) -> TicketedCalls:
-        return TicketedCalls(relay, self.tickets, self.host.approve)
+    def ticketed(self, relay: Relay, *, takes_questions: bool = False) -> TicketedCalls:
+        return TicketedCalls(relay, self.tickets, self._vault, self.host.approve, takes_questions)
 
     async def assistant(
         self,

@@ -7,23 +7,12 @@ import pytest
 from aiohttp import web
 from playwright.async_api import expect
 
-from tests.support import KEY, chat_server, manifest
+from tests.support import KEY, manifest
 from tests.support.commands import cli
 from tests.support.pages import press, say
 
 pytestmark = pytest.mark.xdist_group("browser")
 PIXEL = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
-
-
-@pytest.fixture
-def visit(page, launch, serve):
-    async def visit(*replies, options=(), seen=None):
-        model = await serve(chat_server(*replies, seen=seen))
-        server = await launch("--model", "m", "--base-url", model, *options, RELAY_API_KEY="")
-        await page.goto(server.link)
-        await expect(page.get_by_label("Message", exact=True)).to_be_focused()
-
-    return visit
 
 
 async def test_signing_in_and_out(page, launch):
@@ -225,3 +214,15 @@ async def test_the_memory_page_and_a_due_reminder(page, visit, tmp_path):
     await expect(page.get_by_label("Reminders")).to_contain_text("Feed")
     await press(page, "Done")
     await expect(page.get_by_label("Reminders")).to_be_hidden()
+
+
+async def test_a_pasted_curl_command_becomes_a_plugin(page, visit):
+    await visit()
+    await press(page, "Plugins")
+    await press(page, "Add your own")
+    command = "curl https://pets.example/pets \\\n  -H 'X-Api-Key: s3cret' -d name=Rex"
+    await page.get_by_label("curl commands").fill(command)
+    await press(page, "Review")
+    await expect(page.get_by_text("The credential is the header `X-Api-Key`")).to_be_visible()
+    await press(page, "Add plugin")
+    await expect(page.get_by_label("token")).to_have_value("")

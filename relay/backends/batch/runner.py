@@ -1,11 +1,11 @@
 """Runs jobs in rounds: their reads, one approval for the writes that follow, then those writes."""
 
 import asyncio
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from relay.approval.consent import Consent, verdict_of
+from relay.approval.consent import AllBut, Consent, verdict_of
 from relay.assets import Asset
 from relay.backends.backend import Plan, Resources
 from relay.backends.batch.job import BatchJob
@@ -114,7 +114,8 @@ class Runner:
             try:
                 plan = await job.step_plan(self.resources.calls, position, waiting.replies)
             except StepError as error:
-                job.finish("failed" if job.sent else "invalid", str(error), waiting.position)
+                text = f"Step {position + 1}, {job.step_names[position]}, could not follow. {error}"
+                job.finish("failed" if job.sent else "invalid", text, waiting.position)
                 return []
             parts.append(job.part(position, plan))
         return parts
@@ -126,11 +127,18 @@ class Runner:
         if not new:
             return None
         request = combined(new)
+        if len({part.request.command for part in new}) > 1:
+            # Or a policy that allows one of these commands would let the others through.
+            request = replace(request, command=self.jobs[0].plan.entry.name)
         verdict = await verdict_of(self.plan.approve, request)
         if verdict is None:
             return request
-        for part in new:
-            if verdict:
+        skipped: Collection[int] = ()
+        if isinstance(verdict, AllBut):
+            skipped = verdict.skip
+            verdict = Consent.PERSON
+        for position, part in enumerate(new):
+            if verdict and position not in skipped:
                 journal.allow(part, verdict if isinstance(verdict, Consent) else Consent.POLICY)
             else:
                 journal.declined.add(part.key)

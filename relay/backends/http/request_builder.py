@@ -10,10 +10,11 @@ from relay.address import AddressError, origin_of
 from relay.assets import Asset
 from relay.backends.http import styles
 from relay.calls.request import Request
+from relay.calls.templates import filled
 from relay.manifest.model import PLACEHOLDER, Argument, Command
 from relay.manifest.plugin import Plugin
 from relay.manifest.pointers import pointer_of
-from relay.net.credentials import credential
+from relay.net.credentials import applied, stand_ins
 from relay.text import compact_json, value_text
 
 Given = list[tuple[Argument, Any]]
@@ -29,16 +30,18 @@ def build_request(plugin: Plugin, command: Command, values: Mapping[str, Any]) -
             places[command.place_of(argument)].append((argument, value))
 
     url = _url(plugin.base_url(command), command, places["path"], places["query"])
-    content_type, body = _body(command, places["body"])
+    if command.template is None:
+        content_type, body = _body(command, places["body"])
+    else:
+        content_type, body = command.body, filled(command, values).encode()
     headers = _merged(
         {"Content-Type": content_type} if content_type else {},
         plugin.headers,
         {a.wire_name: styles.header(a, v) for a, v in places["header"] if v is not None},
         {"Cookie": crumbs} if (crumbs := _joined(places["cookie"], "; ")) else {},
     )
-    auth = plugin.manifest.auth
-    if auth and plugin.origin(command) == plugin.home and (plugin.secrets or not auth.optional):
-        url, headers = credential(auth, None).apply(url, headers)
+    if plugin.manifest.auth and plugin.origin(command) == plugin.home:
+        url, headers = applied(stand_ins(plugin), url, headers)
     return Request(
         plugin=plugin.manifest.name,
         command=command.name,

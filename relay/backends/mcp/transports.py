@@ -5,9 +5,11 @@ import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import httpx2
+from mcp.client.oauth import OAuthError
 from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
@@ -15,7 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from relay.backends.mcp.guarded_http import GuardedHttp
 from relay.manifest.plugin import Plugin
 from relay.manifest.server import ServerEntry
-from relay.net.credentials import credential
+from relay.net.credentials import applied, credentials
 
 _KEPT_BYTES = 8000
 
@@ -65,20 +67,20 @@ def ways_to(http: GuardedHttp, errors: ErrorOutput, auth: httpx2.Auth | None) ->
     return [Way("http", "auto", lambda: _streamable(http, auth)), older]
 
 
+@asynccontextmanager
+async def watched(way: Way, on_end: Callable[[], None]) -> AsyncIterator[Any]:
+    async with way.open() as (reading, writing):
+        yield _WatchedStream(reading, on_end), writing
+
+
 def address_of(plugin: Plugin) -> tuple[str, dict[str, str]]:
     """With the headers. Both may hold a secret."""
-    if plugin.server:
-        return plugin.server.url, {"User-Agent": "bang-relay", **plugin.server.headers}
-    manifest = plugin.manifest
+    manifest, server = plugin.manifest, plugin.server
     # A whole address keeps its last slash, since some servers redirect without it.
-    whole = plugin.settings.get(manifest.api_url.strip("{}"))
-    url, headers = (
-        whole or plugin.address(manifest.api_url),
-        {"User-Agent": "bang-relay", **plugin.headers},
-    )
-    if manifest.auth and plugin.secrets.keys() - {"client_id", "client_secret"}:
-        return credential(manifest.auth, plugin.secrets).apply(url, headers)
-    return url, headers
+    whole = server.url if server else plugin.settings.get(manifest.api_url.strip("{}"))
+    url = whole or plugin.address(manifest.api_url)
+    headers = {"User-Agent": "bang-relay", **(server.headers if server else plugin.headers)}
+    return applied(credentials(plugin, plugin.secrets), url, headers)
 
 
 @asynccontextmanager
@@ -101,7 +103,7 @@ async def _streamable(http: GuardedHttp, auth: httpx2.Auth | None) -> AsyncItera
         streamable_http_client(
             url,
             http_client=client,
-            max_sse_event_size=http.limits.reply_bytes,
+            max_sse_event_size=http.network.limits.reply_bytes,
             keep_open_on_network_error=True,
         ) as streams,
     ):
@@ -113,7 +115,46 @@ def _sse(http: GuardedHttp, auth: httpx2.Auth | None) -> AbstractAsyncContextMan
     return sse_client(
         url,
         headers,
-        httpx_client_factory=http.client,  # type: ignore[arg-type]
+        httpx_client_factory=partial(_SseClient, transport=http, trust_env=False),
         auth=auth,
-        max_sse_event_size=http.limits.reply_bytes,
+        max_sse_event_size=http.network.limits.reply_bytes,
     )
+
+
+class _SseClient(httpx2.AsyncClient):
+    """After a failed POST the SDK would send nothing more, and leave every caller waiting.
+
+    `OAuthError` is its one public exception that fails only the request.
+    """
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        if request.method != "POST":
+            return await super().send(request, **options)
+        try:
+            response = await super().send(request, **options)
+        except httpx2.RequestError:
+            raise OAuthError from None
+        onward = response.next_request if response.status_code in (307, 308) else None
+        is_followed = onward and onward.url.origin == request.url.origin
+        if response.is_success or is_followed:
+            return response
+        await response.aclose()
+        raise OAuthError
+
+
+class _WatchedStream:
+    def __init__(self, stream: Any, on_end: Callable[[], None]) -> None:
+        self._stream, self._on_end = stream, on_end
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def __aiter__(self) -> Any:
+        return aiter(self._stream)
+
+    async def __aenter__(self) -> None:
+        await self._stream.__aenter__()
+
+    async def __aexit__(self, *error: object) -> None:
+        self._on_end()
+        await self._stream.__aexit__(*error)

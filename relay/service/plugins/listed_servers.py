@@ -12,8 +12,8 @@ from relay.errors import RelayError
 from relay.manifest.plugin import Plugin
 from relay.manifest.server import ServerEntry
 from relay.names import OWNER
-from relay.store.mcp_servers import AcceptedTools
-from relay.store.trusted_servers import TrustedServers
+from relay.store.mcp.servers import AcceptedTools
+from relay.store.mcp.trust import TrustedServers
 from relay.telemetry import log
 
 _RETRY_SECONDS = 30
@@ -69,6 +69,18 @@ class ListedServers:
             await asyncio.wait(new)
         return await self.current(plugins)
 
+    async def accept_first(self, plugin: Plugin, server: ServerEntry) -> None:
+        """Naming the file accepts the tools that a server offers when it first answers."""
+        try:
+            offer = await self.servers.offer(plugin, OWNER, self.network, fresh=True)
+        except SlowServerError:
+            await self.accepted.save(server.identity, None)
+            raise
+        if not offer.tools:
+            raise ServerError(f"The MCP server {plugin.name} has no tools.")
+        manifest = await asyncio.to_thread(first_manifest, plugin, offer)
+        await self.accepted.save(server.identity, manifest)
+
     async def aclose(self) -> None:
         for attempt in self._attempts.values():
             attempt.task.cancel()
@@ -100,20 +112,13 @@ class ListedServers:
             task = asyncio.create_task(self._ask(plugin, server))
             failure = last.failure if last else None
             last = self._attempts[server.identity] = _Attempt(task, now, failure)
-        return last.failure or f"The MCP server {plugin.name} is still starting."
+        advice = f"`relay accept {plugin.name}` waits for it"
+        return last.failure or f"The MCP server {plugin.name} is still starting; {advice}."
 
     async def _ask(self, plugin: Plugin, server: ServerEntry) -> None:
         attempt = self._attempts[server.identity]
         try:
-            try:
-                offer = await self.servers.offer(plugin, OWNER, self.network, fresh=True)
-            except SlowServerError:
-                await self.accepted.save(server.identity, None)
-                raise
-            if not offer.tools:
-                raise ServerError(f"The MCP server {plugin.name} has no tools.")
-            manifest = await asyncio.to_thread(first_manifest, plugin, offer)
-            await self.accepted.save(server.identity, manifest)
+            await self.accept_first(plugin, server)
         except RelayError as error:
             if attempt.failure != str(error):
                 log.warning("%s", error)

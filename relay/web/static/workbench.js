@@ -2,7 +2,7 @@
 
 import { api } from "./api.js";
 import { section } from "./cards.js";
-import { button, debounced, dialog, fill, guarded, h } from "./dom.js";
+import { button, debounced, dialog, fill, guarded, h, visible } from "./dom.js";
 
 /** @param {Api.Destination[]} places */
 export const destinations = (places) =>
@@ -22,16 +22,36 @@ export const destinations = (places) =>
   );
 
 /** @param {Api.Review} review */
-function reach(review) {
+function commands({ reads, changes }) {
   const change = (/** @type {Api.Change} */ { command, description, effect, request }) =>
     h("li", { title: request }, h("code", {}, command), effect === "destructive" && h("span.badge.bad", {}, "destructive"), ` ${description}`);
+  return [
+    h("p", {}, `Commands that only read, and run without asking: ${reads}.`),
+    h("p", {}, changes.length ? "It can change these things, after asking you:" : "It declares no command that changes anything."),
+    changes.length > 0 && h("ul.changes", { tabIndex: 0 }, changes.map(change)),
+  ];
+}
+
+/** @param {Api.Change[]} offered @param {string} instructions */
+function tools(offered, instructions) {
+  const tones = /** @type {const} */ ({ read: "span.badge", write: "span.badge.warn", destructive: "span.badge.bad" });
+  const tool = (/** @type {Api.Change} */ { command, description, effect }) =>
+    h("li", {}, h("code", {}, command), h(tones[effect], {}, effect), ` ${visible(description)}`);
+  if (offered.length === 0) return [h("p", {}, "It is an MCP server. You review its tools after you have added it and signed in.")];
+  return [
+    h("p", {}, "It is an MCP server with these tools. A read runs without asking, and only the server says which tools are reads."),
+    h("ul.changes", { tabIndex: 0, ariaLabel: "Tools" }, offered.map(tool)),
+    instructions && section("What it tells the model", instructions),
+  ];
+}
+
+/** @param {Api.Review} review */
+function reach(review) {
   return [
     h("h3", {}, review.name),
     h("p.muted", {}, review.description),
     destinations(review.destinations),
-    h("p", {}, `Commands that only read, and run without asking: ${review.reads}.`),
-    h("p", {}, review.changes.length ? "It can change these things, after asking you:" : "It declares no command that changes anything."),
-    review.changes.length > 0 && h("ul.changes", { tabIndex: 0 }, review.changes.map(change)),
+    ...(review.tools ? tools(review.tools, review.instructions) : commands(review)),
     ...review.notes.map((note) => h("p.muted.small", {}, note)),
   ];
 }
@@ -76,7 +96,7 @@ async function textOf(file) {
 /** @param {(name: string) => unknown} then */
 export function openAddition(then) {
   const source = h("textarea.code", { rows: 9, spellcheck: false });
-  const file = h("input", { type: "file", accept: ".json,.yaml,.yml" });
+  const file = h("input", { type: "file", accept: ".json,.yaml,.yml,.har,.sh,.txt,.md,.cmd,.bat" });
   const [name, apiUrl] = [h("input"), h("input", { placeholder: "https://" })];
   const problems = h("div", { role: "alert" });
   file.onchange = guarded(async () => {
@@ -99,9 +119,9 @@ export function openAddition(then) {
   const form = h(
     "form",
     { onsubmit },
-    h("label", {}, "A manifest or an OpenAPI document, or its URL", source),
+    h("label", {}, "A manifest or an OpenAPI document, curl commands, a Postman collection, a HAR file, or the URL of one or of an MCP server", source),
     h("label", {}, "Or a file", file),
-    h("div.pair", {}, h("label", {}, "Name (optional, for OpenAPI)", name), h("label", {}, "API address (optional, for OpenAPI)", apiUrl)),
+    h("div.pair", {}, h("label", {}, "Name (optional, for an import)", name), h("label", {}, "API address (optional, for an import)", apiUrl)),
     problems,
     h("div.buttons", {}, h("button.primary", {}, "Review")),
   );
