@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from relay.approval.consent import Approve, caution, verdict_of
+from relay.approval.consent import Approve, Verdict, caution, verdict_of
 from relay.assistant.assistant import Assistant, Event
 from relay.calls.call import ToolCall
 from relay.calls.form import AnswerError, Form
