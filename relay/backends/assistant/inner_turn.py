@@ -44,6 +44,9 @@ class InnerConversation(Conversation):
     async def permissions(self) -> set[Permission]:
         return await self.outer.permissions()
 
+    def replaced_writes(self) -> list[SentWrite]:
+        return self.outer.replaced_writes()
+
     def _catch_up(self) -> None:
         outer = self.outer.messages
         start = self._seen or len(outer) - len(since(outer, ModelMessage))

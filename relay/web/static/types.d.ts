@@ -39,6 +39,7 @@ declare namespace Api {
   /** The data of each event in a conversation's stream. */
   interface Events {
     message: Message;
+    rewind: { seq: number; reason: string };
     prose: { offset: number; text: string };
     state: { running: boolean; progress: [text: string, done: number | null] | null };
   }
@@ -82,7 +83,7 @@ declare namespace Api {
     items?: Field;
   }
   type Outcome = { kind: "outcome"; index: number; call: Call; status: Status; text: string; request: string | null; seconds: number; assets: Asset[] };
-  type Message =
+  type Message = { seq: number } & (
     | UserMessage
     | ModelMessage
     | Approval
@@ -92,7 +93,8 @@ declare namespace Api {
     | { kind: "nested"; index: number; message: Message }
     | { kind: "stop"; reason: "step_limit" | "repeating" | "cut_off" | "context_full" | "model_error" | "interrupted" | "empty_reply"; text: string }
     | { kind: "resume"; retry: boolean }
-    | { kind: "compaction" | "started" | "returned" };
+    | { kind: "compaction" | "started" | "returned" }
+  );
 
   type Argument = { name: string; hint: string; required: boolean; choices: string[] };
   type Command = { name: string; description: string; effect: Effect; args: Argument[] };
