@@ -16,6 +16,7 @@ from relay.calls.request import Permission
 from relay.conversation.conversation import Conversation
 from relay.conversation.messages import Allowance, Message, ModelMessage, Nested, Stop, UserMessage
 from relay.conversation.turn import since, waiting
+from relay.conversation.versions import SentWrite
 from relay.errors import ConflictError, RelayError, UnansweredError, UnavailableError
 from relay.limits import Limits
 from relay.models.chunks import Usage

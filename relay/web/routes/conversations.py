@@ -56,7 +56,7 @@ class NewMessage(TurnInput):
 
 
 class VersionChoice(Body):
-    seq: int = Field(ge=0, description="One of the `versions` of a user's message")
+    seq: int = Field(default=0, ge=0, description="One of the `versions` of a user's message")
 
 
 class Continuation(TurnInput):

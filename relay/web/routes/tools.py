@@ -11,7 +11,7 @@ router = APIRouter(tags=["plugins"])
 
 
 class Acceptance(Body):
-    digest: ShortText = Field(description="Of the review that was shown")
+    digest: ShortText = Field(default="", description="Of the review that was shown")
     tools: list[ShortText] | None = Field(default=None, description="Null accepts every change")
 
 

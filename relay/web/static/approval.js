@@ -28,6 +28,7 @@ export function approvalForm(approval) {
     { role: "group", ariaLabel: "Approval", onchange: count },
     h("p", {}, heading),
     approval.concern && h("p.concern", {}, approval.concern),
+    approval.sent_before.length > 0 && h("section", {}, h("h3", {}, "Sent before"), h("pre", { tabIndex: 0 }, visible(approval.sent_before.join("\n\n")))),
     rows.length ? rowList(rows, ticks) : h("pre", { tabIndex: 0 }, visible(approval.request)),
     h(
       "div.buttons",

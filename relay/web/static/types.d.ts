@@ -60,9 +60,9 @@ declare namespace Api {
 
   type Call = { plugin: string; command: string; arguments: Json; text: string };
   type Grant = { plugin: string; command: string; source: string };
-  type UserMessage = { kind: "user"; text: string; time: string | null; attachments: Asset[] };
-  type ModelMessage = { kind: "model"; text: string; calls: Call[]; direct: boolean; model: string | null; usage: Usage | null; reasoning: string };
-  type Approval = { kind: "approval"; id: string; index: number; call: Call; effect: Effect; request: string; concern: string | null; grants: Grant[]; form: Form | null; rows: Row[] };
+  type UserMessage = { kind: "user"; seq: number; versions: number[]; text: string; time: string | null; attachments: Asset[] };
+  type ModelMessage = { kind: "model"; text: string; calls: Call[]; direct: boolean; model: string | null; usage: Usage | null; reasoning: string; cut_off: boolean; tail: string; joint: string | null };
+  type Approval = { kind: "approval"; id: string; index: number; call: Call; effect: Effect; request: string; concern: string | null; grants: Grant[]; form: Form | null; rows: Row[]; sent_before: string[] };
   type Row = { index: number; label: string; request: string };
   type Progress = { kind: "progress"; index: number; item: number; items: number; label: string; status: Status | "started" };
   type Form = { message: string; schema: { properties?: Record<string, Field>; required?: string[] } };
