@@ -50,6 +50,6 @@ async def test_a_retry_shows_what_was_sent_before(page, visit):
     await visit("!tasks add-task name=Tea", "Added.", "!tasks add-task name=Chai")
     await say(page, "Buy tea")
     await press(page, "Always allow")
-    await expect(page.get_by_text("Added.")).to_be_visible()
+    await expect(page.locator(".prose").last).to_have_text("Added.")
     await press(page, "Retry")
     await expect(page.get_by_role("group", name="Approval")).to_contain_text('{"name":"Tea"}')

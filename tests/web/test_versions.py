@@ -52,11 +52,12 @@ async def test_a_reworded_write_asks_and_shows_what_was_sent(begin):
     assert "tomorrow" in approval["sent_before"][0]
 
 
-async def test_a_write_that_failed_asks_too(begin, serve):
+async def test_a_write_that_failed_asks_too(begin, serve, tmp_path):
     async def broken(_):
         return web.Response(status=500)
 
-    plugin = manifest(await serve(broken), method="POST")
+    plugin = tmp_path / "api.json"
+    plugin.write_text(json.dumps(manifest(await serve(broken), method="POST")))
     chat = await begin("!api go", "Failed.", "!api go", plugins=[plugin])
     await chat.decide(await chat.post("messages", text="Go"), approve=True, always=True)
     assert (await chat.post("continue", retry=True))["status"] == "paused"

@@ -21,7 +21,9 @@ def items_in(values: Mapping[str, Any], asset: Asset | None, most: int) -> list[
     written = values["items"]
     try:
         items = (
-            follow(asset.json(lists_in(values.get("path"))), unquote(written[0].partition("#")[2]))
+            follow(
+                asset.json(lists_in(values.get("path", "@"))), unquote(written[0].partition("#")[2])
+            )
             if asset
             else written
         )
