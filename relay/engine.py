@@ -18,6 +18,7 @@ from relay.backends.mcp.servers import McpServers, Network
 from relay.backends.routing import backend_class, backend_name
 from relay.calls.asset_references import TooManyAssetsError, named_assets
 from relay.calls.call import Call, Caller
+from relay.calls.due.readings import ASK_THE_USER
 from relay.calls.generated import with_generated
 from relay.calls.parser.command_name import unknown_command
 from relay.calls.parser.scanner import Scanner, parse, parse_one
@@ -286,7 +287,8 @@ class Engine:
         caller: Caller,
         carried: tuple[Provenance, ...] = (),
     ) -> Result:
-        if entry and not entry.command.hidden:
+        # The usage would invite another try, where only the user can help.
+        if entry and not entry.command.hidden and not problems[-1].endswith(ASK_THE_USER):
             problems = [*problems, f"Usage: {usage(entry, max(self._budget(caller) // 2, 500))}"]
         text = encodable(self._resources.mask("\n".join(problems)))
         return Result(call, "invalid", text, sources=carried)

@@ -11,7 +11,7 @@ _MODULES = {
     "apps": ("httpx",),
     "calendar": ("icalendar",),
     "cli": ("typer", "rich", "prompt_toolkit", "dbos", "sqlalchemy"),
-    "database": ("sqlalchemy", "alembic", "starlette", "httpx", "dateparser", "filelock"),
+    "database": ("sqlalchemy", "alembic", "starlette", "httpx", "filelock"),
     "html": ("trafilatura",),
     "local": ("xllamacpp", "gguf", "huggingface_hub", "openai"),
     "mcp": ("mcp", "mcp_types", "httpx2"),

@@ -176,7 +176,7 @@ class CallStep:
         return Caller(
             user=conversation.user,
             # The reply's own time, so that a request is the same before and after a pause.
-            now=reply.time.astimezone(conversation.zone),
+            now=reply.time.astimezone(conversation.turn_zone),
             budget=None if reply.direct else self.budget,
             trail=trail_of(outermost(conversation).messages),
             conversation=conversation.id,

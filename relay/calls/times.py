@@ -66,7 +66,7 @@ def with_times(value: Any, shape: Shape, now: datetime) -> Any:
         return value
 
 
-def after_duration(text: str, now: datetime) -> datetime | None:
+def _after_duration(text: str, now: datetime) -> datetime | None:
     """None if the text is not a duration. Raises `OverflowError`."""
     # `1M` is a month to many.
     if re.search(r"[0-9 ]M(?![A-Za-z])", text) or not (match := _DURATION.fullmatch(text.lower())):
@@ -77,7 +77,7 @@ def after_duration(text: str, now: datetime) -> datetime | None:
 def _moment(text: str, now: datetime) -> datetime:
     if re.fullmatch(r"\d{9,10}", text):
         return datetime.fromtimestamp(int(text), UTC)
-    if moment := after_duration(text, now):
+    if moment := _after_duration(text, now):
         return moment
     if not (match := _RELATIVE.fullmatch(text.lower())):
         written = datetime.fromisoformat(text.upper())

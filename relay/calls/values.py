@@ -8,6 +8,7 @@ from typing import Any
 
 from relay.assets import Asset, as_text
 from relay.calls.asset_references import BadReferenceError, as_file, references_in, resolved
+from relay.calls.due.readings import DUE_FORMAT, resolve_due
 from relay.calls.templates import UnfitValueError, filled
 from relay.calls.times import EXAMPLE_TIME, with_times
 from relay.calls.validation import name_problems, value_problems, with_defaults
@@ -39,6 +40,12 @@ def final_values(
         except BadReferenceError as error:
             problems.append(f"`{name}` {error}.")
             continue
+        if parameter.shape.get("format") == DUE_FORMAT and isinstance(value, str) and value.strip():
+            try:
+                value = resolve_due(value, now).isoformat()
+            except ValueError as error:
+                problems.append(f"`{name}`: {error}")
+                continue
         value = with_times(value, parameter.shape, now)
         problems += islice(value_problems(entry, parameter, value), _MOST_PROBLEMS)
         values[name] = value if problems else _encoded(value, parameter.argument)

@@ -1,6 +1,5 @@
 """The commands that use plugins without a model."""
 
-from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,6 +11,7 @@ from relay.assets import with_handles
 from relay.calls.call import Caller
 from relay.calls.form import Answer
 from relay.calls.request import Request
+from relay.calls.times import local_now
 from relay.cli import options, terminal
 from relay.cli.chat import questions
 from relay.cli.options import with_installation
@@ -47,7 +47,7 @@ async def call(
     attached = [await relay.attach(read_file(p, relay.limits), p.name) for p in attach or ()]
     # Shells treat `!` specially, so it may be left out.
     line = with_handles(f"!{line}" if line[:1].isalnum() else line, attached)
-    trail, now = trail_of([UserMessage(line, "")]), datetime.now().astimezone()
+    trail, now = trail_of([UserMessage(line, "")]), local_now()
     caller = Caller(source="user", trail=trail, now=now, takes_questions=terminal.interactive())
     if dry_run:
         result = await relay.preview(line, caller=caller)

@@ -1,9 +1,11 @@
 """A conversation, and what a turn in it came to."""
 
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 import tzlocal
 
@@ -40,6 +42,16 @@ class Conversation:
     def __post_init__(self) -> None:
         if not isinstance(self.zone, tzinfo):
             raise RelayError('`zone` must be a time zone object, such as ZoneInfo("Europe/Paris").')
+
+    @property
+    def turn_zone(self) -> tzinfo:
+        """The zone that the last message was sent from. `zone` is for the next message."""
+        for said in since(self.messages, UserMessage)[:1]:
+            if isinstance(said, UserMessage) and said.zone != str(self.zone):
+                # A fixed offset has no name to find, and a client's history has no zones.
+                with suppress(LookupError, ValueError, OSError):
+                    return ZoneInfo(said.zone)
+        return self.zone
 
     async def append(self, *messages: Message) -> None:
         self.messages += messages

@@ -4,7 +4,6 @@ import re
 from datetime import datetime
 
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
@@ -41,7 +40,7 @@ async def add_note(request: Request) -> Response:
 async def add_todo(request: Request) -> Response:
     given, now = await request.json(), now_of(request)
     words = given.get("reminder", "").strip()
-    due = await run_in_threadpool(parse_due, words, now) if words else None
+    due = parse_due(words, now) if words else None
     name = " ".join(given["text"].split())
     task = await Tasks(memory_of(request)).add(name, due, source_of(request))
     when = f", due {due_text(due, now)}" if due else ""

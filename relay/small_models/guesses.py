@@ -7,6 +7,7 @@ from typing import Any
 
 from relay.calls.asset_references import is_reference
 from relay.calls.call import Call
+from relay.calls.due.readings import ASK_THE_USER
 from relay.calls.parser.scanner import parse_one
 from relay.calls.usage import described
 from relay.calls.validation import name_problems
@@ -80,6 +81,11 @@ def is_held(outcome: Outcome) -> bool:
 def is_unknown(outcome: Outcome) -> bool:
     """The model wrote `?` for a value that only the user can give."""
     return is_held(outcome) and outcome.text.endswith(_ASK)
+
+
+def is_unclear(outcome: Outcome) -> bool:
+    """The call has a time that only the user can settle."""
+    return outcome.status == "invalid" and outcome.text.endswith(ASK_THE_USER)
 
 
 def is_complete(call: Call, catalog: Catalog) -> bool:

@@ -15,7 +15,14 @@ from relay.models.chunks import Chunk
 from relay.models.model import ChatMessage, Profile
 from relay.prompt.prompts import Cue
 from relay.small_models import grammar
-from relay.small_models.guesses import guess_in, is_complete, is_held, is_unknown, outgrown
+from relay.small_models.guesses import (
+    guess_in,
+    is_complete,
+    is_held,
+    is_unclear,
+    is_unknown,
+    outgrown,
+)
 from relay.small_models.lessons import worked_opening
 from relay.small_models.loops import without_loops
 from relay.small_models.say import with_say, without_say
@@ -43,7 +50,7 @@ class Guidance:
 
     def cue(self, request: str, outcomes: Sequence[Outcome], before: Sequence[Outcome]) -> Cue:
         """`before` are the outcomes of the reply before."""
-        guessed = [position for position, outcome in enumerate(outcomes) if is_held(outcome)]
+        guessed = [at for at, one in enumerate(outcomes) if is_held(one) or is_unclear(one)]
         held = (o.call for o in before if is_held(o) and not is_unknown(o))
         made = {outcome.call.command for outcome in outcomes}
         due = next((f"!{c.plugin} {c.command}" for c in held if c.command not in made), "")
@@ -64,7 +71,7 @@ class Guidance:
             held_to = grammar.lookup_grammar(lookups, self._catalog)
             only_guessed = all(map(is_held, _outcomes(since(messages, ModelMessage))))
             return chat[:-2] if only_guessed else chat, grammar.as_options(held_to, self._dialect)
-        if isinstance(last := messages[-1], Outcome) and is_unknown(last):
+        if isinstance(last := messages[-1], Outcome) and (is_unknown(last) or is_unclear(last)):
             return chat, prose
         options = grammar.as_options(self._grammar, self._dialect) if self._profile.grammar else {}
         if self._profile.call_bias and self._dialect == "llama.cpp":

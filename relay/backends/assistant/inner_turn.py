@@ -32,7 +32,7 @@ class InnerConversation(Conversation):
 
     @classmethod
     def of(cls, outer: Conversation, index: int) -> "InnerConversation":
-        inner = cls(user=outer.user, zone=outer.zone, id=outer.id, outer=outer, index=index)
+        inner = cls(user=outer.user, zone=outer.turn_zone, id=outer.id, outer=outer, index=index)
         inner._catch_up()
         return inner
 
@@ -128,5 +128,5 @@ class AssistantBackend(Backend):
     def _request(self, plan: Plan, asker: Asker) -> UserMessage:
         allowance = asker.allowance_for(plan.entry.plugin, self.resources.limits)
         assert isinstance(allowance, Allowance)  # `check` has passed.
-        text, zone = str(plan.call.arguments["request"]), str(asker.conversation.zone)
+        text, zone = str(plan.call.arguments["request"]), str(asker.conversation.turn_zone)
         return UserMessage(text, zone, relayed=replace(allowance, id=uuid.uuid4().hex))

@@ -11,7 +11,6 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
@@ -83,7 +82,7 @@ async def open_tasks(request: Request) -> Response:
 
 async def add_task(request: Request) -> Response:
     new, now = NewTask.model_validate_json(await request.body()), now_of(request)
-    due = await run_in_threadpool(parse_due, new.due, now) if new.due.strip() else None
+    due = parse_due(new.due, now) if new.due.strip() else None
     task = await _tasks(request).add(" ".join(new.name.split()), due, source_of(request))
     return PlainTextResponse(f"Added.\n{_block(task, now)}", 201)
 

@@ -24,12 +24,13 @@ class Tasks:
     memory: Memory
 
     async def add(self, name: str, due: date | datetime | None, source: Source) -> Task:
-        content = {"text": name, **({"reminder": sortable(due)} if due else {})}
+        # With the user's own offset, since a model reads the entry as it is.
+        content = {"text": name, **({"reminder": due.isoformat()} if due else {})}
         return _task(await self.memory.add(TO_DO, content, source=source))
 
-    async def complete(self, id: int) -> Task | None:
+    async def complete(self, id: int, *, done: bool = True) -> Task | None:
         def complete(rows: Rows) -> Task | None:
-            found = rows.connection.execute(entries.update().where(_is(rows, id)).values(done=True))
+            found = rows.connection.execute(entries.update().where(_is(rows, id)).values(done=done))
             return _task(rows.get(id)) if found.rowcount else None
 
         return await self.memory.store.write(complete)

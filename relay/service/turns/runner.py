@@ -5,7 +5,7 @@ import logging
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 from relay.assets import Asset
 from relay.assistant.assistant import Input
@@ -68,9 +68,11 @@ class TurnRunner:
         listener: Listener | None = None,
         *,
         recovering: bool = False,
+        zone: tzinfo | None = None,
     ) -> RunningTurn:
         """Returns once the input is committed."""
         conversation = await workspace.conversations.get(key)
+        conversation.zone = zone or conversation.zone
         if message is None and not recovering:
             # Found any later, a missing model would end a paused turn.
             await workspace.models.picked(conversation.model)

@@ -45,6 +45,9 @@ class ConversationEdit(Body):
 class TurnInput(Body):
     wait: bool = Field(default=True, description="False answers as soon as the input is stored")
     model: ShortText | None = Field(default=None, description="Switches the conversation's model")
+    zone: ShortText | None = Field(
+        default=None, description="The user's time zone from now on. A begun turn keeps its own."
+    )
 
 
 class NewMessage(TurnInput):
@@ -238,9 +241,12 @@ async def _turn(
     action: TurnInput,
     *files: Asset,
 ) -> TurnState:
+    zone = time_zone(action.zone) if action.zone else None
     if action.model is not None:
         await workspace.pick_model(key, action.model)
-    running = await turns.start(workspace, key, message, files)
+    running = await turns.start(workspace, key, message, files, zone=zone)
+    if zone:
+        await workspace.conversations.update(key, zone=zone.key)
     return _state(await running.turn()) if action.wait else TurnState(status="running")
 
 

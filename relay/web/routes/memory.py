@@ -198,12 +198,18 @@ async def import_memory(request: Request, memory: MemoryDep) -> ImportCounts:
 
 @router.get("/reminders")
 async def list_reminders(workspace: WorkspaceDep, zone: Word = None) -> list[Task]:
-    """Open to-dos whose time has come."""
+    """All open to-dos whose time has come, oldest first."""
     now = datetime.now(time_zone(zone) if zone else tzlocal.get_localzone())
-    return (await Tasks(workspace.memory).page("reached", now, limit=20))[0]
+    return (await Tasks(workspace.memory).page("reached", now, limit=None))[0]
 
 
 @router.post("/reminders/{id}/done", status_code=204)
 async def complete_reminder(id: int, workspace: WorkspaceDep) -> None:
     if not await Tasks(workspace.memory).complete(id):
+        raise NotFoundError("There is no such to-do.")
+
+
+@router.delete("/reminders/{id}/done", status_code=204)
+async def reopen_reminder(id: int, workspace: WorkspaceDep) -> None:
+    if not await Tasks(workspace.memory).complete(id, done=False):
         raise NotFoundError("There is no such to-do.")

@@ -11,6 +11,7 @@ import { hasToolsToReview, showPlugins } from "./plugins.js";
 import { showReminders } from "./reminders.js";
 import { offerExport, remove, rename, showChats } from "./sidebar.js";
 import { Thread } from "./thread.js";
+import { zone } from "./time.js";
 
 const THEMES = ["system", "light", "dark"];
 
@@ -27,14 +28,13 @@ const composer = new Composer(active, (hasImage) => picker.setHasImage(hasImage)
   // Sent with each message, so that the model on this screen answers, whatever another tab picked.
   const model = picker.forSending(text);
   if (!chat.id) {
-    const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-    open(await api("POST", "conversations", { zone, plugins_off: chat.plugins_off, assistant: chat.assistant, model }));
+    open(await api("POST", "conversations", { zone: zone(), plugins_off: chat.plugins_off, assistant: chat.assistant, model }));
     history.pushState(null, "", `#${chat.id}`);
   }
   // Another chat may be opened while the files upload.
   const own = chat;
   const attachments = (await Promise.all(uploads)).map((label) => label.id);
-  await api("POST", `conversations/${own.id}/messages`, { text, attachments, model, wait: false }).catch(async (error) => {
+  await api("POST", `conversations/${own.id}/messages`, { text, attachments, model, zone: zone(), wait: false }).catch(async (error) => {
     await picker.reload().catch(() => {});
     throw error;
   });

@@ -3,6 +3,8 @@
 import { api } from "./api.js";
 import { button, confirmThen, debounced, dialog, fill, guarded, h, toast } from "./dom.js";
 import { provenance } from "./provenance.js";
+import { doneBox } from "./reminders.js";
+import { localTime, withLocalTime } from "./time.js";
 
 const PAGE = 50;
 
@@ -25,11 +27,12 @@ export async function showMemory() {
       {},
       h("strong", {}, `${titleOf(entry.type)} ${entry.id}`),
       h("span.muted", {}, ` · ${byline(entry)}`),
-      entry.done && h("span.badge", {}, "Done"),
       own.length > 0 && (own.some((job) => job.error) ? h("span.badge.bad", {}, "An agent failed") : h("span.badge", {}, "Working")),
     );
     const open = guarded(() => showEntry(entry.id, titleOf, draw));
-    return h("li", {}, h("button.entry", { type: "button", onclick: open }, head, h("div", {}, passages?.join(" … ") ?? entry.line)));
+    const opener = (/** @type {string} */ text) => h("button.entry", { type: "button", onclick: open }, head, h("div", {}, text));
+    if (entry.done !== null) return h("li.to-do", {}, doneBox(entry), opener(withLocalTime(entry.line)));
+    return h("li", {}, opener(passages?.join(" … ") ?? entry.line));
   };
   /** @param {number} [before] */
   const draw = async (before) => {
@@ -71,7 +74,7 @@ export async function showMemory() {
 
 /** @param {Api.Entry} entry */
 const byline = ({ agent, source, time }) =>
-  `${agent ?? (source === "user" ? "you" : "the assistant")}, ${new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}`;
+  `${agent ?? (source === "user" ? "you" : "the assistant")}, ${localTime(time)}`;
 
 /** @param {number} first @param {(uri: string) => string} titleOf @param {() => unknown} changed */
 async function showEntry(first, titleOf, changed) {
@@ -91,7 +94,8 @@ async function showEntry(first, titleOf, changed) {
     fill(body, [
       h("p", {}, h("strong", {}, `${titleOf(entry.type)} ${id}`), h("span.muted", {}, ` · ${byline(entry)}`)),
       sources.length + derived.length > 0 && provenance([...sources, entry, ...derived], id, titleOf, draw),
-      ...Object.entries(entry.content).map(field),
+      entry.done !== null && h("label.to-do", {}, doneBox(entry, changed), "Done"),
+      ...Object.entries(entry.content).map(([name, value]) => field([name, entry.done !== null && name === "reminder" ? localTime(String(value)) : value])),
       ...jobs.map(({ agent, error }) => (error ? h("p.error", {}, `${agent} failed: ${error}`) : h("p.muted", {}, `${agent} has not finished.`))),
       h("div.buttons", {}, jobs.some((job) => job.error) && button("Retry", retry, ".primary"), button("Forget", forget)),
     ]);

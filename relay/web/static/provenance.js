@@ -1,6 +1,7 @@
 // A picture of which entries were inferred from which, from left to right.
 
 import { guarded, h } from "./dom.js";
+import { withLocalTime } from "./time.js";
 
 const [WIDTH, HEIGHT, ACROSS, DOWN] = [150, 48, 200, 60];
 
@@ -26,7 +27,7 @@ export function provenance(entries, current, titleOf, open) {
     }
     const box = h(
       "button.node",
-      { type: "button", title: entry.line, ariaCurrent: entry.id === current ? "true" : null, onclick: guarded(() => open(entry.id)) },
+      { type: "button", title: entry.done === null ? entry.line : withLocalTime(entry.line), ariaCurrent: entry.id === current ? "true" : null, onclick: guarded(() => open(entry.id)) },
       h("span.name", {}, `${titleOf(entry.type)} ${entry.id}`),
       h("span.name.muted.small", {}, entry.agent ?? entry.source),
     );

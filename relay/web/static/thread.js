@@ -4,6 +4,7 @@ import { api } from "./api.js";
 import { Calls } from "./cards.js";
 import { $, button, copyButton, fill, h, iconButton, toast } from "./dom.js";
 import { showMarkdown } from "./markdown.js";
+import { zone } from "./time.js";
 import { UserMessage } from "./user-message.js";
 import { usageText } from "./usage.js";
 
@@ -191,7 +192,7 @@ export class Thread {
 
   /** @param {Turn} turn @param {boolean} isLast */
   #finishTurn({ element, texts, ran, shown, replies }, isLast) {
-    const goOn = (/** @type {boolean} */ retry) => api("POST", `conversations/${this.id}/continue`, { retry, model: this.model(), wait: false });
+    const goOn = (/** @type {boolean} */ retry) => api("POST", `conversations/${this.id}/continue`, { retry, model: this.model(), zone: zone(), wait: false });
     const isEmpty = this.#last?.kind === "stop" && this.#last.reason === "empty_reply";
     const usage = usageText(replies, shown.flatMap(({ model }) => model ?? []));
     const ended = this.#last?.kind === "model" ? this.#last.calls.length === 0 : this.#direct && this.#last?.kind === "outcome";

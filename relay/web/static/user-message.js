@@ -3,6 +3,7 @@
 import { api } from "./api.js";
 import { files } from "./cards.js";
 import { button, fill, guarded, h, iconButton } from "./dom.js";
+import { zone } from "./time.js";
 
 /** The label of the control that had the focus, which its twin in the next version takes over. */
 let focused = "";
@@ -53,7 +54,7 @@ export class UserMessage {
     };
     const onsubmit = guarded(async () => {
       focused = "Edit";
-      const body = { text: input.value.trim(), replaces: this.message.seq, model: this.model(), wait: false };
+      const body = { text: input.value.trim(), replaces: this.message.seq, model: this.model(), zone: zone(), wait: false };
       await api("POST", `conversations/${this.chat}/messages`, body);
     });
     const buttons = h("div.buttons", {}, h("button.primary", {}, "Save and send"), button("Cancel", cancel));
