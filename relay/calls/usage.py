@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from relay.calls.call import Call
+from relay.calls.due.readings import DUE_FORMAT
 from relay.manifest.catalog import CatalogEntry, Parameter
 from relay.manifest.model import Argument
 from relay.manifest.schemas import Shape
@@ -104,7 +105,7 @@ def _typed(name: str, shape: Shape, depth: int) -> str:
         return _fields(shape, depth - 1) if depth >= 0 else name
     if shape.get("format") == "unix-time":
         return "date-time"
-    if name == "string" and shape.get("format"):
+    if name == "string" and shape.get("format") not in (None, "", DUE_FORMAT):
         return str(shape.get("format"))
     word = _WORDS.get(name, name)
     low, high = shape.get("minimum"), shape.get("maximum")

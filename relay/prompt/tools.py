@@ -10,6 +10,7 @@ from typing import Any
 
 from relay.calls.call import Call
 from relay.calls.coercion import coerce, is_given
+from relay.calls.due.readings import DUE_FORMAT
 from relay.calls.usage import description_of
 from relay.limits import Limits
 from relay.manifest.catalog import Catalog, CatalogEntry, Parameter
@@ -188,6 +189,8 @@ def _property(parameter: Parameter) -> dict[str, Any]:
     schema = dict(_FILE if argument.type == "file" else parameter.shape.schema)
     if _property_name(parameter) != parameter.name:
         schema["title"] = parameter.name
+    if schema.get("format") == DUE_FORMAT:  # It is Relay's own, and means nothing to a provider.
+        del schema["format"]
     if schema.get("type") in ("array", ["array", "null"]):
         # OpenAI refuses an array without `items`.
         schema["items"] = _FILE if argument.takes_files else schema.get("items", {})

@@ -24,7 +24,7 @@ def at(day, hour, minute=0):
         ("today", date(2026, 12, 23)),
         ("Tomorrow at 5pm", at(24, 17)),
         ("friday", date(2026, 12, 25)),
-        ("on monday at 9", at(28, 9)),
+        ("on monday at 9am", at(28, 9)),
         ("Wednesday 5pm", at(23, 17)),
         ("Wednesday 9am", at(30, 9)),
         ("next wednesday", date(2026, 12, 30)),
@@ -41,7 +41,7 @@ def test_due_dates(text, due):
     assert parse_due(text, NOW) == due
 
 
-@pytest.mark.parametrize("text", ["01/02/2027", "3/4", "whenever", "2027-02-30"])
+@pytest.mark.parametrize("text", ["monday at 9", "01/02/2027", "3/4", "whenever", "2027-02-30"])
 def test_unclear_dates_are_refused(text):
     with pytest.raises(ValueError, match=text):
         parse_due(text, NOW)

@@ -17,7 +17,6 @@ from tests.support.commands import Finished
 # What the relay loads late, and each process would load again.
 _LATE = [
     "alembic.command",
-    "dateparser",
     "dbos",
     "httpcore2",
     "mcp.server",

@@ -45,11 +45,11 @@ def begin(connect):
 
 
 async def test_a_reworded_write_asks_and_shows_what_was_sent(begin):
-    chat = await begin(ADD.format("tomorrow"), "Added.", ADD.format("2031-01-01"))
+    chat = await begin(ADD.format("1 Jan 2099"), "Added.", ADD.format("2099-01-02"))
     await chat.decide(await chat.post("messages", text="Buy tea"), approve=True, always=True)
     approval = (await chat.post("continue", retry=True))["approval"]
     assert "already sent this command" in approval["concern"]
-    assert "tomorrow" in approval["sent_before"][0]
+    assert "2099-01-01" in approval["sent_before"][0]
 
 
 async def test_a_write_that_failed_asks_too(begin, serve, tmp_path):

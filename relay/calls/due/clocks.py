@@ -14,7 +14,7 @@ _CLOCK = (
     r"(?: ?oclock)?(?: ?(?P<half>[ap])m)?"
 )
 # A number is surely a time of day after `at`, or with a colon, `o'clock`, `am` or `pm`.
-_MARKED = rf"(?:at |(?=\d\d?:\d|[\d.]+ ?(?:[ap]m|oclock)\b)){_CLOCK}"
+_MARKED = rf"(?:at |(?=^\d\d? \d\d ?[ap]m|\d\d?:\d|[\d.]+ ?(?:[ap]m|oclock)\b)){_CLOCK}"
 _OFFSET = r"(?:utc|gmt)? ?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?"
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _ABBREVIATIONS = {

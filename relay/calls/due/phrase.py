@@ -13,13 +13,16 @@ _ORDINALS = (
 _DIGITS = {
     **{word: f"{number}" for number, word in enumerate(_NUMBERS.split(), 1)},
     **{word: f"{number}th" for number, word in enumerate(_ORDINALS.split(), 1)},
-    "thirty": "30", "forty": "40", "fifty": "50", "sixty": "60", "ninety": "90",
+    "thirty": "30",
+    "forty": "40",
+    "fifty": "50",
+    "sixty": "60",
+    "ninety": "90",
     "thirtieth": "30th",
 }
+_UNITS = "|".join(_NUMBERS.split()[:9] + _ORDINALS.split()[:9])
 _NUMBER_WORDS = re.compile(
-    r"\b(?:(twenty|thirty|forty|fifty)[ -](?={0}))?({1})\b".format(
-        "(?:" + "|".join(_NUMBERS.split()[:9] + _ORDINALS.split()[:9]) + r")\b", "|".join(_DIGITS)
-    )
+    rf"\b(?:(twenty|thirty|forty|fifty)[ -](?=(?:{_UNITS})\b))?({'|'.join(_DIGITS)})\b"
 )
 _SPELLINGS = {
     r"(?<![a-z])([ap])\. ?m\b\.?": r"\1m",
