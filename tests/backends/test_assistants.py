@@ -136,15 +136,15 @@ def test_faulty_files_and_missing_plugins(load):
 
 async def test_the_bundled_team_with_a_write_approved_after_a_restart(launch, serve, database):
     async def page(request):
-        return web.Response(text="Applications close on 2027-01-15.")
+        return web.Response(text="Applications close on 2100-01-15.")
 
     url = await serve(page)
     script = (
         f'!reader ask request="When is the deadline at {url}?"',
         f"!web read url={url}",
-        "2027-01-15.",
-        '!planner ask request="Add: apply by 2027-01-15"',
-        "!tasks add-task name=Apply due=2027-01-15",
+        "2100-01-15.",
+        '!planner ask request="Add: apply by 2100-01-15"',
+        "!tasks add-task name=Apply due=2099-01-15",
         "Added.",
         "It is on your list.",
     )
@@ -170,7 +170,7 @@ async def test_the_bundled_team_with_a_write_approved_after_a_restart(launch, se
         assert (await client.post(decision, json={"approve": True})).status_code == 409
         listed = (await say(client, "!tasks list-tasks due=any"))["text"]
     assert listed.startswith("1 task")
-    assert "2027-01-15" in listed
+    assert "2100-01-15" in listed
 
 
 async def test_an_assistant_on_another_relay(launch, serve, tmp_path):

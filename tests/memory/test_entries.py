@@ -171,9 +171,9 @@ async def test_the_commands_and_one_list_of_to_dos():
         assert "Colonies cluster" in found
         assert (await run("!memory search query=cold")).endswith("1)\nBees in winter.")
         assert "Inferred from web-link 1" in await run("!memory show 2")
-        await run("!memory add-todo text=Feed reminder=2027-01-15")
+        await run("!memory add-todo text=Feed reminder=2100-01-15")
         await run("!tasks add-task name=Harvest", source="user")
-        assert "Task 5: Feed\nStatus: to do\nDue: Friday, 2027-01-15" in await run(
+        assert "Task 5: Feed\nStatus: to do\nDue: Friday, 2100-01-15" in await run(
             "!tasks list-tasks due=any"
         )
         await run("!tasks complete-task 6")

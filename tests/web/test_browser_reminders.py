@@ -42,16 +42,12 @@ async def test_all_due_reminders_can_be_reached_on_a_phone(page, visit, tmp_path
     )
     await page.set_viewport_size({"width": 360, "height": 640})
     await page.get_by_label("To-do 24 is done").check()
-    await page.screenshot(path="/tmp/o_a.png")  # SHOT
     await press(page, "Close")
 
     bar = page.get_by_label("Reminders")
     await expect(bar).to_contain_text("24 reminders are due")
     await expect(bar.get_by_role("listitem").first).to_contain_text("plumber")
-    await page.screenshot(path="/tmp/o_b.png")  # SHOT
     await press(page, "Show all")
-    await page.emulate_media(color_scheme="dark")  # SHOT
     await bar.get_by_role("button", name="Done").last.click()
     await expect(bar).to_contain_text("23 reminders are due")
-    await page.screenshot(path="/tmp/o_c.png")  # SHOT
     assert await bar.locator("ul").evaluate("list => list.scrollWidth <= list.clientWidth")

@@ -74,7 +74,7 @@ export async function showMemory() {
 
 /** @param {Api.Entry} entry */
 const byline = ({ agent, source, time }) =>
-  `${agent ?? (source === "user" ? "you" : "the assistant")}, ${localTime(time)}`;
+  `${agent ?? (source === "user" ? "you" : "the assistant")}, ${new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}`;
 
 /** @param {number} first @param {(uri: string) => string} titleOf @param {() => unknown} changed */
 async function showEntry(first, titleOf, changed) {
