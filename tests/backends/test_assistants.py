@@ -144,7 +144,7 @@ async def test_the_bundled_team_with_a_write_approved_after_a_restart(launch, se
         f"!web read url={url}",
         "2100-01-15.",
         '!planner ask request="Add: apply by 2100-01-15"',
-        "!tasks add-task name=Apply due=2099-01-15",
+        "!tasks add-task name=Apply due=2100-01-15",
         "Added.",
         "It is on your list.",
     )
