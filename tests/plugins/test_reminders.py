@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from relay import Assistant, Conversation, Relay
+from relay import Assistant, Conversation, Profile, Relay
 from relay.testing import ScriptedModel
 
 NOW = datetime(2020, 12, 26, 11, 43, tzinfo=ZoneInfo("Asia/Tokyo"))
@@ -35,3 +35,11 @@ async def test_an_unclear_time_makes_the_model_ask(add):
     told = model.requests[-1][-1]["content"]
     assert "Sunday 2020-12-27 03:00 or Sunday 2020-12-27 15:00" in told
     assert "corrected call" not in told
+
+
+async def test_a_grammar_lets_no_call_follow_an_unclear_time():
+    profile = Profile(dialect="llama.cpp", grammar=True)
+    model = ScriptedModel(ADDS[0].format("tomorrow at 3"), "Which?", profile=profile)
+    await Assistant(model, Relay.load("tasks")).ask("Tea tomorrow at 3")
+    assert "add-task" in model.options[0]["grammar"]
+    assert "add-task" not in model.options[1]["grammar"]
