@@ -14,6 +14,7 @@ from relay.calls.call import Call, Caller
 from relay.calls.form import Answer
 from relay.calls.request import Request
 from relay.calls.result import Result
+from relay.documents.tree import Path
 from relay.limits import Limits
 from relay.manifest.catalog import Catalog, CatalogEntry
 from relay.manifest.plugin import Plugin
@@ -84,6 +85,8 @@ class Plan:
     """Every page of a list is read, whatever the budget."""
     within: Call | None = None
     """For a hidden command, which a model cannot call again: the call whose step it is."""
+    lists: frozenset[Path] = frozenset()
+    """The elements of its reply that later steps use as lists."""
 
 
 class Backend(ABC):

@@ -1,9 +1,9 @@
 """A call, and who makes it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from relay.assets import Provenance
 from relay.names import OWNER
@@ -71,3 +71,8 @@ class Caller:
     """It runs an assistant itself, once `execute` has let the call through."""
     takes_questions: bool = False
     """It puts an MCP server's question to the user, and goes on with their answer."""
+    position: tuple[int, ...] = ()
+    """Which item and step of a call it is. Equal requests get different ids by this."""
+
+    def at(self, index: int) -> Self:
+        return replace(self, position=(*self.position, index))

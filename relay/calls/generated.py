@@ -30,7 +30,7 @@ def _id(
     name: str, entry: CatalogEntry, values: Mapping[str, Any], caller: Caller, now: datetime
 ) -> str:
     """Not random: a request is built again when it is sent, and must be the one approved."""
-    who = [caller.user, caller.conversation, now.astimezone(UTC).isoformat()]
+    who = [caller.user, caller.conversation, now.astimezone(UTC).isoformat(), caller.position]
     what = [entry.plugin, entry.name, name, values]
     seed = json.dumps([who, what], sort_keys=True, default=lambda file: file.id)
     return str(uuid.UUID(bytes=hashlib.sha256(seed.encode()).digest()[:16], version=4))

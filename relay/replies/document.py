@@ -7,6 +7,7 @@ from typing import Any, Self
 from relay.calls.times import local_now
 from relay.documents.fields import UnreadableError
 from relay.documents.formats import Format, document_text, format_of, read_document, stated_format
+from relay.documents.tree import Path
 from relay.manifest.model import Command
 from relay.net.masking import Mask
 from relay.net.reply import Reply
@@ -22,9 +23,18 @@ class DocumentReply:
     command: Command
     mask: Mask
     now: datetime | None
+    lists: frozenset[Path]
+    """Beside those that the command itself uses as lists."""
 
     @classmethod
-    def of(cls, reply: Reply, command: Command, mask: Mask, now: datetime | None) -> Self | None:
+    def of(
+        cls,
+        reply: Reply,
+        command: Command,
+        mask: Mask,
+        now: datetime | None,
+        lists: frozenset[Path],
+    ) -> Self | None:
         text, media_type = reply.text, reply.media_type
         if text is not None and text.startswith("{"):
             return None
@@ -35,7 +45,7 @@ class DocumentReply:
         if text is None and stated_format(media_type, name):
             text = document_text(reply.body, media_type)
         kind = format_of(text, media_type, name) if text else None
-        return cls(reply, text, kind, command, mask, now) if text and kind else None
+        return cls(reply, text, kind, command, mask, now, lists) if text and kind else None
 
     def value(self) -> Any:
         try:
@@ -74,9 +84,8 @@ class DocumentReply:
     def _read(self) -> Any:
         zone = (self.now or local_now()).tzinfo
         text, needs_names = self.mask(self.text, in_base64=False), bool(self.command.response.hide)
-        value = read_document(
-            text, self.kind, lists_of(self.command), zone, needs_names=needs_names
-        )
+        lists = lists_of(self.command) | self.lists
+        value = read_document(text, self.kind, lists, zone, needs_names=needs_names)
         if value == [] and not self.reply.ok:
             raise UnreadableError("is a line of text")
         return value

@@ -6,6 +6,7 @@ from typing import Any
 
 from relay.documents.tree import OF_OBJECTS, Path
 from relay.manifest.model import Command
+from relay.replies.lookups import ARGS, mentions
 from relay.replies.selection import compiled
 
 _ON_A_LIST = {"projection", "filter_projection", "flatten", "index_expression"}
@@ -20,6 +21,18 @@ def lists_of(command: Command) -> set[Path]:
     if pages:
         expressions += [pages.items and f"({pages.items})[]", pages.next, pages.total]
     return {path for one in expressions if one for path in lists_in(one)}
+
+
+def lists_in_step(command: Command, position: int) -> frozenset[Path]:
+    """Those of a step's reply, by the expressions of its command that read that reply."""
+    if not (name := command.steps[position].name):
+        return frozenset()
+    others = {ARGS, *(step.name for step in command.steps)} - {name}
+    expressions = [one for step in command.steps for one in step.arguments.values()]
+    expressions += filter(None, [command.response.select])
+    paths = (path for one in expressions if mentions(one, [name]) for path in lists_in(one))
+    own = (path[1:] if path[0] == name else path for path in paths if path[0] not in others)
+    return frozenset(own) - {(), (OF_OBJECTS,)}
 
 
 @lru_cache(maxsize=512)

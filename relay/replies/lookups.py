@@ -6,7 +6,7 @@ from typing import Any
 
 from relay.replies.compact import render
 from relay.replies.selection import Interpreter, compiled
-from relay.text import clipped, compact_json
+from relay.text import clipped, compact_json, value_text
 
 ARGS = "args"
 _Node = dict[str, Any]
@@ -78,6 +78,15 @@ class _Scoped(Interpreter):
         is_own = name != ARGS and isinstance(value, dict) and name in value
         return value[name] if is_own else self.root[name]
 
+    def visit_comparator(self, node: _Node, value: Any) -> Any:
+        """Whether `124` in XML or CSV is a number depends on the other rows, so both match."""
+        if not any(_sought(node)):
+            return super().visit_comparator(node, value)
+        sides = [self.visit(child, value) for child in node["children"]]
+        if any(isinstance(side, str) for side in sides) and any(map(_is_number, sides)):
+            return value_text(sides[0]) == value_text(sides[1])
+        return super().visit_comparator(node, value)
+
     def visit_filter_projection(self, node: _Node, value: Any) -> Any:
         source, projected, condition = node["children"]
         wanted = [self.visit(side, self.root) for side in _sought(condition)]
@@ -94,6 +103,10 @@ class _Scoped(Interpreter):
             raise NoSingleMatchError(" and ".join(texts), matches, items)
         found = self.visit(projected, matches[0])
         return [] if found is None else [found]
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def _sought(condition: _Node) -> Iterator[_Node]:

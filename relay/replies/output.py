@@ -29,6 +29,8 @@ class Output:
     """Other plugins whose data may be in it."""
     items: int = 0
     """The length of the list in `whole`."""
+    errors: str | None = None
+    """What a reply that is `ok` reports beside its data. The notes say so too."""
 
     @property
     def value(self) -> Any:

@@ -1,10 +1,12 @@
 """No credential in a recording reaches the manifest, a note or an error."""
 
 import json
+import re
 
 import pytest
 
 from tests.importers.recordings import URL, collection, entry, har, imported, item, keyed
+from tests.support import sent
 from tests.support.commands import cli
 
 RANDOM, WORDS = "sk9Zq4Lm27XvB0pTw", "correct-horse"
@@ -41,6 +43,7 @@ def spelling(secret):
         f"""curl {URL} --json '{{"a": [{{"b": "SECRET"}}]}}'""",
         f"""curl {URL} --json '{{"query": "{{ a(b: \\"SECRET\\") }}"}}'""",
         f"curl {URL} -d SECRET",
+        f"curl {URL}/login -d SECRET-user=a -d password=SECRET",
         f"export TOKEN=SECRET\ncurl {URL}/${{A:-SECRET}}",
         f"curl {URL}/hook/SECRET?SECRET\ncurl {URL} -u ada:SECRET",
         collection(item(f"{URL}/{{{{a}}}}", description="SECRET"), variable=keyed(a="SECRET")),
@@ -95,7 +98,6 @@ async def test_the_notes_say_what_was_taken_and_how_to_supply_it():
 @pytest.mark.parametrize(
     ("words", "note"),
     [
-        ("-H 'X-App-Key: b'", "only one credential: the header `X-App-Key`"),
         ("-b sessionid=b", "login session: the cookie `sessionid`"),
         ("-H 'X-CSRF-Token: b'", "login session: the header `X-CSRF-Token`"),
     ],
@@ -110,3 +112,42 @@ async def test_a_further_credential_is_left_out_with_a_note(words, note):
 @pytest.mark.parametrize("name", ["pageToken", "max_tokens", "sort_key", "key", "author"])
 async def test_an_ordinary_parameter_stays_an_argument(name):
     assert (await imported(f"curl {URL}/a?{name}=red")).commands[0]["args"] == [{"name": name}]
+
+
+async def test_credentials_of_one_request_are_all_sent(load, api):
+    found = await imported(f"curl '{URL}/a?api_key=c' -H 'X-Token: b' -H 'Authorization: Bearer a'")
+    assert "RELAY_API__API_KEY" in found.notes
+    secrets = {"token": "first", "api_token": "second", "api_key": "third"}
+    await load(found.manifest, secrets={"api": secrets}).execute("!api get-a")
+    [request] = sent(api)
+    assert request.headers["Authorization"] == "Bearer first"
+    assert request.headers["X-Token"] == "second"
+    assert request.url.params["api_key"] == "third"
+
+
+async def test_a_key_of_only_some_requests_is_optional():
+    found = await imported(f"curl {URL}/a -u a:b -H 'X-App-Key: c'\ncurl {URL}/b -u a:b")
+    key = {"secret": "app_key", "in": "header", "name": "X-App-Key", "optional": True}
+    assert found.manifest["auth"] == {"type": "basic", "also": [key]}
+
+
+async def test_keys_of_one_name_get_a_secret_each():
+    found = await imported(f"curl '{URL}/a?api_key=a' -H 'X-Api-Key: b' -u c:d")
+    assert [key["secret"] for key in found.manifest["auth"]["also"]] == ["api_key", "api_key_2"]
+
+
+async def test_credentials_that_never_come_together_are_alternatives():
+    found = await imported(f"curl {URL}/a -u a:b\ncurl {URL}/b -H 'X-App-Key: c'")
+    assert "also" not in found.manifest["auth"]
+    assert "another way to sign in: the header `X-App-Key`" in found.notes
+
+
+async def test_the_note_on_a_login_has_an_auth_that_works(load, api):
+    found = await imported(f"curl {URL}/login -d 'user=a&pass=b'\ncurl {URL}/a -b sid=c")
+    auth = json.loads(re.search(r'log in: "auth": (\{.*?\})', found.notes)[1])
+    api["all"].respond(headers={"Set-Cookie": "sid=fresh"})
+    secrets = {"api": {"username": "ada", "password": "sesame"}}
+    await load(found.manifest | {"auth": auth}, secrets=secrets).execute("!api get-a")
+    login, call = sent(api)
+    assert login.content == b"user=ada&pass=sesame"
+    assert call.headers["Cookie"] == "sid=fresh"

@@ -225,3 +225,26 @@ async def test_what_is_pasted_never_runs(connect, shop):
         assert (await client.post("/plugins", json=body)).is_client_error
         await client.post("/drafts/call", json={**body, "call": "!a find"})
     assert shop.programs == []
+
+
+async def test_a_server_that_was_too_slow_twice_is_no_longer_waited_for(shop, monkeypatch):
+    options = "-p", write_servers(bad=python("import sys; sys.stdin.read()"), shop=shop.program())
+    await succeed("call", "-p", write_servers("own.json", shop=shop.program()), "shop find")
+    Path("relay.toml").write_text("limits.timeout = 0.2")
+    await succeed("prompt", *options)
+    Path("relay.toml").write_text("limits.timeout = 600")
+    monkeypatch.setattr(listed_servers, "_PATIENCE_SECONDS", 0)
+    await succeed("prompt", *options)
+    monkeypatch.setattr(listed_servers, "_PATIENCE_SECONDS", 600)
+    async with asyncio.timeout(60):
+        assert (await succeed("call", *options, "shop find")).out == "Tea\n"
+
+
+async def test_a_server_without_tools_says_so(opened, tool_server):
+    relay = opened(api=tool_server.program())
+    assert (await relay.execute("!api go")).text == "The MCP server api has no tools."
+
+
+async def test_a_manifest_without_tools_says_how_to_get_them(load):
+    relay = load(manifest(plugin={"mcp": "http", "commands": []}))
+    assert "`relay accept api`" in (await relay.execute("!api go")).text

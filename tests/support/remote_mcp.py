@@ -47,13 +47,21 @@ TOOLS = [
 class Site:
     """Serves `self.answer` as an ASGI app."""
 
+    key_file = None
+    """With a key and its certificate, it speaks TLS."""
+
     @asynccontextmanager
     async def running(self):
         with socket.create_server(("127.0.0.1", 0)) as listening:
             self.authority = f"127.0.0.1:{listening.getsockname()[1]}"
-            self.origin = f"http://{self.authority}"
+            self.origin = f"http{'s' if self.key_file else ''}://{self.authority}"
             config = uvicorn.Config(
-                self.answer, lifespan="off", interface="asgi3", log_config=None, ws="none"
+                self.answer,
+                lifespan="off",
+                interface="asgi3",
+                log_config=None,
+                ws="none",
+                ssl_certfile=self.key_file,
             )
             config.load()
             self._uvicorn = uvicorn.Server(config)

@@ -21,8 +21,9 @@ async def say(client, text, *, approve=False):
     path = f"/conversations/{(await client.post('/conversations')).json()['id']}"
     turn = (await client.post(f"{path}/messages", json={"text": text})).json()
     while approve and turn.get("approval"):
-        decided = await client.post(f"/approvals/{turn['approval']['id']}", json={"approve": True})
-        turn = decided.json()
+        # No answers accept a form's defaults.
+        body = {"approve": True, "answers": {} if turn["approval"].get("form") else None}
+        turn = (await client.post(f"/approvals/{turn['approval']['id']}", json=body)).json()
     return {**turn, "path": path}
 
 

@@ -66,7 +66,7 @@ class EachBackend(Backend):
         jobs, problems, room = [], [], limits.reply_bytes
         for number, item in enumerate(items):
             call = replace(fixed, arguments=arguments_of(item, fixed, entry))
-            planned = await calls.plan_for(entry, call, caller)
+            planned = await calls.plan_for(entry, call, caller.at(number))
             if isinstance(planned, Result):
                 problem = planned.text.partition("\nUsage: ")[0]
                 problems.append((f"item {number + 1} ({clipped(label_of(item), 40)})", problem))

@@ -9,6 +9,7 @@ from relay.backends.batch.step_arguments import StepError, step_arguments
 from relay.calls.call import Call, Caller
 from relay.calls.request import Part
 from relay.calls.result import Result, Status
+from relay.replies.list_paths import lists_in_step
 from relay.replies.lookups import ARGS, arguments_in, mentions
 from relay.replies.output import Output
 
@@ -71,7 +72,7 @@ class BatchJob:
         entry = plan.entry.steps[position]
         arguments = step_arguments(plan.entry, position, {**replies, ARGS: plan.values})
         call = Call(entry.plugin, entry.name, arguments)
-        planned = await calls.plan_for(entry, call, self._caller_of(position))
+        planned = await calls.plan_for(entry, call, self._caller_of(position).at(position))
         if isinstance(planned, Result):
             raise StepError(planned.text.partition("\nUsage: ")[0])
         request = planned.request
@@ -83,7 +84,8 @@ class BatchJob:
             request = replace(request, question=replace(question, grants=tuple(grants)))
         wants_all = plan.wants_all or self.needs_whole_list(position)
         within = plan.call if entry.command.hidden else None
-        return replace(planned, request=request, wants_all=wants_all, within=within)
+        lists = lists_in_step(plan.entry.command, position)
+        return replace(planned, request=request, wants_all=wants_all, within=within, lists=lists)
 
     def _caller_of(self, position: int) -> Caller:
         """Only what the model wrote can carry private data. The rest is this plugin's own."""

@@ -23,6 +23,7 @@ _LOST = f"The relay was stopped while it was sending this. {UNKNOWN_ADVICE}"
 _DECLINED = "The user declined this."
 _NOBODY_TO_ASK = "Not sent: it needs another approval, which only a chat can ask for."
 _GIVEN_UP = f"Not sent: {_MOST_UNANSWERED} writes in a row got no answer."
+_IN_PART = "It may be done only in part, as the API also reports errors:"
 _FORM = "Its server asked the user a question, which only a call on its own can pass on."
 
 
@@ -48,7 +49,7 @@ class Runner:
     jobs: Sequence[BatchJob]
     has_written: bool = False
     last_request: Request | None = None
-    _reads: dict[tuple[str, bool], Output] = field(default_factory=dict)
+    _reads: dict[tuple[object, ...], Output] = field(default_factory=dict)
     """Since the last write, which may have changed what they show."""
     _unanswered: int = 0
 
@@ -169,11 +170,13 @@ class Runner:
         return None
 
     async def _read(self, waiting: _Waiting) -> Output:
-        key = waiting.plan.request.digest, waiting.plan.wants_all
+        key = waiting.plan.request.digest, waiting.plan.wants_all, waiting.plan.lists
         if key not in self._reads:
             refusal = await self._refusal(waiting)
             self._reads[key] = Output("failed", refusal) if refusal else await self._sent(waiting)
         output = self._reads[key]
+        if output.errors and waiting.job.needs_whole_list(waiting.position):
+            return Output("failed", f"Its data is needed whole, but has errors:\n{output.errors}")
         extent = extent_of(output.whole)
         if extent and waiting.job.needs_whole_list(waiting.position):
             return Output("failed", f"Its list is needed whole. {extent}", notes=output.notes)
@@ -204,6 +207,9 @@ class Runner:
         self._reads.clear()
         output = await self._sent(waiting)
         self._unanswered = self._unanswered + 1 if output.status == "unknown" else 0
+        if output.errors and (len(self.jobs) > 1 or position < len(job.step_names) - 1):
+            # A summary would count it as done, and a later step would build on it.
+            output = Output("unknown", f"{_IN_PART}\n{output.errors}\n{UNKNOWN_ADVICE}")
         job.sent, job.replies = position + 1, job.with_reply(waiting.replies, position, output)
         kept = ""
         if output.status != "ok" or job.sent == len(job.step_names):

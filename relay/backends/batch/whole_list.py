@@ -45,8 +45,11 @@ class WholeListBackend(Backend):
 
 def _overview(output: Output, path: str | None) -> Output:
     whole, items = output.whole, output.value
-    if not whole or not isinstance(items, list | dict):
+    if not whole:
         return output
+    if not isinstance(items, list | dict):
+        # Plain text may still hold XML. If not, the model is told that `path` has no answer.
+        return replace(selected(whole, path), files=[whole]) if path else output
     what = f"The list of {len(items):,}" if isinstance(items, list) else "The reply"
     kept = f"{what} is kept as {whole.handle}."
     files = [*output.files, whole]

@@ -36,10 +36,12 @@ class ReplyReader:
     def value(self, reply: Reply) -> Any:
         command = self.plan.entry.command
         rules = command.response
-        shaped = rules.select or rules.hide or rules.error or rules.failed
+        shaped = rules.select or rules.hide or rules.error or rules.failed or self.plan.lists
         if rules.keep and not shaped:
             return NotJson  # A file is kept byte for byte, even if it is JSON.
         expected = bool(shaped or rules.format or command.pagination or command.poll)
+        if not expected and reply.media_type == "text/plain":
+            return NotJson
         if document := self._document(reply):
             return document.value() if expected or not document.is_file else NotJson
         return value_of(reply, self.mask, expected=expected)
@@ -62,7 +64,8 @@ class ReplyReader:
         return graphql.has_errors(self.plan.entry.command, self.plan.request.url, value)
 
     def _document(self, reply: Reply) -> DocumentReply | None:
-        return DocumentReply.of(reply, self.plan.entry.command, self.mask, self.plan.caller.now)
+        plan = self.plan
+        return DocumentReply.of(reply, plan.entry.command, self.mask, plan.caller.now, plan.lists)
 
     def output(self, reply: Reply, value: Any) -> Output:
         if self.failed(reply, value):
@@ -132,7 +135,7 @@ class ReplyReader:
         if rules.keep and shown.whole.data and shown.whole not in files:
             files, notes = [*files, shown.whole], [*notes, f"Kept as {shown.whole}."]
         text = "\n".join(filter(None, (meaning, shown.text))) or "The page has no text."
-        return Output("ok", text, shown.whole, files, notes, items=shown.items)
+        return Output("ok", text, shown.whole, files, notes, items=shown.items, errors=errors)
 
     def partial(self, failure: Failure, cut: Reply) -> Output:
         """For a reply whose headers arrived, but not the end of its body."""
@@ -194,14 +197,17 @@ class ReplyReader:
         rules = entry.command.response
         if not reply.body:
             return Shown("", like)
+        is_listed = reply.ok and (entry.command.pagination or self.plan.lists)
+        is_shaped = bool(selection or rules.hide or is_listed)
+        if value is NotJson and not is_shaped and not rules.failed:
+            return show_other(reply, like, self.mask)
         document = self._document(reply)
-        is_shaped = bool(selection or rules.hide or (reply.ok and entry.command.pagination))
         if value is NotJson:
             fault = (document.fault() if document else None) or "is not JSON, XML or CSV"
             if rules.hide:
                 return Shown(f"The reply {fault}, so it is withheld: it has hidden fields.", like)
             shown = show_other(reply, like, self.mask)
-            if document and (is_shaped or rules.failed):
+            if document:
                 shown.notes.append(f"The reply {fault}, so it is shown as it came.")
             return shown
         if document and not is_shaped and not document.is_table(value):

@@ -23,6 +23,8 @@ _INSTRUCTION_CHARS = 500
 
 
 def first_manifest(plugin: Plugin, offer: Offer) -> Json:
+    if not offer.tools:
+        raise ServerError(f"The MCP server {plugin.name} has no tools.")
     head = plugin.manifest.model_dump(by_alias=True, exclude_defaults=True)
     if offer.instructions:
         head["instructions"] = clipped(one_line(offer.instructions), _INSTRUCTION_CHARS)
@@ -50,11 +52,11 @@ def discovered(
         if not plugin.server:
             return plugin
         try:
-            offer = await servers.offer(plugin, OWNER, network)
+            manifest = first_manifest(plugin, await servers.offer(plugin, OWNER, network))
         except ServerError as error:
             log.warning("%s", error)
             return unavailable(plugin, str(error))
-        return with_manifest(plugin, first_manifest(plugin, offer))
+        return with_manifest(plugin, manifest)
 
     async def every() -> list[Plugin]:
         servers, network = McpServers(), Network(transport or DefaultTransport(), allowed, limits)

@@ -9,7 +9,6 @@ from urllib.parse import quote
 
 from relay.backends.http.reply_reader import ReplyReader
 from relay.net.reply import Reply
-from relay.replies.content import NotJson
 from relay.replies.output import Output
 from relay.text import compact_json, read_json
 
@@ -19,26 +18,19 @@ _JSON = "application/json"
 def output_of(result: dict[str, Any], reader: ReplyReader) -> Output:
     """`result` is a `CallToolResult` as JSON."""
     blocks, is_error = result.get("content") or [], bool(result.get("isError"))
-    rules, structured = reader.plan.entry.command.response, result.get("structuredContent")
-    texts = [block["text"] for block in blocks if block["type"] == "text"]
-    others = [block for block in blocks if block["type"] != "text"]
-    is_json = list(map(_holds_json, texts))
-    if len(texts) > 1 and all(is_json):
-        replies = [_reply(f"[{','.join(texts)}]", _JSON)]  # Servers send a list as one part each.
-    else:
-        kinds = (_JSON if one else "text/plain" for one in is_json)
-        replies = [_reply(text, kind) for text, kind in zip(texts, kinds, strict=True)]
-    # The text usually says the same, and has every digit of a number.
-    if structured and not any(is_json) and not _is_repeated(structured, texts, blocks):
-        is_shaped = rules.select or rules.hide
-        replies = [*([] if is_shaped else replies), _reply(compact_json(structured), _JSON)]
-    replies += _other_replies(others)
+    rules = reader.plan.entry.command.response
+    wants_data = bool(reader.plan.wants_all or rules.select or rules.hide)
+    replies = _text_replies(blocks, result.get("structuredContent"), wants_data)
+    replies += _other_replies([block for block in blocks if block["type"] != "text"])
     outputs = [_output(reply, reader, is_error) for reply in replies or [_reply("", "text/plain")]]
     if len(outputs) == 1:
         return outputs[0]
+    data = [one for one in outputs if one.whole and one.whole.content_type == _JSON]
     return Output(
         "failed" if any(one.status == "failed" for one in outputs) else "ok",
         "\n".join(one.text for one in outputs),
+        # A step, or `commands all`, reads the data and not the words around it.
+        whole=data[0].whole if reader.plan.wants_all and len(data) == 1 else None,
         files=[file for one in outputs for file in one.files],
         notes=[note for one in outputs for note in one.notes],
     )
@@ -46,7 +38,7 @@ def output_of(result: dict[str, Any], reader: ReplyReader) -> Output:
 
 def _output(reply: Reply, reader: ReplyReader, is_error: bool) -> Output:
     is_file = "content-disposition" in reply.headers
-    value = reader.value(reply) if reply.media_type == _JSON else NotJson
+    value = reader.value(reply)
     if is_error or reader.failed(reply, value):
         return reader.failure(reply, value, "The tool failed")
     if not reply.body.strip():
@@ -56,6 +48,26 @@ def _output(reply: Reply, reader: ReplyReader, is_error: bool) -> Output:
         files, notes = [*output.files, output.whole], [*output.notes, f"Kept as {output.whole}."]
         return replace(output, files=files, notes=notes)
     return output
+
+
+def _text_replies(blocks: list[dict[str, Any]], structured: Any, wants_data: bool) -> list[Reply]:
+    """Servers send a list as one part for each item. Only `structured` shows a short one."""
+    texts = [block["text"] for block in blocks if block["type"] == "text"]
+    is_json, items = list(map(_holds_json, texts)), _wrapped_list(structured)
+    if texts and all(is_json) and (len(texts) > 1 or (items and items == [read_json(texts[0])])):
+        return [_reply(f"[{','.join(texts)}]", _JSON)]
+    kinds = (_JSON if one else "text/plain" for one in is_json)
+    replies = [_reply(text, kind) for text, kind in zip(texts, kinds, strict=True)]
+    # The text usually says the same, and has every digit of a number.
+    if not structured or any(is_json):
+        return replies
+    if items == [] and not blocks:
+        return [_reply("[]", _JSON)]
+    if not _is_repeated(structured, texts, blocks):
+        return [*([] if wants_data else replies), _reply(compact_json(structured), _JSON)]
+    if wants_data and items and items != blocks:
+        return [_reply(compact_json(items), _JSON)]
+    return replies
 
 
 def _other_replies(blocks: list[dict[str, Any]]) -> Iterator[Reply]:
@@ -92,6 +104,12 @@ def _holds_json(text: str) -> bool:
         return text.lstrip().startswith(("{", "[")) and read_json(text) is not None
     except (ValueError, RecursionError):
         return False
+
+
+def _wrapped_list(structured: Any) -> list[Any] | None:
+    """The protocol wants an object, so SDKs put a list in its field `result`."""
+    is_wrapped = isinstance(structured, dict) and structured.keys() == {"result"}
+    return structured["result"] if is_wrapped and isinstance(structured["result"], list) else None
 
 
 def _is_repeated(structured: Any, texts: list[str], blocks: list[dict[str, Any]]) -> bool:

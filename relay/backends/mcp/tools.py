@@ -73,23 +73,23 @@ def effect_of(is_read_only: bool | None, is_destructive: bool | None) -> Effect:
 
 def with_tools(document: Json, offer: Offer, names: Collection[str] | None = None) -> Json:
     """The manifest with these tools, or all, as the server has them now."""
-    written = document.get("commands", ())
-    with_steps = [one for one in written if "steps" in one]
-    commands = {one.get("tool", one["name"]): one for one in written if "steps" not in one}
-    defs = dict(document.get("$defs", {}))
-    for name in dict.fromkeys([*commands, *offer.tools]):
-        if names is not None and name not in names:
-            continue
-        if name not in offer.tools:
-            del commands[name]
-            continue
-        if name in commands:
-            commands[name], own_defs = _renewed(commands[name], offer.tools[name], document["name"])
-        else:
-            taken = {fold(one["name"]) for one in (*commands.values(), *with_steps)}
-            commands[name], own_defs = _command(offer.tools[name], _free_name(name, taken))
-        defs |= own_defs
-    listed = [*commands.values(), *with_steps]
+    listed, known, defs = [], set(), dict(document.get("$defs", {}))
+    for old in document.get("commands", ()):
+        name = None if "steps" in old else old.get("tool", old["name"])
+        known.add(name)
+        if name is None or (names is not None and name not in names):
+            listed.append(old)
+        elif name in offer.tools:
+            command, own_defs = _renewed(old, offer.tools[name], document["name"])
+            listed.append(command)
+            defs |= own_defs
+    taken = {fold(one["name"]) for one in listed}
+    for name, tool in offer.tools.items():
+        if name not in known and (names is None or name in names):
+            command, own_defs = _command(tool, _free_name(name, taken))
+            taken.add(fold(command["name"]))
+            listed.append(command)
+            defs |= own_defs
     used = {name: defs[name] for name in sorted(reachable(listed, defs))}
     head = {key: value for key, value in document.items() if key not in ("commands", "$defs")}
     return {**head, "commands": listed, **({"$defs": used} if used else {})}
@@ -97,9 +97,10 @@ def with_tools(document: Json, offer: Offer, names: Collection[str] | None = Non
 
 def changes_in(manifest: Manifest, offer: Offer) -> list[ToolChange]:
     """A tool that an author left out is listed as new."""
-    accepted = {one.tool_name: one for one in manifest.commands if not one.steps}
-    changes = []
-    for name, command in accepted.items():
+    commands = [one for one in manifest.commands if not one.steps]
+    accepted, changes = {one.tool_name for one in commands}, []
+    for command in commands:
+        name = command.tool_name
         tool = offer.tools.get(name)
         if tool and command.pin in (None, tool.pin):
             continue

@@ -48,6 +48,9 @@ def target(cursor: Cursor, catalog: Catalog) -> CatalogEntry | Miss | None:
 
 def unknown_command(plugin: str, command: str, catalog: Catalog) -> str:
     names = [entry.name for entry in catalog.commands(plugin)]
+    if not names and (own := catalog.plugin(plugin)):
+        review = f" The user can review its server's tools with `relay accept {own.name}`."
+        return f"{own.name} has no commands.{review if own.mcp else ''}"
     if not names:
         plugins = [manifest.name for manifest in catalog.manifests.values()]
         return f"`{clipped(plugin)}` is not a plugin; {suggestion(plugin, plugins)}"

@@ -138,7 +138,7 @@ def _orders(way: tuple[str, ...], usable: dict[str, Json]) -> Iterator[tuple[str
     if len(way) > _MOST_AT_ONCE or not usable.keys() >= set(way):
         return
     places = {(usable[n].get("in", "header"), _header_or_name(usable[n])) for n in way}
-    if len(places) < len(way) or len(set(map(_secret_name, way))) < len(way):
+    if len(places) < len(way) or len(set(map(secret_name, way))) < len(way):
         return
     for name in way:
         others = [other for other in way if other != name]
@@ -152,10 +152,10 @@ def _header_or_name(auth: Json) -> str:
 
 def _key(scheme: str, auth: Json, *, optional: bool) -> Json:
     placement = {field: value for field, value in auth.items() if field != "type"}
-    return {"secret": _secret_name(scheme), **placement} | ({"optional": True} if optional else {})
+    return {"secret": secret_name(scheme), **placement} | ({"optional": True} if optional else {})
 
 
-def _secret_name(scheme: str) -> str:
+def secret_name(scheme: str) -> str:
     words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", scheme).lower())
     name = "_".join(words)[:50]
     is_free = name[:1].isalpha() and name not in (*SECRET_NAMES, *CLIENT_NAMES, CERTIFICATE)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from relay.errors import RelayError
 from relay.importers.openapi import wording
@@ -12,6 +13,7 @@ from relay.importers.openapi.document import InexpressibleError, Json, Operation
 from relay.importers.recorded.addresses import singular
 from relay.importers.recorded.commands import command_of
 from relay.importers.recorded.credentials import auth_of
+from relay.importers.recorded.logins import login_notes
 from relay.importers.recorded.request import RequestLog
 from relay.importers.recorded.samples import Sample, samples_of
 from relay.importers.recorded.screening import Screen
@@ -52,6 +54,8 @@ def import_recording(
     auth, auth_notes = auth_of([sample.credentials for sample in used if sample.base == home])
     if recording.is_traffic and not auth_notes:
         auth_notes = [_NO_CREDENTIAL]
+    at_home = {name: group for name, group in calls.items() if group[0].base == home}
+    auth_notes += islice(login_notes(at_home, prefix, screen), 3)
     title = recording.title if screen.passes(recording.title) else ""
     guessed = wording.plugin_name(title, base)
     addresses = " ".join([base, *(command.get("apiURL", "") for command in commands)])

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from relay.importers.openapi.document import Json
+from relay.importers.openapi.security import secret_name
 from relay.importers.openapi.wording import words
 from relay.importers.recorded.request import VARIABLE, Pairs
 from relay.importers.recorded.screening import (
@@ -40,8 +41,12 @@ class CredentialSlot:
     def auth(self) -> Json:
         if self.name.lower() == "authorization" and self.scheme.lower() in ("basic", "bearer"):
             return {"type": self.scheme.lower()}
+        return {"type": "apiKey"} | self.placement
+
+    @property
+    def placement(self) -> Json:
         prefix = {"prefix": f"{self.scheme} "} if self.scheme else {}
-        return {"type": "apiKey", "in": self.place, "name": self.name} | prefix
+        return {"in": self.place, "name": self.name} | prefix
 
     @property
     def is_session(self) -> bool:
@@ -95,9 +100,8 @@ def slot_of(place: str, name: str, value: str, screen: Screen) -> CredentialSlot
 def auth_of(used: Sequence[Sequence[CredentialSlot]]) -> tuple[Json | None, list[str]]:
     """The `auth` for the credentials of each request, and a note on what became of each one."""
     spellings: dict[str, CredentialSlot] = {}
-    counts = Counter(
-        spellings.setdefault(str(slot).lower(), slot) for own in used for slot in dict.fromkeys(own)
-    )
+    used = [[spellings.setdefault(str(slot).lower(), slot) for slot in own] for own in used]
+    counts = Counter(slot for own in used for slot in dict.fromkeys(own))
     usable = [s for s in counts if s.place != "body" and not s.is_signed and not s.is_session]
     order = list(_PLACES)
     chosen = min(
@@ -110,9 +114,10 @@ def auth_of(used: Sequence[Sequence[CredentialSlot]]) -> tuple[Json | None, list
         ),
         default=None,
     )
-    notes = list(_unsent([slot for slot in counts if slot != chosen], has_auth=bool(chosen)))
     if not chosen:
-        return None, notes
+        return None, list(_unsent(list(counts), has_auth=False))
+    beside = Counter(slot for own in used if chosen in own for slot in dict.fromkeys(own))
+    keys = _further_keys(chosen, [slot for slot in usable if slot in beside])
     auth = chosen.auth
     secret = "username and password" if auth["type"] == "basic" else "token"
     note = (
@@ -121,7 +126,28 @@ def auth_of(used: Sequence[Sequence[CredentialSlot]]) -> tuple[Json | None, list
     if counts[chosen] < len(used):
         auth["optional"] = True
         note += " Some requests did not have it, but Relay sends it with every command."
-    return auth, [note, *notes]
+    notes = [note]
+    for name, slot in keys.items():
+        # A key that only some requests had must not hold up the rest.
+        optional = {"optional": True} if beside[slot] < counts[chosen] else {}
+        auth.setdefault("also", []).append({"secret": name} | slot.placement | optional)
+        notes.append(f"Relay also sends {slot}. Supply its value as the secret `{name}`.")
+    rest = [slot for slot in counts if slot != chosen and slot not in keys.values()]
+    return auth, [*notes, *_unsent(rest, has_auth=True)]
+
+
+def _further_keys(main: CredentialSlot, slots: list[CredentialSlot]) -> dict[str, CredentialSlot]:
+    """Those that `auth.also` can send beside the main one, by their secret's name."""
+    keys: dict[str, CredentialSlot] = {}
+    taken = {(main.place, main.name.lower())}
+    for slot in slots:
+        place, name = (slot.place, slot.name.lower()), secret_name(slot.name).removeprefix("x_")
+        if place in taken or slot.auth["type"] == "basic":
+            continue
+        name = secret_name(name)  # Without its `x_` it may be a name that Relay keeps.
+        keys[f"{name}_{len(keys) + 1}" if name in keys else name] = slot
+        taken.add(place)
+    return keys
 
 
 def _unsent(slots: list[CredentialSlot], *, has_auth: bool) -> Iterator[str]:
@@ -135,7 +161,7 @@ def _unsent(slots: list[CredentialSlot], *, has_auth: bool) -> Iterator[str]:
         elif slot.is_session:
             reason = "Not sent, as it belongs to a browser or a login session"
         else:
-            reason = "Not sent, as a plugin has only one credential"
+            reason = "Not sent, as it seems to be another way to sign in"
         groups.setdefault(reason, []).append(slot)
     for reason, group in groups.items():
         yield f"{reason}: {listed(group, 10)}. No value was copied."

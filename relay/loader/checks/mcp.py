@@ -18,6 +18,8 @@ def mcp_findings(manifest: Manifest) -> Iterator[Finding]:
             for key in _given(command, ("tool", "pin")):
                 yield (*at, key), f'`{key}` is for an MCP server; add "mcp": "http", or remove it.'
             continue
+        if command.steps:
+            continue  # It is no tool, and the checks of steps refuse the same fields.
         if command.method != CALL:
             yield (*at, "method"), "An MCP tool has no `method`; its `effect` says what it does."
         for key in _given(command, _OF_HTTP_COMMANDS):

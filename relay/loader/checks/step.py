@@ -11,7 +11,10 @@ from relay.replies.lookups import ARGS, arguments_in, roots
 from relay.replies.selection import SelectionError
 from relay.text import clipped, listed
 
-_OF_REQUESTS = {"endpoint", "api_url", "body", "timeout", "pagination", "poll", "tool", "pin"}
+_OF_REQUESTS = {
+    *("endpoint", "api_url", "body", "template", "timeout", "pagination", "poll"),
+    *("tool", "pin"),
+}
 _OF_ARGUMENTS = {"place", "wire", "style", "explode", "slashes", "encoding", "const"}
 
 

@@ -6,19 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from relay.backends.mcp.discovery import first_manifest, unavailable, with_manifest
-from relay.backends.mcp.errors import ServerError, SlowServerError
+from relay.backends.mcp.errors import SlowServerError
 from relay.backends.mcp.servers import McpServers, Network
 from relay.errors import RelayError
 from relay.manifest.plugin import Plugin
 from relay.manifest.server import ServerEntry
 from relay.names import OWNER
-from relay.store.mcp.servers import AcceptedTools
+from relay.store.mcp.servers import HUNG, SLOW, AcceptedTools
 from relay.store.mcp.trust import TrustedServers
 from relay.telemetry import log
 
 _RETRY_SECONDS = 30
 _PATIENCE_SECONDS = 5
-"""For a server that was too slow before, so that it does not hold up every start."""
+"""For a server that was too slow before, but may only have been installing itself."""
 
 
 @dataclass
@@ -64,7 +64,10 @@ class ListedServers:
             self._is_first_look = False
             return found
         self._is_first_look = False
-        await asyncio.wait(running.values(), timeout=_PATIENCE_SECONDS)
+        if slow := {k: task for k, task in running.items() if versions.get(k) == SLOW}:
+            await asyncio.wait(slow.values(), timeout=_PATIENCE_SECONDS)
+        for identity in (identity for identity, task in slow.items() if not task.done()):
+            await self.accepted.mark(identity, HUNG)
         if new := [task for identity, task in running.items() if identity not in versions]:
             await asyncio.wait(new)
         return await self.current(plugins)
@@ -74,10 +77,8 @@ class ListedServers:
         try:
             offer = await self.servers.offer(plugin, OWNER, self.network, fresh=True)
         except SlowServerError:
-            await self.accepted.save(server.identity, None)
+            await self.accepted.mark(server.identity, SLOW)
             raise
-        if not offer.tools:
-            raise ServerError(f"The MCP server {plugin.name} has no tools.")
         manifest = await asyncio.to_thread(first_manifest, plugin, offer)
         await self.accepted.save(server.identity, manifest)
 

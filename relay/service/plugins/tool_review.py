@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from relay.authoring.files import write_manifest
 from relay.authoring.formatting import dumps
@@ -12,6 +13,7 @@ from relay.backends.mcp.discovery import first_manifest
 from relay.backends.mcp.servers import Network
 from relay.backends.mcp.tools import Offer, ToolChange, changes_in, with_tools
 from relay.errors import ConflictError, ForbiddenError, RelayError
+from relay.loader.loading import faults_in
 from relay.manifest.plugin import Plugin
 from relay.names import OWNER
 from relay.service.plugins.listed_servers import ListedServers
@@ -92,7 +94,9 @@ class ToolReviewer:
         document = await asyncio.to_thread(with_tools, document, offer, tools)
         if plugin.server:
             await self.listed.accepted.save(plugin.server.identity, document, replaces=True)
-        elif plugin.path:
+            return
+        await asyncio.to_thread(_check, document)
+        if plugin.path:
             write_manifest(document, plugin.path, force=True)
         else:
             await self.plugins.add(dumps(document))
@@ -114,6 +118,18 @@ class ToolReviewer:
         if plugin.server and listed.needs_yes(plugin.server):
             raise RelayError(plugin.outage)
         return plugin, await listed.servers.offer(plugin, self.user, self.network, fresh=True)
+
+
+def _check(document: dict[str, Any]) -> None:
+    """An author's steps may call a tool that is gone, or give an argument that it has lost."""
+    names: dict[object, str] = {
+        ("commands", at): f"{one['name']}: " for at, one in enumerate(document["commands"])
+    }
+    faults = [names.get(at[:2], "") + text for at, text in faults_in(document)]
+    if faults:
+        head = "Nothing was accepted, as the manifest would then have faults."
+        advice = "Take those parts out of it, accept the changes, and write the parts anew."
+        raise RelayError("\n".join([head, *faults[:10], advice]))
 
 
 def _key(plugin: Plugin, user: str) -> tuple[str, ...]:

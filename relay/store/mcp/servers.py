@@ -10,6 +10,9 @@ import sqlalchemy as sa
 from relay.store.db.database import Database
 from relay.store.db.tables import mcp_servers
 
+SLOW, HUNG = "slow", "hung"
+"""The version of a server with no tools yet that was too slow once, or twice."""
+
 
 @dataclass(frozen=True)
 class AcceptedTools:
@@ -24,8 +27,21 @@ class AcceptedTools:
         query = sa.select(mcp_servers.c.manifest).filter_by(identity=identity)
         return next((row.manifest for row in await self.database.rows(query)), None)
 
+    async def mark(self, identity: str, version: str) -> None:
+        """Only ever from nothing to `SLOW`, and from there to `HUNG`."""
+
+        def mark(connection: sa.Connection) -> None:
+            own = mcp_servers.c.identity == identity
+            before = connection.scalar(sa.select(mcp_servers.c.version).where(own))
+            if before is None:
+                connection.execute(mcp_servers.insert(), {"identity": identity, "version": version})
+            elif before == SLOW:
+                connection.execute(mcp_servers.update().where(own).values(version=version))
+
+        await self.database.write(mark, "mcp servers")
+
     async def save(
-        self, identity: str, manifest: dict[str, Any] | None, *, replaces: bool = False
+        self, identity: str, manifest: dict[str, Any], *, replaces: bool = False
     ) -> None:
         """Unless it `replaces`, what another process accepted first stays."""
 

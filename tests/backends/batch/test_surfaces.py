@@ -6,13 +6,13 @@ import httpx
 import httpx2
 import pytest
 
-from relay import Assistant, ToolCall
+from relay import Assistant, Relay, ToolCall
 from relay.service.config import Config
 from relay.testing import ScriptedModel
 from relay.web import create_app
 from relay.web.app import build_app
 from tests.backends.batch.test_each import closed, each, handle_in
-from tests.support import KEY, OWNER, manifest, routes
+from tests.support import KEY, OWNER, chat_server, manifest, routes
 from tests.support.commands import cli
 from tests.support.desk import desk_manifest
 from tests.support.mcp_client import answering, over_http
@@ -109,3 +109,18 @@ async def test_another_process_goes_on_with_a_stored_call(connect, desk):
         turn = decided.json()
     assert turn["text"].endswith("Done.")
     assert desk.writes == [*["POST /tickets"] * 2, "PATCH /tickets/41", "PATCH /tickets/42"]
+
+
+async def test_rows_are_unticked_through_another_relay(launch, serve, desk, tmp_path):
+    (tmp_path / "planner.json").write_text(json.dumps(PLANNER))
+    theirs = await serve(chat_server(each("close", [1, 2, 3]), "Closed."))
+    model = "--model", "m", "--base-url", theirs
+    far = await launch("-p", "planner.json", "-p", "desk.json", *model, RELAY_HOME="far")
+    async with routes.client_of(far) as there:
+        remote = (await there.get("/assistants/planner/manifest")).json()
+    async with Relay.load(remote, secrets={"planner": {"token": KEY}}) as relay:
+        helper = Assistant(ScriptedModel("!planner ask request=Close", "Done."), relay)
+        turn = await helper.ask("Go")
+        turn = await helper.ask(turn.approval.allow(skip=[1]), turn.conversation)
+    assert turn.status == "done"
+    assert desk.writes == closed(1, 3)

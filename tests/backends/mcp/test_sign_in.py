@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import ssl
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
@@ -11,6 +12,7 @@ from aiohttp import web
 from starlette.responses import JSONResponse
 
 from relay import Relay
+from tests.net.test_tls import issue
 from tests.support import free_port
 from tests.support.commands import cli, succeed
 from tests.support.remote_mcp import AuthorizationServer, RemoteServer
@@ -330,3 +332,20 @@ async def test_an_address_that_only_wants_a_key_is_not_imported_as_a_server(serv
     refused = await cli("import", await serve(refuse))
     assert refused.code == 1
     assert "RELAY_NAME__TOKEN" in refused.err
+
+
+async def test_a_trusted_certificate_serves_the_sign_in_and_the_renewal(start, team):
+    issue("server")
+    issuer = AuthorizationServer()
+    server = RemoteServer(issuer=issuer)
+    issuer.key_file = server.key_file = "server.key"
+    await start(issuer)
+    write_files(await start(server))
+    options = {"allow_hosts": [issuer.authority], "certificates": {"remote": "server.pem"}}
+    ada = await (await team(plugins=["remote.json"], **options))("ada")
+    async with httpx.AsyncClient(verify=ssl.create_default_context(cafile="server.pem")) as browser:
+        back = await browser.get((await begin(ada)).json()["url"])
+    await ada.get(back.headers["location"])
+    issuer.access.clear()
+    assert await said(ada) == "hello"
+    assert issuer.renewals == 1
