@@ -34,9 +34,9 @@ async def accept(
     reviewer = installation.owner.tool_reviewer
     review = await reviewer.review(name)
     plugin = (await installation.owner.plugins.current()).get(name)
-    changes = _chosen(
-        review.changes, tools or [], is_edited=bool(plugin.path and not plugin.server)
-    )
+    # A manifest that was imported before the sign-in has no commands, so none was dropped.
+    is_edited = bool(plugin.path and not plugin.server and plugin.manifest.commands)
+    changes = _chosen(review.changes, tools or [], is_edited)
     if not changes:
         terminal.note(f"{name} has no changes to accept.")
         return
