@@ -238,6 +238,7 @@ class Engine:
             tuple(kept),
             tuple(sorted(sources)),
             output.form,
+            output.is_empty,
         )
 
     def parse(self, output: str) -> list[Call]:

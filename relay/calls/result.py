@@ -27,3 +27,5 @@ class Result:
     """The plugins whose data may be in `text`."""
     form: Form | None = None
     """The question of an MCP server, for which a turn pauses."""
+    is_empty: bool = False
+    """The reply had nothing to read, whatever `text` says about that."""

@@ -1,10 +1,14 @@
 """The commands that show what earlier chats left behind."""
 
+import sys
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.console import Console
+from rich.text import Text
 from typer import Argument, Option
 
 from relay.assets import id_of
@@ -15,8 +19,12 @@ from relay.names import OWNER
 
 if TYPE_CHECKING:
     from relay.service.installation import Installation
+    from relay.store.search.excerpts import Span
 
 app = typer.Typer()
+
+PAGE = 50
+Page = Annotated[int, Option("--page", min=1, max=10**6, help=f"Each page has {PAGE} results.")]
 
 
 @app.command()
@@ -26,10 +34,32 @@ async def history(
     words: Annotated[
         list[str] | None, Argument(help="Only conversations with these words.")
     ] = None,
+    page: Page = 1,
 ) -> None:
     """List conversations, newest first."""
-    for one in await installation.owner.conversations.search(" ".join(words or ())):
-        terminal.out(f"{one.id}  {datetime.fromtimestamp(one.updated):%Y-%m-%d %H:%M}  {one.title}")
+    query = " ".join(words or ())
+    found = await installation.owner.conversations.search(query, PAGE + 1, (page - 1) * PAGE)
+    for one in found[:PAGE]:
+        head = f"{one.id}  {datetime.fromtimestamp(one.updated):%Y-%m-%d %H:%M}  "
+        # A script gets one line for each conversation.
+        if one.match and sys.stdout.isatty():
+            print_spans(head, one.match.title)
+            print_spans("    ", one.match.excerpt)
+        else:
+            terminal.out(head + one.title)
+    print_next_page(page, len(found))
+
+
+def print_spans(head: str, spans: Sequence["Span"]) -> None:
+    """One line, if there are spans. A terminal shows the marked ones in reverse."""
+    parts = [(terminal.escaped(span.text), "reverse" if span.marked else "") for span in spans]
+    if parts:
+        Console().print(Text.assemble(head, *parts), soft_wrap=True)
+
+
+def print_next_page(page: int, found: int) -> None:
+    if found > PAGE:
+        terminal.note(f"There are more: add --page {page + 1}.")
 
 
 @app.command()

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from relay.cli import terminal
+from relay.cli.history import PAGE, Page, print_next_page, print_spans
 from relay.cli.memory_check import callable_manifests
 from relay.cli.options import with_installation
 from relay.errors import RelayError
@@ -18,14 +19,28 @@ if TYPE_CHECKING:
     from relay.service.installation import Installation
 
 app = typer.Typer(
-    help="Export, import and extend the memory, and run its agents.", no_args_is_help=True
+    help="Search, export, import and extend the memory, and run its agents.", no_args_is_help=True
 )
 
 
 @app.command()
 @with_installation()
+async def search(installation: "Installation", words: list[str], page: Page = 1) -> None:
+    """List the entries that have these words, the best first."""
+    from relay.memory.entry import short
+
+    memory = installation.owner.memory
+    hits = await memory.search(" ".join(words), limit=PAGE + 1, offset=(page - 1) * PAGE)
+    for hit in hits[:PAGE]:
+        terminal.out(f"{short(hit.entry.type)} {hit.entry.id}  {hit.link or ''}".rstrip())
+        print_spans("    ", hit.excerpt)
+    print_next_page(page, len(hits))
+
+
+@app.command()
+@with_installation()
 async def export(installation: "Installation") -> None:
-    """Print every entry, as JSON Lines."""
+    """Print your types, agents and entries, as JSON Lines."""
     from relay.memory import portable
 
     async for lines in portable.export(installation.owner.memory):
@@ -35,12 +50,16 @@ async def export(installation: "Installation") -> None:
 @app.command("import")
 @with_installation()
 async def import_(installation: "Installation", path: Path) -> None:
-    """Add the entries of a JSON Lines file."""
+    """Add the types, agents and entries of a JSON Lines file."""
     from relay.memory import portable
 
     data = read_file(path, installation.config.limits)
-    added, skipped = await portable.import_(installation.owner.memory, data, str(path))
-    terminal.out(f"Added {added} entries; {skipped} were there already.")
+    counts = await portable.import_(installation.owner.memory, data, str(path))
+    terminal.out(f"Added {counts.added} entries; {counts.skipped} were there already.")
+    if counts.forgotten:
+        terminal.out(f"Left out {counts.forgotten} that you had forgotten.")
+    if counts.agents:
+        terminal.out(f"Added agents: {', '.join(counts.agents)}.")
 
 
 @app.command()

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
 from relay.errors import RelayError
+from relay.store.search.excerpts import Span
 from relay.text import clipped
 
 Source = Literal["user", "assistant", "agent"]
@@ -17,7 +18,9 @@ MOST_DEPTH = 10
 MOST_PARENTS = 100
 
 # From 300 to 500 characters, ending with a line, a sentence or a word if one is to be had.
-_PASSAGE = re.compile(r"(?s).{1,500}\Z|.{300,499}\n|.{300,499}[.!?。]\s|.{300,499}\s|.{500}")
+_PASSAGE = re.compile(
+    r"(?s).{1,500}\Z|.{300,499}\n|.{300,498}[.!?]\s|.{300,499}[。！？]|.{300,499}[\s、，]|.{500}"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +44,10 @@ class Entry:
 class Hit:
     entry: Entry
     passages: list[str]
+    excerpt: list[Span] = field(default_factory=list)
+    """Where the words are, for a person to read."""
+    link: str | None = None
+    """The address of the saved link that the entry is, or was inferred from."""
 
 
 @dataclass(frozen=True, kw_only=True)

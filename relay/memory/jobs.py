@@ -6,13 +6,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from relay.memory import omissions
 from relay.memory.definitions import Agent
 from relay.memory.entry import EntryDraft
 from relay.memory.memory import Memory
 from relay.memory.rows import IDS, Rows
 from relay.memory.store import MemoryStore
 from relay.store.db.database import Database
-from relay.store.db.memory_tables import entries, inferences, jobs
+from relay.store.db.memory_tables import entries, jobs
 
 _AT_ONCE, _EACH = 200, 10
 
@@ -103,13 +104,8 @@ def _hand_out(rows: Rows) -> None:
     own = rows.owns(entries.c.key)
     new = sa.select(entries.c.key, entries.c.type).where(entries.c.is_new == sa.true(), own)
     types = {row.key: row.type for row in rows.connection.execute(new.limit(2000))}
-    # An import may bring what an agent has made already.
-    made = sa.select(inferences.c.parent, entries.c.agent).join(
-        entries, entries.c.key == inferences.c.entry
-    )
-    done = {
-        tuple(row) for row in rows.connection.execute(made.where(inferences.c.parent.in_(types)))
-    }
+    # An import may bring what an agent has made already, or say that it was forgotten.
+    done = omissions.made(rows, types) | omissions.omitted(rows, types)
     wanted = [
         {"entry": key, "agent": agent.name, "attempt": uuid.uuid4().hex}
         for key, type in types.items()

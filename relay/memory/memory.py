@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from relay.errors import RelayError
 from relay.files import home_folder
 from relay.manifest.model import Manifest
-from relay.memory import searching
+from relay.memory import omissions, searching
 from relay.memory.entry import MOST_PARENTS, Entry, EntryDraft, Hit, Source, line_of, source_for
 from relay.memory.rows import Rows
 from relay.memory.store import MemoryStore, filters
@@ -89,13 +89,19 @@ class Memory:
 
     async def forget(self, id: int) -> list[Entry]:
         """Returns all that is gone: the entry, and what was inferred from it."""
-        return await self.store.write(lambda rows: rows.forget(id))
+        return await self.store.write(lambda rows: omissions.forget(rows, id))
 
     async def search(
-        self, query: str, *, type: str | None = None, topic: str | None = None, limit: int = 10
+        self,
+        query: str,
+        *,
+        type: str | None = None,
+        topic: str | None = None,
+        limit: int = 10,
+        offset: int = 0,
     ) -> list[Hit]:
         return await self.store.read(
-            lambda rows: searching.search(rows, query, limit, *filters(rows, type, topic))
+            lambda rows: searching.search(rows, query, limit, offset, filters(rows, type, topic))
         )
 
     async def timeline(

@@ -32,9 +32,9 @@ from relay.store.db.memory_tables import (
     entries,
     inferences,
     memories,
-    passages,
     topics,
 )
+from relay.store.search.passages import add_passages
 
 IDS = 2**30
 PASSAGES = 2**12
@@ -129,14 +129,15 @@ class Rows:
         links = [
             {"entry": k, "parent": self.key(id)} for k, d in numbered for id in d.inferred_from
         ]
-        texts = [
-            {"rowid": key * PASSAGES + position, "text": text}
+        texts = {
+            key * PASSAGES + position: text
             for key, draft in numbered
             for position, text in enumerate(passages_of(text_of(draft.content)))
-        ]
-        for table, some in ((entries, rows), (inferences, links), (passages, texts)):
+        }
+        for table, some in ((entries, rows), (inferences, links)):
             if some:
                 self.connection.execute(table.insert(), some)
+        add_passages(self.connection, texts)
         for key, draft in numbered:
             if draft.type == TOPICS:
                 self._tag(key, draft.content["topics"])

@@ -1,78 +1,118 @@
-"""Full-text search: FTS5 on SQLite, and tsvector on PostgreSQL."""
+"""Which entries a query finds, and in which order."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import sqlalchemy as sa
 
-from relay.memory.entry import Hit
+from relay.memory.entry import WEB_LINK, Entry, Hit
 from relay.memory.rows import IDS, PASSAGES, Rows
 from relay.store.db.memory_tables import entries, passages
+from relay.store.search.excerpts import excerpt
+from relay.store.search.passages import matches, matching
+from relay.store.search.words import Term, terms_in
+
+_Conditions = Sequence[sa.ColumnElement[bool]]
 
 # Ranking every match of a common word would take time in proportion to the whole memory.
-_CANDIDATES = 500
-_MOST_WORDS = 8
-_ENGLISH: Any = sa.literal_column("'english'")
+_BATCH = 500
+_MOST_TERMS = 8
+_MOST_PAIRS = 30
+_EXCERPT_CHARS = 200
 _STOPWORDS = re.compile(
     "an?|about|and|any|are|as|at|be|by|did|do|does|for|from|ha[ds]|have|how|i|in|is|it|me|my|of|on|"
     "or|s|that|the|this|to|was|were|what|when|where|which|who|why|with|you"
 )
 
 
-def search(rows: Rows, query: str, limit: int, *conditions: sa.ColumnElement[bool]) -> list[Hit]:
-    """Passages with every word come first, then those with any of the rarer words."""
-    plain = re.sub(r"['’]s\b", "", query[:1000].lower())
-    said = re.findall(r"[^\W_]+(?:[.'’][^\W_]+)*", plain)
-    words = list(dict.fromkeys(w for w in said if not _STOPWORDS.fullmatch(w)) or said)[
-        :_MOST_WORDS
-    ]
-    found = _ranked(rows, words, "AND", conditions) if words else []
-    if len(words) > 1 and len({key // PASSAGES for key in found}) < limit:
-        rare = [word for word in words if not _is_common(rows, word)]
-        found += _ranked(rows, rare, "OR", conditions) if rare else []
-        found = found or _ranked(rows, words, "OR", conditions)
-
+def search(rows: Rows, query: str, limit: int, offset: int, conditions: _Conditions) -> list[Hit]:
+    """The order does not depend on `limit` or `offset`, so pages neither overlap nor skip."""
+    said = terms_in(re.sub(r"(?i)(?<=\w)['’]s\b", "", query[:1000]))
+    terms = ([one for one in said if not _STOPWORDS.fullmatch(" ".join(one))] or said)[:_MOST_TERMS]
     best: dict[int, list[int]] = {}
-    for key in dict.fromkeys(found):
-        if key // PASSAGES in best or len(best) < limit:
-            best.setdefault(key // PASSAGES, []).append(key)
-    shown = [key for keys in best.values() for key in keys[:2]]
-    query_texts = sa.select(passages.c.rowid, passages.c.text).where(passages.c.rowid.in_(shown))
-    texts = {key: text.strip() for key, text in rows.connection.execute(query_texts)}
-    by_id = {entry.id: entry for entry in rows.all(rows.select(entries.c.key.in_(best)))}
-    return [
-        Hit(by_id[entry % IDS], [texts[key] for key in keys[:2] if key in texts])
-        for entry, keys in best.items()
-        if entry % IDS in by_id
-    ]
+    marked = terms
+    for marked, keys in _batches(rows, terms, conditions):  # noqa: B007 (the last ones are marked)
+        for key in keys:
+            if key not in (own := best.setdefault(key // PASSAGES, [])) and len(own) < 2:
+                own.append(key)
+        if len(best) >= offset + limit:
+            break
+    page = dict(list(best.items())[offset : offset + limit])
+    return _hits(rows, page, list(dict.fromkeys([*terms, *marked])))
+
+
+def _batches(
+    rows: Rows, terms: list[Term], conditions: _Conditions
+) -> Iterator[tuple[list[Term], list[int]]]:
+    """Passages with every term come first, then those with any of the rarer terms."""
+    is_found = False
+
+    def ranked(some: list[Term], *, every: bool) -> Iterator[tuple[list[Term], list[int]]]:
+        nonlocal is_found
+        for keys in _ranked(rows, some, every, conditions) if some else ():
+            is_found = True
+            yield some, keys
+
+    yield from ranked(terms, every=True)
+    if len(terms) > 1:
+        yield from ranked([term for term in terms if not _is_common(rows, term)], every=False)
+    # A question in Chinese is one long term, and most of its words have two characters.
+    loose = [pair for term in terms for pair in (list(pairwise(term)) or [term])]
+    if not is_found and len(loose) > 1:
+        yield from ranked(loose[:_MOST_PAIRS], every=False)
 
 
 def _ranked(
-    rows: Rows, words: Sequence[str], joint: str, conditions: Sequence[sa.ColumnElement[bool]]
-) -> list[int]:
-    matches, score = _matching(rows, words, joint)
-    query = matches.add_columns(score.label("score"))
+    rows: Rows, terms: Sequence[Term], every: bool, conditions: _Conditions
+) -> Iterator[list[int]]:
+    """The keys of the newest passages that match, the best first; then of the next newest."""
+    is_match, score = matching(rows.connection, terms, every=every)
+    query = _own(rows).add_columns(score.label("score")).where(is_match)
     if conditions:
         its_own = entries.c.key == passages.c.rowid // PASSAGES
         query = query.where(sa.exists().where(its_own, *conditions))
-    newest = rows.connection.execute(query.order_by(passages.c.rowid.desc()).limit(_CANDIDATES))
-    return [key for key, _ in sorted(newest, key=lambda row: -row.score)]
+    query = rest = query.order_by(passages.c.rowid.desc()).limit(_BATCH)
+    while batch := rows.connection.execute(rest).all():
+        yield [row.rowid for row in sorted(batch, key=lambda row: -row.score)]
+        if len(batch) < _BATCH:
+            return
+        rest = query.where(passages.c.rowid < batch[-1].rowid)
 
 
-def _is_common(rows: Rows, word: str) -> bool:
-    beyond = _matching(rows, [word], "OR")[0].offset(_CANDIDATES).limit(1)
+def _is_common(rows: Rows, term: Term) -> bool:
+    is_match, _ = matching(rows.connection, [term], every=True)
+    beyond = _own(rows).where(is_match).offset(_BATCH).limit(1)
     return rows.connection.execute(beyond).first() is not None
 
 
-def _matching(rows: Rows, words: Sequence[str], joint: str) -> tuple[sa.Select[Any], Any]:
-    """The keys of this user's passages that match, and their score. A word has no punctuation."""
+def _own(rows: Rows) -> sa.Select[Any]:
     own = passages.c.rowid.between(rows.base * PASSAGES, (rows.base + IDS) * PASSAGES - 1)
-    keys, quoted = sa.select(passages.c.rowid).where(own), [f'"{word}"' for word in words]
-    if rows.connection.dialect.name == "sqlite":
-        index: Any = sa.literal_column("passages")
-        return keys.where(index.op("MATCH")(f" {joint} ".join(quoted))), -sa.func.bm25(index)
-    wanted = sa.func.websearch_to_tsquery(_ENGLISH, (" or " if joint == "OR" else " ").join(quoted))
-    return keys.where(passages.c.words.op("@@")(wanted)), sa.func.ts_rank(
-        passages.c.words, wanted, 1
-    )
+    return sa.select(passages.c.rowid).where(own)
+
+
+def _hits(rows: Rows, page: dict[int, list[int]], terms: Sequence[Term]) -> list[Hit]:
+    """`page` has the keys of entries, each with the keys of its passages."""
+    shown = [key for keys in page.values() for key in keys]
+    query = sa.select(passages.c.rowid, passages.c.text).where(passages.c.rowid.in_(shown))
+    texts = {key: text.strip() for key, text in rows.connection.execute(query)}
+    hits = {}
+    for entry in rows.all(rows.select(entries.c.key.in_(page))):
+        # On PostgreSQL, an entry may be forgotten between two statements.
+        if found := [texts[key] for key in page[rows.key(entry.id)] if key in texts]:
+            spans = excerpt(" … ".join(found), terms, matches, _EXCERPT_CHARS)
+            hits[rows.key(entry.id)] = Hit(entry, found, spans, _link_of(rows, entry))
+    return [hits[key] for key in page if key in hits]
+
+
+def _link_of(rows: Rows, entry: Entry) -> str | None:
+    if entry.type == WEB_LINK:
+        which = entries.c.key == rows.key(entry.id)
+    elif entry.inferred_from:
+        which = entries.c.key.in_(rows.related([entry.id], derived=False))
+    else:
+        return None
+    query = sa.select(entries.c.content).where(which, entries.c.type == WEB_LINK)
+    content = rows.connection.scalar(query.order_by(entries.c.key).limit(1))
+    return str(content["link"]) if content else None

@@ -48,12 +48,7 @@ class MemoryStore:
         return await self.write(Rows.last_id)
 
     async def after(self, id: int, type: str | None = None, limit: int = 50) -> list[Entry]:
-        def after(rows: Rows) -> list[Entry]:
-            later = entries.c.key.between(rows.base + min(max(id, 0), IDS) + 1, rows.base + IDS - 1)
-            query = rows.select(later, *filters(rows, type, None), whole=True)
-            return rows.all(query.order_by(entries.c.key).limit(limit))
-
-        return await self.read(after)
+        return await self.read(lambda rows: entries_after(rows, id, type, limit))
 
     async def read(self, work: Callable[[Rows], T]) -> T:
         return await self.database.read(lambda connection: work(Rows(connection, self.user)))
@@ -61,6 +56,12 @@ class MemoryStore:
     async def write(self, work: Callable[[Rows], T]) -> T:
         # One at a time for each user, so ids are committed in order and a follower misses none.
         return await self.database.write(lambda c: work(Rows(c, self.user)), self.user)
+
+
+def entries_after(rows: Rows, id: int, type: str | None = None, limit: int = 50) -> list[Entry]:
+    later = entries.c.key.between(rows.base + min(max(id, 0), IDS) + 1, rows.base + IDS - 1)
+    query = rows.select(later, *filters(rows, type, None), whole=True)
+    return rows.all(query.order_by(entries.c.key).limit(limit))
 
 
 def filters(rows: Rows, type: str | None, topic: str | None) -> list[sa.ColumnElement[bool]]:

@@ -37,6 +37,7 @@ class Shown:
     files: list[Asset] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     items: int = 0
+    is_empty: bool = False
 
 
 def value_of(reply: Reply, mask: Mask, *, expected: bool) -> Any:
@@ -107,8 +108,10 @@ def show_other(reply: Reply, like: Asset, mask: Mask) -> Shown:
     if kind in ("text/html", "application/xhtml+xml"):
         # Without a charset in the header, the page itself names one.
         page = text if "charset" in reply.headers.get("content-type", "").lower() else whole.data
-        whole = replace(whole, text=mask(main_text(page, reply.url)))
-    return Shown(whole.text or "", whole)
+        main = main_text(page, reply.url)
+        text = mask(main.text)
+        return Shown(text, replace(whole, text=text), is_empty=main.is_empty)
+    return Shown(text, whole, is_empty=not text.strip())
 
 
 def file_asset(data: bytes, name: str, content_type: str | None, like: Asset) -> Asset:

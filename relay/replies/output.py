@@ -29,6 +29,8 @@ class Output:
     """Other plugins whose data may be in it."""
     items: int = 0
     """The length of the list in `whole`."""
+    is_empty: bool = False
+    """The reply had nothing to read, whatever `text` says about that."""
 
     @property
     def value(self) -> Any:

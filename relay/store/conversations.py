@@ -17,12 +17,14 @@ from sqlalchemy.exc import IntegrityError
 
 from relay.calls.request import Permission
 from relay.conversation.conversation import Conversation
-from relay.conversation.messages import Approval, Message, ModelMessage, UserMessage, innermost
+from relay.conversation.messages import Approval, Message, UserMessage, innermost
 from relay.conversation.records import from_record, to_record
 from relay.conversation.versions import MessageLog, SentWrite, changes_version
 from relay.errors import ConflictError, NotFoundError, RelayError, UnavailableError
 from relay.store.db.database import Database
 from relay.store.db.tables import assets, conversations, messages
+from relay.store.search.chats import ChatMatch, has_term, match_in, message_words, stored_words
+from relay.store.search.words import terms_in
 from relay.store.users.permissions import Permissions
 from relay.text import clipped
 
@@ -34,6 +36,7 @@ _TOUCH = (
     .values(
         updated=sa.bindparam("now"),
         title=sa.case((_TITLE == "", sa.bindparam("first", type_=_TITLE.type)), else_=_TITLE),
+        words=sa.case((_TITLE == "", sa.bindparam("first_words")), else_=conversations.c.words),
     )
 )
 _SET_WORDS = (
@@ -53,6 +56,8 @@ class Summary:
     id: str
     title: str
     updated: float
+    match: ChatMatch | None = None
+    """Where the words of a search are."""
 
 
 class Patience(Protocol):
@@ -143,12 +148,13 @@ class StoredConversation(Conversation):
             changes = self._word_changes(new)
             said = next((one.text for one in new if isinstance(one, UserMessage)), "")
             title = clipped(" ".join(said[:500].split()), 60)
+            touch = {"key": self.id, "first": title, "first_words": stored_words(title)}
 
             def commit(connection: sa.Connection) -> None:
                 connection.execute(messages.insert(), rows)
                 if changes:
                     connection.execute(_SET_WORDS, changes)
-                connection.execute(_TOUCH, {"key": self.id, "now": time.time(), "first": title})
+                connection.execute(_TOUCH, {**touch, "now": time.time()})
 
             try:
                 await self.database.write(commit)
@@ -173,10 +179,9 @@ class StoredConversation(Conversation):
         for message in (*self.log.entries, *new):
             after.add(message)
         was, now = set(self.log.seqs), set(after.seqs)
-        return [
-            {"key": self.id, "at": seq, "text": _words(after.entries[seq]) if seq in now else None}
-            for seq in was ^ now
-        ]
+        changed = {seq: message_words(after.entries[seq]) for seq in now - was}
+        changed |= dict.fromkeys(was - now)
+        return [{"key": self.id, "at": seq, "text": words} for seq, words in changed.items()]
 
 
 @dataclass(frozen=True)
@@ -236,23 +241,33 @@ class Conversations:
         return str((await self._one(query, "approval")).id)
 
     async def search(self, text: str = "", limit: int = 50, offset: int = 0) -> list[Summary]:
-        """Newest first: those with a message, and every word in the title or in what was said."""
+        """Newest first: those with a message, and every word in the title or in a message."""
+        terms = terms_in(text)[:20]
+        if text.strip() and not terms:
+            return []
         within = messages.c.conversation == conversations.c.id
-        matches = (
-            conversations.c.title.icontains(word, autoescape=True)
-            | sa.exists().where(within, messages.c.words.contains(word, autoescape=True))
-            for word in text.lower().split()[:20]
-        )
         query = (
             sa.select(conversations.c.id, conversations.c.title, conversations.c.updated)
-            .where(self._own, sa.exists().where(within), *matches)
-            .order_by(conversations.c.updated.desc())
+            .where(self._own, sa.exists().where(within), *map(has_term, terms))
+            .order_by(conversations.c.updated.desc(), conversations.c.id)
             .limit(limit)
             .offset(offset)
         )
-        return await self.database.read(lambda c: [Summary(*row) for row in c.execute(query)])
+
+        def search(connection: sa.Connection) -> list[Summary]:
+            return [
+                Summary(
+                    **row._asdict(),
+                    match=match_in(connection, row.id, row.title, terms) if terms else None,
+                )
+                for row in connection.execute(query).all()
+            ]
+
+        return await self.database.read(search)
 
     async def update(self, key: str, **values: Any) -> None:
+        if "title" in values:
+            values["words"] = stored_words(values["title"])
         update = conversations.update().where(self._is(key)).values(id=key, **values)
         if not await self.database.change(update):
             raise NotFoundError("There is no such conversation.")
@@ -309,10 +324,6 @@ def _row(conversation: str, seq: int, message: Message) -> dict[str, Any]:
         "seq": seq,
         "kind": kind,
         "approval": asked.id if isinstance(asked := innermost(message), Approval) else None,
-        "words": _words(message),
+        "words": message_words(message),
         "body": body,
     }
-
-
-def _words(message: Message) -> str | None:
-    return message.text.lower() if isinstance(message, UserMessage | ModelMessage) else None

@@ -13,6 +13,7 @@ from relay import Caller, Relay, RelayError
 from relay.errors import NotFoundError
 from relay.memory import Memory, portable
 from relay.memory.entry import passages_of
+from relay.memory.portable import ImportCounts
 
 LINK = "https://bees.example/winter"
 RECIPE = {"$id": "https://example.com/types/recipe.json", "type": "object", "required": ["serves"]}
@@ -117,11 +118,11 @@ async def test_export_and_import_keep_everything_and_repeat_nothing(memory):
     other = replace(memory, user="bo")
     with pytest.raises(RelayError, match=r"file:7: .*`text`.*Nothing was imported"):
         await portable.import_(other, data + b'{"type": "note", "content": {}}', "file")
-    assert await portable.import_(
-        other, b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"), "file"
-    ) == (5, 0)
-    assert await portable.import_(other, data, "file") == (0, 5)
-    for ending, counts in (("a", (1, 0)), ("b", (1, 0)), ("a", (0, 1))):
+    from_windows = b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n")
+    assert await portable.import_(other, from_windows, "file") == ImportCounts(added=5)
+    assert await portable.import_(other, data, "file") == ImportCounts(skipped=5)
+    added, skipped = ImportCounts(added=1), ImportCounts(skipped=1)
+    for ending, counts in (("a", added), ("b", added), ("a", skipped)):
         alike = {
             "type": "note",
             "time": "2020-01-01T00:00:00Z",

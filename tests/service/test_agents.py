@@ -120,4 +120,4 @@ async def test_an_agent_cannot_write_or_make_what_its_type_forbids(spawn, world,
     failed = await spawn("memory", "run", "-p", "api.json", *world.options).finish()
     assert "not a command that only reads" in failed.err
     assert "no mood" in failed.err
-    assert len((await cli("memory", "export")).out.splitlines()) == 2
+    assert (await cli("memory", "export")).out.count('"content"') == 1

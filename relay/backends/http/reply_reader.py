@@ -120,9 +120,8 @@ class ReplyReader:
         rules = self.plan.entry.command.response
         meaning = rules.text_for(reply.status)
         if not reply.body.strip():
-            return Output(
-                "ok", meaning or rules.empty or f"Success ({reply.status_line}, no content)."
-            )
+            text = meaning or rules.empty or f"Success ({reply.status_line}, no content)."
+            return Output("ok", text, is_empty=not (meaning or rules.empty))
         shown = self._shown(reply, value, rules.select)
         files, notes = shown.files, shown.notes
         # Of a page, `value` is only the items.
@@ -132,7 +131,9 @@ class ReplyReader:
         if rules.keep and shown.whole.data and shown.whole not in files:
             files, notes = [*files, shown.whole], [*notes, f"Kept as {shown.whole}."]
         text = "\n".join(filter(None, (meaning, shown.text))) or "The page has no text."
-        return Output("ok", text, shown.whole, files, notes, items=shown.items)
+        return Output(
+            "ok", text, shown.whole, files, notes, items=shown.items, is_empty=shown.is_empty
+        )
 
     def partial(self, failure: Failure, cut: Reply) -> Output:
         """For a reply whose headers arrived, but not the end of its body."""

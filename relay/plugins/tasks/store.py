@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 
 import sqlalchemy as sa
 
-from relay.memory import Entry, Memory
+from relay.memory import Entry, Memory, omissions
 from relay.memory.entry import TO_DO, Source
 from relay.memory.rows import Rows, due_in, sortable
 from relay.store.db.memory_tables import entries
@@ -36,7 +36,8 @@ class Tasks:
 
     async def delete(self, id: int) -> Task | None:
         def delete(rows: Rows) -> Task | None:
-            return _task(rows.forget(id)[0]) if rows.all(rows.select(_is(rows, id))) else None
+            exists = rows.all(rows.select(_is(rows, id)))
+            return _task(omissions.forget(rows, id)[0]) if exists else None
 
         return await self.memory.store.write(delete)
 

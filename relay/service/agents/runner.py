@@ -100,6 +100,8 @@ class AgentRunner:
             raise RelayError(clipped(result.text, 500))
         if binary := [asset for asset in result.assets if asset.text is None]:
             raise RelayError(f"It is {binary[0].content_type}, and not text.")
+        if result.is_empty:
+            raise RelayError("The page has no text. It may be empty, or need a browser to show it.")
         return result.text
 
 

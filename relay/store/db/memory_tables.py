@@ -76,6 +76,9 @@ jobs = Table(
     Column("error", Text),
 )
 
+# The agent is not to make anything of the entry, as the user forgot what it made.
+omissions = Table("omissions", metadata, _entry("entry"), Column("agent", Text, primary_key=True))
+
 definitions = Table(
     "definitions",
     metadata,

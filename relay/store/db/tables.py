@@ -67,6 +67,8 @@ conversations = Table(
     Column("assistant", Text),
     # The name under which it was picked. Null follows the server's `--model`.
     Column("model", Text),
+    # The title's folded words, for search.
+    Column("words", Text),
     Index("conversations_by_user", "user", "updated"),
 )
 
@@ -79,7 +81,7 @@ messages = Table(
     Column("seq", Integer, primary_key=True),
     Column("kind", Text, nullable=False),
     Column("approval", Text, index=True),
-    # What was said, in lower case, for search.
+    # The folded words of its text and of its files' names, for search.
     Column("words", Text),
     Column("body", JSON, nullable=False),
 )

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Header, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from relay.errors import NotFoundError
+from relay.errors import ForbiddenError, NotFoundError
 from relay.loader.loading import load_manifests
 from relay.memory import Entry, Hit, Memory, jobs, portable
 from relay.memory.definitions import Agent
@@ -54,11 +54,6 @@ class EntryDetails(BaseModel):
     jobs: list[Job]
 
 
-class ImportCounts(BaseModel):
-    added: int
-    skipped: int
-
-
 @router.get("/memory/entries")
 async def list_entries(
     memory: MemoryDep,
@@ -73,9 +68,14 @@ async def list_entries(
 
 @router.get("/memory/search")
 async def search_entries(
-    memory: MemoryDep, q: Word = None, type: Word = None, topic: Word = None, limit: Limit = 20
+    memory: MemoryDep,
+    q: Word = None,
+    type: Word = None,
+    topic: Word = None,
+    limit: Limit = 20,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> list[Hit]:
-    return await memory.search(q or "", type=type, topic=topic, limit=limit)
+    return await memory.search(q or "", type=type, topic=topic, limit=limit, offset=offset)
 
 
 @router.post("/memory/entries")
@@ -191,9 +191,15 @@ async def export_memory(memory: MemoryDep) -> StreamingResponse:
 
 
 @router.post("/memory/import", openapi_extra={"requestBody": BYTES})
-async def import_memory(request: Request, memory: MemoryDep) -> ImportCounts:
-    added, skipped = await portable.import_(memory, await request.body(), "The file")
-    return ImportCounts(added=added, skipped=skipped)
+async def import_memory(
+    request: Request, memory: MemoryDep, workspace: WorkspaceDep
+) -> portable.ImportCounts:
+    try:
+        await workspace.plugins.check_may_add()
+        may_add = True
+    except ForbiddenError:
+        may_add = False
+    return await portable.import_(memory, await request.body(), "The file", may_add_agents=may_add)
 
 
 @router.get("/reminders")

@@ -2,6 +2,7 @@
 
 import { api } from "./api.js";
 import { button, confirmThen, debounced, dialog, fill, guarded, h, toast } from "./dom.js";
+import { firstResults, savedLink, withMarks } from "./hits.js";
 import { provenance } from "./provenance.js";
 
 const PAGE = 50;
@@ -16,9 +17,11 @@ export async function showMemory() {
   const topic = h("select", { ariaLabel: "Topic" }, choice("", "Any topic"), topics.map((name) => choice(name, name)));
   const list = h("ul.list");
   let latest = 0;
+  let searched = "";
+  let hitsShown = PAGE;
 
-  /** @param {Api.Entry} entry @param {string[] | null} passages @param {Api.Job[]} jobs */
-  const row = (entry, passages, jobs) => {
+  /** @param {Api.Entry} entry @param {Api.Hit | null} hit @param {Api.Job[]} jobs */
+  const row = (entry, hit, jobs) => {
     const own = jobs.filter((job) => job.entry === entry.id);
     const head = h(
       "div.small",
@@ -29,35 +32,44 @@ export async function showMemory() {
       own.length > 0 && (own.some((job) => job.error) ? h("span.badge.bad", {}, "An agent failed") : h("span.badge", {}, "Working")),
     );
     const open = guarded(() => showEntry(entry.id, titleOf, draw));
-    return h("li", {}, h("button.entry", { type: "button", onclick: open }, head, h("div", {}, passages?.join(" … ") ?? entry.line)));
+    return h("li", {}, h("button.entry", { type: "button", onclick: open }, head, h("div", {}, hit ? withMarks(hit.excerpt) : entry.line)), hit && savedLink(hit.link));
+  };
+  const moreHits = async () => {
+    const firstNew = hitsShown;
+    hitsShown += PAGE;
+    await draw();
+    list.children[firstNew]?.querySelector("button")?.focus();
   };
   /** @param {number} [before] */
   const draw = async (before) => {
     const request = ++latest;
     const words = search.value.trim();
-    const query = new URLSearchParams({ q: words, type: type.value, topic: topic.value, limit: String(PAGE) });
+    const query = new URLSearchParams({ q: words, type: type.value, topic: topic.value });
+    if (!before && String(query) !== searched) [searched, hitsShown] = [String(query), PAGE];
     if (before) query.set("before", String(before));
     const [hits, timeline, jobs] = await Promise.all([
-      words ? api("GET", `memory/search?${query}`) : [],
-      words ? [] : api("GET", `memory/entries?${query}`),
+      words ? firstResults(hitsShown + 1, (range) => api("GET", `memory/search?${query}&${range}`)) : [],
+      words ? [] : api("GET", `memory/entries?${query}&limit=${PAGE}`),
       api("GET", "memory/jobs"),
     ]);
     if (request !== latest) return;
-    const rows = words ? hits.map((hit) => row(hit.entry, hit.passages, jobs)) : timeline.map((entry) => row(entry, null, jobs));
+    const rows = words ? hits.slice(0, hitsShown).map((hit) => row(hit.entry, hit, jobs)) : timeline.map((entry) => row(entry, null, jobs));
     const older = timeline.length === PAGE && h("li", {}, button("Show older", () => draw(timeline[PAGE - 1].id)));
+    const more = hits.length > hitsShown && h("li", {}, button("Show more", moreHits));
     const earlier = before ? [...list.children].slice(0, -1) : [];
     const empty = words || type.value || topic.value ? "Nothing matches." : "Nothing yet. Say “remember this link” in a chat.";
-    fill(list, [...earlier, ...rows, older, earlier.length + rows.length === 0 && h("li.muted", {}, empty)]);
+    fill(list, [...earlier, ...rows, older, more, earlier.length + rows.length === 0 && h("li.muted", {}, empty)]);
   };
 
   const file = h("input", { type: "file", hidden: true, ariaLabel: "File to import" });
   file.onchange = guarded(async () => {
     const chosen = file.files?.[0];
     if (!chosen) return;
-    const { added, skipped } = await api("POST", "memory/import", chosen).finally(() => {
+    const { added, skipped, forgotten, agents } = await api("POST", "memory/import", chosen).finally(() => {
       file.value = "";
     });
-    toast(`Added ${added}; ${skipped} were there already`);
+    const notes = [forgotten > 0 && `Left out ${forgotten} that you had forgotten`, agents.length > 0 && `Added agents: ${agents.join(", ")}`];
+    toast([`Added ${added}; ${skipped} were there already`, ...notes].filter(Boolean).join("\n"));
     await draw();
   });
   const refresh = debounced(() => draw(), 200);

@@ -2,35 +2,46 @@
 
 import { api } from "./api.js";
 import { $, button, confirmThen, dialog, fill, guarded, h } from "./dom.js";
+import { firstResults, withMarks } from "./hits.js";
 
 const PAGE = 50;
 let shown = PAGE;
+let searched = "";
 let latest = 0;
 
 /** @param {string | undefined} currentId */
 export async function showChats(currentId) {
   const words = $("search").value;
   const request = ++latest;
-  const chats = await api("GET", `conversations?limit=${shown}&q=${encodeURIComponent(words)}`);
+  if (words !== searched) [searched, shown] = [words, PAGE];
+  const found = await firstResults(shown + 1, (range) => api("GET", `conversations?${range}&q=${encodeURIComponent(words)}`));
   if (request !== latest) return;
+  const chats = found.slice(0, shown);
   const focused = document.activeElement?.closest("#chats a")?.getAttribute("href");
   const items = chats.flatMap((chat, index) => {
     const group = period(chat.updated);
-    const link = h("a.row", { href: `#${chat.id}`, title: chat.title }, chat.title || "Untitled");
+    const link = h("a.row", { href: `#${chat.id}`, title: chat.title }, chat.match ? hit(chat.match) : chat.title || "Untitled");
     if (chat.id === currentId) link.ariaCurrent = "page";
     return [(index === 0 || group !== period(chats[index - 1].updated)) && h("li.group", {}, group), h("li", {}, link)];
   });
-  const more = () => {
-    shown = Math.min(shown + PAGE * 4, 1000);
-    return showChats(currentId);
+  const more = async () => {
+    shown += PAGE;
+    await showChats(currentId);
+    $("chats").querySelectorAll("a")[chats.length]?.focus();
   };
   fill($("chats"), [
     ...items,
     chats.length === 0 && h("li.group", {}, words ? "No chat has those words" : "No chats yet"),
-    chats.length === shown && shown < 1000 && h("li", {}, button("Show older", more, ".row")),
+    found.length > shown && h("li", {}, button("Show older", more, ".row")),
   ]);
   if (focused) [...$("chats").querySelectorAll("a")].find((link) => link.hash === focused)?.focus();
 }
+
+/** @param {Api.ChatMatch} match */
+const hit = ({ title, excerpt }) => [
+  h("div.name", {}, title.length > 0 ? withMarks(title) : "Untitled"),
+  excerpt.length > 0 && h("div.excerpt.muted.small", {}, withMarks(excerpt)),
+];
 
 /** @param {number} seconds */
 function period(seconds) {

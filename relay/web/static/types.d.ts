@@ -13,7 +13,7 @@ declare namespace Api {
     "POST keys": { key: string };
     "POST conversations": Conversation;
     [route: `GET conversations/${string}`]: Conversation;
-    [route: `GET conversations?${string}`]: { id: string; title: string; updated: number }[];
+    [route: `GET conversations?${string}`]: { id: string; title: string; updated: number; match: ChatMatch | null }[];
     [route: `POST assets?${string}`]: Asset;
     "GET plugins": Plugins;
     "POST plugins": Plugin;
@@ -31,7 +31,7 @@ declare namespace Api {
     [route: `GET memory/search?${string}`]: Hit[];
     [route: `GET memory/entries?${string}`]: Entry[];
     [route: `GET memory/entries/${number}`]: { entry: Entry & { content: Json }; sources: Entry[]; derived: Entry[]; jobs: Job[] };
-    "POST memory/import": { added: number; skipped: number };
+    "POST memory/import": { added: number; skipped: number; forgotten: number; agents: string[] };
     [route: `GET reminders?${string}`]: Reminder[];
   }
   type Reply<Route> = Route extends keyof Replies ? Replies[Route] : unknown;
@@ -151,7 +151,9 @@ declare namespace Api {
     line: string;
     done: boolean | null;
   }
-  type Hit = { entry: Entry; passages: string[] };
+  type Span = { text: string; marked: boolean };
+  type ChatMatch = { title: Span[]; excerpt: Span[] };
+  type Hit = { entry: Entry; excerpt: Span[]; link: string | null };
   type Job = { entry: number; agent: string; error: string | null };
   type Reminder = { id: number; name: string; due: string };
 }
