@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import Any
 
 import sqlalchemy as sa
@@ -32,15 +31,16 @@ def search(rows: Rows, query: str, limit: int, offset: int, conditions: _Conditi
     said = terms_in(re.sub(r"(?i)(?<=\w)['’]s\b", "", query[:1000]))
     terms = ([one for one in said if not _STOPWORDS.fullmatch(" ".join(one))] or said)[:_MOST_TERMS]
     best: dict[int, list[int]] = {}
-    marked = terms
-    for marked, keys in _batches(rows, terms, conditions):  # noqa: B007 (the last ones are marked)
+    tried: set[Term] = set()
+    for some, keys in _batches(rows, terms, conditions):
+        tried.update(some)
         for key in keys:
             if key not in (own := best.setdefault(key // PASSAGES, [])) and len(own) < 2:
                 own.append(key)
         if len(best) >= offset + limit:
             break
     page = dict(list(best.items())[offset : offset + limit])
-    return _hits(rows, page, list(dict.fromkeys([*terms, *marked])))
+    return _hits(rows, page, list(tried.union(terms)))
 
 
 def _batches(
@@ -59,7 +59,7 @@ def _batches(
     if len(terms) > 1:
         yield from ranked([term for term in terms if not _is_common(rows, term)], every=False)
     # A question in Chinese is one long term, and most of its words have two characters.
-    loose = [pair for term in terms for pair in (list(pairwise(term)) or [term])]
+    loose = [term[at : at + 2] for term in terms for at in range(max(len(term) - 1, 1))]
     if not is_found and len(loose) > 1:
         yield from ranked(loose[:_MOST_PAIRS], every=False)
 

@@ -107,7 +107,7 @@ async def test_an_import_replaces_no_agent(memory, other):
 
 
 async def test_importing_an_agent_needs_the_right_to_add_one(team):
-    client_of = await team(plugins=["memory"], own_plugins=False)
+    client_of = await team(plugins=["memory"])
     line = json.dumps({"agent": TAGGER})
     refused = await (await client_of("bo")).post("/memory/import", content=line)
     assert "owner may add agents" in refused.json()["error"]
@@ -117,6 +117,7 @@ async def test_importing_an_agent_needs_the_right_to_add_one(team):
 
 async def test_the_released_format_imports_whole(database):
     released = FIXTURES / "memory-0.1.jsonl"
-    await succeed("memory", "import", str(released), "--database", database)
+    imported = await succeed("memory", "import", str(released), "--database", database)
+    assert "Added 6 entries" in imported.out
     again = await succeed("memory", "export", "--database", database)
     assert again.out == released.read_text()

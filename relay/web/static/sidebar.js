@@ -39,8 +39,8 @@ export async function showChats(currentId) {
 
 /** @param {Api.ChatMatch} match */
 const hit = ({ title, excerpt }) => [
-  h("div.name", {}, title.length > 0 ? withMarks(title) : "Untitled"),
-  excerpt.length > 0 && h("div.excerpt.muted.small", {}, withMarks(excerpt)),
+  h("div.hit", {}, title.length > 0 ? withMarks(title) : "Untitled"),
+  excerpt.length > 0 && h("div.hit.muted.small", {}, withMarks(excerpt)),
 ];
 
 /** @param {number} seconds */
