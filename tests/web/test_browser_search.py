@@ -30,6 +30,8 @@ async def test_chats_are_marked_and_paged(page, visit, workspace):
     await expect(chats.locator("mark")).to_have_text(["Überweisung"])
     await chats.get_by_text("<b>🎉Überweisung.pdf").click()
     await expect(page.locator("#title")).to_have_text("Bank")
+    await expect(chats.get_by_role("link")).to_have_attribute("aria-current", "page")
+    await expect(page.locator(".said")).to_have_text("Bank")
 
 
 async def test_memory_is_marked_linked_and_paged_on_a_phone(page, visit, workspace):
