@@ -31,6 +31,8 @@ class Output:
     """The length of the list in `whole`."""
     errors: str | None = None
     """What a reply that is `ok` reports beside its data. The notes say so too."""
+    is_empty: bool = False
+    """The reply had nothing to read, whatever `text` says about that."""
 
     @property
     def value(self) -> Any:
