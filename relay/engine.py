@@ -180,6 +180,7 @@ class Engine:
         )
         if question:
             afterwards = tuple(map(str, forwards))
+            question = replace(question, values=values)
             request = replace(request, question=question, user=caller.user, afterwards=afterwards)
         if backend.asks_itself:
             # Its requests are planned more than once, and must come out the same.

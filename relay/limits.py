@@ -21,6 +21,7 @@ class Limits:
     pages: int = 20
     list_pages: int = 200
     items: int = 500
+    webhook_bytes: int = MB
     steps: int = 12
     nesting: int = 3
     model_idle: float = 180

@@ -14,6 +14,7 @@ class Consent(Enum):
     PERSON = "person"
     PERMISSION = "standing permission"
     POLICY = "policy"
+    ROUTINE = "routine"
 
 
 @dataclass(frozen=True)

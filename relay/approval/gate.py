@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from relay.approval.consent import Approve, Consent, Verdict, verdict_of
 from relay.calls.call import Call
-from relay.calls.request import Request, listing
+from relay.calls.request import Question, Request, listing
 from relay.conversation.conversation import Conversation
 from relay.conversation.messages import Approval, Row
 from relay.manifest.effects import strongest
@@ -33,10 +33,16 @@ class Gate:
         if self.approved and self.approved.covers(self.index, request.digest):
             return Consent.PERSON
         verdict = await verdict_of(self.approve, request)
-        if verdict is not None:
-            return verdict
-        question = request.question
+        question, trigger = request.question, self.conversation.trigger()
         assert question
+        # A routine has only what it was given, and only a person gives it anything.
+        is_policy_void = bool(verdict) and (trigger or question.makes_routine)
+        if verdict is not None and not is_policy_void:
+            return verdict
+        if trigger and trigger.allowed.covers(request) and not self._sent_before(request):
+            return Consent.ROUTINE
+        if trigger:
+            question = replace(question, grants=(), coverable=False, concern=_outside(question))
         held = await self.conversation.permissions()
         lacking = tuple(grant for grant in question.grants if grant not in held)
         sent_before = self._sent_before(request)
@@ -79,6 +85,10 @@ class Gate:
     def _was_asked(self, request: Request) -> bool:
         asked = {row.key for row in self.approved.rows} if self.approved else set()
         return any(part.key in asked for part in request.parts)
+
+
+def _outside(question: Question) -> str:
+    return f"The routine may not send this unasked. {question.concern or ''}".strip()
 
 
 def shared(questions: Sequence[Approval]) -> Approval:

@@ -60,11 +60,21 @@ def question_for(
             )
     if unvouched:
         concerns.append("Neither you nor an earlier result gave this address.")
-    if effect == "destructive" or unvouched:
+    makes_routine = entry.manifest.service == "routines" and effect != "read"
+    is_final = effect == "destructive" or unvouched or makes_routine
+    if is_final:
         grants = []
     steered = effect == "write" and bool(others)
     distinct = tuple(dict.fromkeys(grants))
-    return Question(" ".join(concerns) or None, distinct, bool(grants) and not steered)
+    return Question(
+        " ".join(concerns) or None,
+        distinct,
+        bool(grants) and not steered,
+        entry.name,
+        others=frozenset(one.plugin for one in others if effect != "read" or one.private),
+        needs_person=is_final or (bool(leaks) and any(passed_on.values())),
+        makes_routine=makes_routine,
+    )
 
 
 def destination_of(plugin: Plugin, command: Command) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from relay.approval.addresses import addresses_in
 from relay.approval.rules import values_in
 from relay.assets import SCHEME, Provenance
+from relay.calls.allow_list import WEBHOOK
 from relay.calls.call import Trail
 from relay.conversation.messages import (
     Message,
@@ -30,7 +31,10 @@ def trail_of(messages: Sequence[Message]) -> Trail:
             case UserMessage() if message.relayed:
                 sources.update(message.relayed.sources)
             case UserMessage() if not is_nested:
-                typed += [message.text, *(SCHEME + file.id for file in message.attachments)]
+                files = () if message.trigger else message.attachments
+                typed += [message.text, *(SCHEME + file.id for file in files)]
+                if message.trigger and message.attachments:
+                    sources.add(Provenance(WEBHOOK, "", private=False))
                 addresses |= addresses_in(message.text)
             case ModelMessage():
                 sources.update(message.sources)

@@ -184,7 +184,8 @@ class Assistant:
         if isinstance(message, str):
             await self._hear(with_handles(message, attachments), conversation, attachments)
         elif isinstance(message, UserMessage):
-            calls = self._typed_calls(message.text) if message.replaces is not None else []
+            is_users_own = message.replaces is not None or message.trigger
+            calls = self._typed_calls(message.text) if is_users_own else []
             await self._take(message, conversation, calls)
         elif isinstance(message, Decision):
             asked = turn.waiting(messages)

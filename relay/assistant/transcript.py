@@ -98,6 +98,9 @@ class Transcriber:
         self, message: UserMessage, images: Mapping[str, dict[str, Any]], *, first_kept: bool
     ) -> ChatMessage:
         text = "\n".join([message.text, *(f"Attached: {file}" for file in message.attachments)])
+        if trigger := message.trigger:
+            allowed = [str(entry) for entry in trigger.allowed.entries]
+            text = self.call_format.engine.prompts.routine(text, allowed, trigger.body)
         # A client's history has no times.
         if message.time:
             text = self.call_format.engine.prompts.user(

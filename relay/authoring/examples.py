@@ -45,7 +45,7 @@ class _SampleAssets(MemoryAssets):
 
 async def offline(manifest: Manifest, limits: Limits) -> AsyncIterator[ExampleReport]:
     """Nothing is sent: the request is compared, and the sample reply is shaped."""
-    if manifest.service in ("tasks", "memory"):
+    if manifest.service in ("tasks", "memory", "routines"):
         # They would really be changed, whatever the transport.
         manifest = manifest.model_copy(update={"api_url": _SAMPLE_URL})
     plugin = with_stand_ins(manifest)

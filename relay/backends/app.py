@@ -19,6 +19,11 @@ class AppBackend(HttpBackend):
         super().__init__(resources)
         self._client_for = cache(self._connect)
 
+    async def check(self, plan: Plan) -> str | None:
+        if plan.entry.manifest.service not in self.resources.apps:
+            return f"{plan.entry.plugin} needs Relay's server or its terminal chat."
+        return await super().check(plan)
+
     async def run(self, plan: Plan) -> Output:
         # Only a service in this process is told who is calling, and no argument can say otherwise.
         headers = {

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from textwrap import indent
+from typing import Any
 
 from relay.assets import as_text
 from relay.limits import size_text
@@ -39,6 +40,16 @@ class Question:
     """What allowing it for good would mean. Empty if that cannot be done."""
     coverable: bool
     """Whether holding those permissions settles it this time."""
+    command: str = ""
+    """The one that the model called. For a step, that is not the request's own."""
+    values: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """Of that command's arguments."""
+    others: frozenset[str] = frozenset()
+    """The other plugins whose data may be in it."""
+    needs_person: bool = False
+    """No list of allowed writes can settle it."""
+    makes_routine: bool = False
+    """Nor can a yes to everything."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +104,7 @@ def combined(parts: Sequence[Part]) -> Request:
         " ".join(concerns) or None,
         tuple(grants) if all(one.grants for one in questions) else (),
         all(one.coverable for one in questions),
+        makes_routine=any(one.makes_routine for one in questions),
     )
     effect = strongest(one.effect for one in requests)
     return replace(

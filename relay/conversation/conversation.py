@@ -17,6 +17,7 @@ from relay.conversation.messages import (
     Outcome,
     Stop,
     StopReason,
+    Trigger,
     UserMessage,
     innermost,
 )
@@ -49,6 +50,11 @@ class Conversation:
 
     async def grant(self, permission: Permission) -> None:
         self._granted.add(permission)
+
+    def trigger(self) -> Trigger | None:
+        """Set while the turn is a routine's run."""
+        said = next(iter(since(self.messages, UserMessage)), None)
+        return said.trigger if isinstance(said, UserMessage) else None
 
     def replaced_writes(self) -> list[SentWrite]:
         """What other versions of the last turn sent. Only a stored conversation has versions."""

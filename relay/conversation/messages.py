@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from relay.assets import Label, Provenance
+from relay.calls.allow_list import AllowList
 from relay.calls.call import Call, ToolCall
 from relay.calls.form import AnswerError, Form
 from relay.calls.request import Permission
@@ -44,6 +45,16 @@ class Allowance:
 
 
 @dataclass(frozen=True)
+class Trigger:
+    """What began a routine's run. It is stored, so the run keeps the rights that it began with."""
+
+    routine: str
+    allowed: AllowList
+    body: str = ""
+    """The start of a webhook's body. It is outside data, and no word of the user's."""
+
+
+@dataclass(frozen=True)
 class UserMessage(Message):
     text: str
     zone: str
@@ -56,6 +67,8 @@ class UserMessage(Message):
     """An assistant wrote this, and not the user."""
     replaces: int | None = None
     """The `seq` of the message of which this is a new version."""
+    trigger: Trigger | None = None
+    """A routine sent this, and nobody is watching."""
 
 
 @dataclass(frozen=True)

@@ -111,6 +111,11 @@ class Prompts:
             first="",
         )
 
+    def routine(self, text: str, allowed: Sequence[str], body: str) -> str:
+        return self.templates.render(
+            "routine", text=text, allowed=allowed, body=inert(body), fence=fence_for(body)
+        )
+
     def results(self, results: Iterable[Result], cue: Cue = _NO_CUE) -> str:
         framed = [
             {

@@ -115,6 +115,7 @@ class Oidc(Section):
 class Rates(Section):
     user: Rate | None = None
     plugins: dict[str, Rate] = {}
+    webhook: Rate = "60/minute"
 
 
 class Retention(Section):

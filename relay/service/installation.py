@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from typing import Self
 
 from relay.address import AllowedHosts
+from relay.backends.backend import App
 from relay.backends.mcp.servers import McpServers, Network
 from relay.engine import EngineOptions
 from relay.files import home_folder
@@ -18,6 +19,7 @@ from relay.service.admission import ServerAdmission
 from relay.service.agents.runner import LOOK_SECONDS, AgentRunner
 from relay.service.config import Config
 from relay.service.host import Host
+from relay.service.jobs.background import Background
 from relay.service.models.catalog import Models
 from relay.service.periodic import PeriodicTasks
 from relay.service.plugins.listed_servers import ListedServers
@@ -25,6 +27,9 @@ from relay.service.plugins.tool_review import NoticedChanges
 from relay.service.rate_limits import RateLimits
 from relay.service.removals import Removals
 from relay.service.repositories import Repositories
+from relay.service.routines.dispatcher import REMINDER_SECONDS, Dispatcher
+from relay.service.routines.manager import RoutineManager
+from relay.service.routines.webhooks import Webhooks
 from relay.service.turns.runner import TurnRunner
 from relay.service.workspace import Workspace
 from relay.store.db.database import Database
@@ -33,6 +38,7 @@ from relay.store.mcp.servers import AcceptedTools
 from relay.store.mcp.trust import TrustedServers
 from relay.store.models import StoredModels
 from relay.store.retention import expire
+from relay.store.routines.runs import StoredRuns
 from relay.store.running_turns import RunningTurns
 from relay.store.users.accounts import Accounts
 from relay.store.users.approvals import Approvals
@@ -66,7 +72,10 @@ class Installation:
             prompts=config.prompts,
             allow_hosts=config.allow_hosts,
             transport=self.host.transport or DefaultTransport(),
-            apps=app_factories(lambda: database, self.host.apps),
+            apps={
+                "routines": self._routines_app,
+                **app_factories(lambda: database, self.host.apps),
+            },
             agent_calls=agent_calls(lambda: database, self.host.apps),
             admission=ServerAdmission(config.rates.plugins, self.rate_limits, self.approvals),
         )
@@ -81,7 +90,9 @@ class Installation:
         self.repositories = Repositories(config, database, self._options.transport)
         self.removals = Removals(self.accounts, has_accounts=not self.host.authenticates)
         self.turns = TurnRunner(RunningTurns(database), self.removals)
-        self.agents = AgentRunner(database, self.models, self.workspace)
+        self.background = Background(database)
+        self.webhooks = Webhooks(database, self.vault, self.rate_limits, config.rates.webhook)
+        self.agents = AgentRunner(self.background, self.models, self.workspace)
         self.periodic = PeriodicTasks()
         self._workspaces: dict[str, Workspace] = {}
 
@@ -109,16 +120,28 @@ class Installation:
             )
         return self._workspaces[user]
 
+    def routines(self, user: str) -> RoutineManager:
+        return RoutineManager(self.workspace(user), self.database, self.vault)
+
     async def start(self) -> None:
         """Begins a server's background work."""
         for job, seconds in ((self._expire, _EXPIRE_SECONDS), (self._recover, _RECOVER_SECONDS)):
             await job()
             self.periodic.every(seconds, job)
+        dispatcher = Dispatcher(self.background, self.turns, self.removals, self.workspace)
         self.periodic.every(LOOK_SECONDS, self.agents.look)
+        self.periodic.every(LOOK_SECONDS, dispatcher.look)
+        self.periodic.every(REMINDER_SECONDS, dispatcher.look_for_reminders)
 
     async def stop(self) -> None:
         await self.periodic.aclose()
-        await asyncio.gather(self.agents.aclose(), self.turns.close())
+        await asyncio.gather(self.background.aclose(), self.turns.close())
+
+    def _routines_app(self) -> App:
+        # Imported late: a web framework is slow to load.
+        from relay.service.routines.plugin import create_app
+
+        return create_app(self.database, self.routines)
 
     def _report(self, text: str, done: float | None) -> None:
         self.turns.report(text, done)
@@ -130,6 +153,7 @@ class Installation:
 
     async def _expire(self) -> None:
         await self.repositories.hosted.prune()
+        await StoredRuns(self.database).expire()
         days = self.config.retention
         await expire(
             self.database, days.conversations, days.assets or days.conversations, days.approvals

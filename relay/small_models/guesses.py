@@ -45,6 +45,7 @@ def guess_in(
     outcomes = [m for m in map(innermost, messages) if isinstance(m, Outcome) and m.status == "ok"]
     results = [outcome.text.lower() for outcome in outcomes]
     given = [*results, *(m.text.lower() for m in messages if isinstance(m, UserMessage | Returned))]
+    given += [m.trigger.body.lower() for m in messages if isinstance(m, UserMessage) and m.trigger]
     made = {(outcome.call.plugin, outcome.call.command) for outcome in outcomes}
     arguments = {fold(name): value for name, value in call.arguments.items()}
     for key, parameter in entry.parameters.items():

@@ -6,7 +6,7 @@ import re
 import time
 import uuid
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import Any, Protocol
@@ -72,6 +72,7 @@ class StoredConversation(Conversation):
     plugins_off: Sequence[str] = ()
     assistant: str | None = None
     model: str | None = None
+    routine: str | None = None
     given_up: bool = False
     """Another process is to go on with it, so this one stores nothing more."""
     retry: Patience | None = field(default=None, repr=False)
@@ -114,9 +115,12 @@ class StoredConversation(Conversation):
     @asynccontextmanager
     async def claimed(self, wait: float = 0) -> AsyncIterator[None]:
         """Held through a turn, or another process would take a write in flight for a lost one."""
-        async with self.database.locked(self.id, wait) as is_held:
-            if not is_held:
+        async with AsyncExitStack() as stack:
+            if not await stack.enter_async_context(self.database.locked(self.id, wait)):
                 raise ConflictError("A reply is still being written; wait for it, or stop it.")
+            alone = self.database.locked(f"routine {self.routine}", wait)
+            if self.routine and not await stack.enter_async_context(alone):
+                raise ConflictError("Another run of this routine is under way; try again after it.")
             await self.refresh()
             yield
 
@@ -193,13 +197,16 @@ class Conversations:
         assistant: str | None = None,
         key: str | None = None,
         model: str | None = None,
+        title: str = "",
+        routine: str | None = None,
     ) -> StoredConversation:
         """If `key` exists already, it is that one."""
         key = key or uuid.uuid4().hex
         insert = conversations.insert().values(
             id=key,
             user=self.user,
-            title="",
+            title=title,
+            routine=routine,
             zone=str(zone) if isinstance(zone, ZoneInfo) and zone.key else "UTC",
             plugins_off=list(plugins_off),
             assistant=assistant,
@@ -221,6 +228,7 @@ class Conversations:
             plugins_off=row.plugins_off,
             assistant=row.assistant,
             model=row.model,
+            routine=row.routine,
             database=self.database,
         )
         if with_messages:

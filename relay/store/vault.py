@@ -12,6 +12,7 @@ from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 
 from relay.errors import RelayError
 from relay.store.db.database import Database
+from relay.store.db.routine_tables import routines
 from relay.store.db.tables import grants, models, plugin_values
 from relay.store.key_files import append_key, kept_key, replace_key
 from relay.telemetry import log
@@ -62,7 +63,7 @@ class Vault:
         if not os.environ.get(VARIABLE):
             replace_key(self._path, f"{_new_key()}\n{kept_key(self._path, _new_key)}")
         cipher, done, lost = self._sealing_cipher(), 0, 0
-        for table in (plugin_values, grants, models):
+        for table in (plugin_values, grants, models, routines):
             query = sa.select(table).where(sa.func.length(table.c.secrets) > 0)
             for row in await database.rows(query):
                 # Only if it is unchanged, or a token that was renewed meanwhile would be lost.

@@ -50,6 +50,7 @@ from relay.web.routes import (
     openai,
     plugins,
     repository,
+    routines,
     sign_ins,
     tools,
 )
@@ -69,6 +70,7 @@ _API = (
     gallery,
     memory,
     models,
+    routines,
 )
 _STATIC = Path(__file__).parent / "static"
 
@@ -161,6 +163,7 @@ def build_app(
         app.include_router(module.router, prefix="/api", responses=problems, dependencies=described)
     app.include_router(openai.router, prefix="/v1", dependencies=described)
     app.include_router(sign_ins.returns)
+    app.include_router(routines.hooks)
     app.include_router(repository.router, prefix="/repo")
     app.router.routes.append(Route("/mcp", _Mcp(), methods=["POST"]))
     app.get("/healthz")(health)

@@ -18,7 +18,7 @@ from relay.telemetry import log
 from relay.web.errors import handle, own_path, refusal
 from relay.web.identity import Identities
 
-_OPEN = ("/static/", "/oidc/", "/oauth/")
+_OPEN = ("/static/", "/oidc/", "/oauth/", "/hooks/")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -134,6 +134,8 @@ class Middleware:
         name = "call_chars"
         if path in ("/api/assets", "/mcp", "/v1/chat/completions"):
             name = "reply_bytes"
+        elif path.startswith("/hooks/"):
+            name = "webhook_bytes"
         elif path.startswith(("/api/plugins", "/api/drafts", "/repo/", "/api/memory/")):
             name = "file_bytes"
         return getattr(self.config.limits, name), name

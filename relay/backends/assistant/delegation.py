@@ -104,7 +104,9 @@ def mirrored(message: Message, tag: str, site: str) -> Message:
         case ModelMessage():
             return replace(message, sources=(), direct=False, handed=(), provider_state=None)
         case UserMessage():
-            return replace(message, attachments=(), parts=(), relayed=None, replaces=None)
+            return replace(
+                message, attachments=(), parts=(), relayed=None, replaces=None, trigger=None
+            )
     return message
 
 

@@ -14,7 +14,15 @@ from relay.backends.assistant import delegation
 from relay.backends.backend import Backend, Plan
 from relay.calls.request import Permission
 from relay.conversation.conversation import Conversation
-from relay.conversation.messages import Allowance, Message, ModelMessage, Nested, Stop, UserMessage
+from relay.conversation.messages import (
+    Allowance,
+    Message,
+    ModelMessage,
+    Nested,
+    Stop,
+    Trigger,
+    UserMessage,
+)
 from relay.conversation.turn import since, waiting
 from relay.conversation.versions import SentWrite
 from relay.errors import ConflictError, RelayError, UnansweredError, UnavailableError
@@ -44,6 +52,9 @@ class InnerConversation(Conversation):
 
     async def permissions(self) -> set[Permission]:
         return await self.outer.permissions()
+
+    def trigger(self) -> Trigger | None:
+        return self.outer.trigger()
 
     def replaced_writes(self) -> list[SentWrite]:
         return self.outer.replaced_writes()

@@ -56,7 +56,7 @@ class RemoteAssistantBackend(AssistantBackend):
         return await HttpBackend(self.resources).run(plan)
 
     def follow(self, plan: Plan, asker: Asker, inner: Conversation) -> AsyncGenerator[object]:
-        return _mirror(plan, inner, asker.approve, self.resources)
+        return _mirror(plan, inner, None if inner.trigger() else asker.approve, self.resources)
 
 
 async def _mirror(

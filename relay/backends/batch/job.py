@@ -80,7 +80,9 @@ class BatchJob:
             grants = [
                 replace(g, command=plan.entry.name) if g.command else g for g in question.grants
             ]
-            request = replace(request, question=replace(question, grants=tuple(grants)))
+            command, values = plan.entry.name, plan.values
+            question = replace(question, grants=tuple(grants), command=command, values=values)
+            request = replace(request, question=question)
         wants_all = plan.wants_all or self.needs_whole_list(position)
         within = plan.call if entry.command.hidden else None
         return replace(planned, request=request, wants_all=wants_all, within=within)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from relay.approval.addresses import plain_address
 from relay.assets import MemoryAssets
@@ -19,25 +19,23 @@ from relay.models.bounded import bounded_reply
 from relay.models.model import ChatMessage, discovered_profile, name_of
 from relay.names import OWNER
 from relay.replies.selection import SelectionError, select
+from relay.service.jobs.background import Background
 from relay.service.models.catalog import Models
 from relay.service.workspace import Workspace
-from relay.store.db.database import Database
 from relay.telemetry import Observed
 from relay.text import clipped, encodable
-
-if TYPE_CHECKING:
-    from relay.service.agents.workflows import Workflows
 
 LOOK_SECONDS = 1
 
 
 class AgentRunner:
     def __init__(
-        self, database: Database, models: Models, workspace_of: Callable[[str], Workspace]
+        self, background: Background, models: Models, workspace_of: Callable[[str], Workspace]
     ) -> None:
-        self.database, self._models, self._workspace_of = database, models, workspace_of
-        self._workflows: Workflows | None = None
-        self._is_first_look = True
+        self.database, self._background = background.database, background
+        self._models, self._workspace_of = models, workspace_of
+        background.workers["relay.service.agents.workflows"] = self
+        self._is_first_look, self._is_busy = True, False
 
     async def room(self) -> int:
         return (await discovered_profile(await self._models.picked(None))).room
@@ -48,19 +46,13 @@ class AgentRunner:
         waiting = await jobs.waiting(self.database)
         has_work = waiting or (self._is_first_look and await jobs.were_left(self.database))
         self._is_first_look = False
-        if has_work and not self._workflows:
-            # Imported late: DBOS is slow to load, and most servers never have a job.
-            from relay.service.agents.workflows import Workflows
+        if has_work or self._is_busy:
+            executor = await self._background.executor()
+            # Imported late, as DBOS is slow to load.
+            from relay.service.agents.workflows import see_to
 
-            self._workflows = Workflows(self)
-        if self._workflows:
-            await self._workflows.see_to(waiting)
+            self._is_busy = await see_to(executor, waiting)
         return bool(waiting)
-
-    async def aclose(self) -> None:
-        if workflows := self._workflows:
-            self._workflows = None
-            await workflows.aclose()
 
     async def ask(self, prompt: str) -> str:
         """The model has no plugins here, so a page's text can do no more than colour its answer."""

@@ -67,6 +67,8 @@ conversations = Table(
     Column("assistant", Text),
     # The name under which it was picked. Null follows the server's `--model`.
     Column("model", Text),
+    # The routine of which it is a run.
+    Column("routine", Text),
     Index("conversations_by_user", "user", "updated"),
 )
 

@@ -1,0 +1,1 @@
+"""Routines: an assistant's work on a schedule or a webhook."""
