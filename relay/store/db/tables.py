@@ -69,6 +69,8 @@ conversations = Table(
     Column("model", Text),
     # The title's folded words, for search.
     Column("words", Text),
+    # The routine of which it is a run.
+    Column("routine", Text),
     Index("conversations_by_user", "user", "updated"),
 )
 
