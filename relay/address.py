@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from yarl import URL
 
 from relay.errors import RelayError
+from relay.wording import worded
 
 IP = ipaddress.IPv4Address | ipaddress.IPv6Address
 
@@ -99,13 +100,29 @@ def reach_of(host: str) -> Reach:
 
 def refusal(origin: Origin, needed: Reach) -> str:
     kind = "a link-local" if needed is Reach.LINK_LOCAL else "not a public"
-    flag = f"--allow-host {origin.authority}"
-    return f"{origin.authority} is {kind} address, so it was not contacted. `{flag}` allows it."
+    in_page = "If a plugin needs it, the server's owner can allow it under Permissions."
+    advice = worded(
+        terminal=f"`--allow-host {origin.authority}` allows it.",
+        page=in_page if needed is Reach.PRIVATE else "It cannot be allowed from the web chat.",
+    )
+    return f"{origin.authority} is {kind} address, so it was not contacted. {advice}"
 
 
 def refusal_to_user(origin: Origin) -> str:
     advice = "Only a manifest or setting from the server's owner can reach it."
     return f"{origin.authority} is not a public address, so it was not contacted. {advice}"
+
+
+def private_authority(address: str) -> str:
+    """HOST:PORT, for an address that the owner may allow in the web chat."""
+    text = address.strip()
+    try:
+        origin = origin_of(text if "://" in text else f"http://{text}")
+    except AddressError as error:
+        raise RelayError(f"The address {error}. Write it like http://192.168.1.5:8080.") from None
+    if reach_of(origin.host) is Reach.LINK_LOCAL:
+        raise RelayError("A link-local address cannot be allowed from the web chat.")
+    return origin.authority
 
 
 def _literal(host: str) -> IP | None:

@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Sequence
+import re
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -34,6 +35,7 @@ from relay.net.exchange import Deadline, Failure, Hop, NotSentError, RawReply
 from relay.net.masking import Mask
 from relay.replies.streams import EVENT_STREAM
 
+_WEB_PAGE = re.compile(r"(?i)\s*<(?:!doctype\s+html|!--|html|head|body|meta|title|script)")
 _TOKEN_BY_VARIABLE = "give --name NAME and set RELAY_NAME__TOKEN"
 _TOKEN_BY_MANIFEST = (
     'add {"name": "NAME", "apiURL": "ADDRESS", "mcp": "http", "auth": {"type": "bearer"}, '
@@ -50,6 +52,8 @@ class Importer:
     only: Sequence[str] = ()
     trusts_origin: bool = True
     """Whether the operator wrote the document's address, so that its host may be private."""
+    private_hosts: Collection[str] = ()
+    """Those that may be private in any case, each as HOST:PORT."""
 
     async def from_source(self, source: str) -> Imported:
         """A file's name, an address, or curl commands themselves."""
@@ -89,7 +93,7 @@ class Importer:
                 name=self.name,
                 only=self.only,
                 environ=os.environ if self.trusts_origin else {},
-                is_trusted=self.trusts_origin,
+                is_trusted=self.trusts_origin or origin_of(url).authority in self.private_hosts,
             )
         finally:
             await network.transport.aclose()
@@ -101,6 +105,7 @@ class Importer:
         written = origin if self.trusts_origin else None
         if is_curl(text := decode(data, source)):
             return await self._from_recording(await asyncio.to_thread(read_curl, text))
+        refuse_web_page(text, source)
         root = await asyncio.to_thread(read_document, data, source, self.limits)
         if recording := await asyncio.to_thread(recording_in, root):
             return await self._from_recording(recording)
@@ -132,7 +137,11 @@ class Importer:
         except AddressError as error:
             raise RelayError(f"The document's address {error}.") from None
         own = Manifest.model_validate({"apiURL": "{url}", "settings": [{"name": "url"}]})
-        site = Plugin(own, {"url": urljoin(written, "/")} if written else {})
+        site = Plugin(
+            own,
+            {"url": urljoin(written, "/")} if written else {},
+            private_hosts=frozenset(self.private_hosts),
+        )
         limits = replace(self.limits, reply_bytes=self.limits.file_bytes)
         transport = _WithoutStreams()
         client = Client(transport, AllowedHosts.parse(self.allow_hosts), limits, Mask([]))
@@ -188,6 +197,14 @@ class _WithoutStreams(DefaultTransport):
             if reply[1].get("content-type", "").startswith(EVENT_STREAM):
                 raise NotSentError("it answers with a stream of events, not a document")
             yield reply
+
+
+def refuse_web_page(text: str, source: str) -> None:
+    if _WEB_PAGE.match(text):
+        raise RelayError(
+            f"{source.partition('?')[0]} is a web page (HTML), not an OpenAPI document. Such a "
+            "page often links to the document, under a name like openapi.json or swagger.yaml."
+        )
 
 
 def _absolute(source: str) -> Path:

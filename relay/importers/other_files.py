@@ -13,13 +13,13 @@ from relay.files import read_file
 from relay.importers.openapi.document import InexpressibleError
 from relay.importers.openapi.reading import read_value
 from relay.limits import Limits, size_text
+from relay.wording import worded
 
 Fetch = Callable[[str], tuple[bytes, str]]
 """From an address to its content, and its address after any redirect."""
 
 _MOST_FILES = 2000
 _TIMEOUTS = 10
-_BUNDLE = "bundle it into one file, or import a part with --only"
 
 
 class OtherFiles:
@@ -32,10 +32,10 @@ class OtherFiles:
     def read(self, address: str) -> tuple[Any, str]:
         self._count += 1
         if self._count > _MOST_FILES:
-            raise RelayError(f"The description has more than {_MOST_FILES} files; {_BUNDLE}.")
+            raise RelayError(f"The description has more than {_MOST_FILES} files; {_advice()}.")
         if self._seconds > (most := _TIMEOUTS * self._limits.timeout):
             limit = f"{most:g} s ({_TIMEOUTS} times the limit `timeout`)"
-            raise RelayError(f"The description's files took more than {limit}; {_BUNDLE}.")
+            raise RelayError(f"The description's files took more than {limit}; {_advice()}.")
         start = time.monotonic()
         try:
             data, final = self._fetch(address)
@@ -94,3 +94,7 @@ def within_origin(document: str, download: Fetch) -> Fetch:
 
 def _path_of(address: str) -> Path:
     return Path(url2pathname(urlsplit(address).path))
+
+
+def _advice() -> str:
+    return "bundle it into one file" + worded(terminal=", or import a part with --only", page="")

@@ -12,6 +12,7 @@ from relay.manifest.assistant import AssistantManifest
 from relay.manifest.model import Manifest
 from relay.manifest.server import listed_servers
 from relay.manifest.source import Finding, decode, lines_of, load
+from relay.wording import worded
 
 
 def read_manifest(
@@ -27,12 +28,13 @@ def read_manifest(
     if not isinstance(document, dict):
         raise ManifestError([Fault(source, 1, "A manifest is one JSON object, in `{` and `}`.")])
     if "openapi" in document or "swagger" in document:
-        message = "This is an OpenAPI document, not a manifest; convert it with `relay import`."
+        how = worded(terminal="convert it with `relay import`", page="paste it into Add your own")
+        message = f"This is an OpenAPI document, not a manifest; {how}."
         raise ManifestError([Fault(source, 1, message)])
     if "commands" not in document and listed_servers(document) is not None:
-        message = (
-            "This is a list of MCP servers, which may start programs. "
-            "Relay reads one only from a file that is itself named with -p."
+        message = "This is a list of MCP servers, which may start programs. " + worded(
+            terminal="Relay reads one only from a file that is itself named with -p.",
+            page="Only the server's owner can load one, as a file.",
         )
         raise ManifestError([Fault(source, 1, message)])
     try:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from relay.errors import RelayError
 from relay.manifest.model import Manifest
-from relay.manifest.plugin import Plugin, variable
+from relay.manifest.plugin import Plugin, value_name, variable
 from relay.names import suggestion
 
 ByPlugin = Mapping[str, Mapping[str, str]]
@@ -27,8 +27,8 @@ def configured(
     own_secrets = values("secret", secret_names, secrets)
     for name, secret in own_secrets.items():
         if not secret.isprintable():
-            where = variable(manifest.name, name)
-            raise RelayError(f"{where} holds a line break or control character; remove it.")
+            where = value_name(manifest.name, name)
+            raise RelayError(f"Remove the line break or control character from {where}.")
     setting_names = [setting.name for setting in manifest.settings]
     return Plugin(manifest, values("setting", setting_names, settings), own_secrets)
 

@@ -8,6 +8,7 @@ from relay.manifest.assistant import AssistantManifest
 from relay.manifest.coordinates import Coordinates
 from relay.manifest.model import Manifest
 from relay.names import fold, suggestion
+from relay.wording import worded
 
 
 def coordinates_of(manifest: Manifest) -> Coordinates | None:
@@ -38,7 +39,8 @@ def members(assistant: AssistantManifest, manifests: Sequence[Manifest]) -> list
     names = []
     for reference in assistant.plugins:
         if not (found := member(reference, manifests)):
-            how = "install it" if ":" in reference else "add it, or load it with -p"
+            add = worded(terminal="add it, or load it with -p", page="add it on the Plugins page")
+            how = "install it" if ":" in reference else add
             raise RelayError(f"The assistant {assistant.name} needs `{reference}`; {how}.")
         if not is_callable(found):
             raise RelayError(
@@ -46,6 +48,18 @@ def members(assistant: AssistantManifest, manifests: Sequence[Manifest]) -> list
             )
         names.append(found.name)
     return names
+
+
+def reached(assistant: AssistantManifest, manifests: Sequence[Manifest]) -> list[Manifest]:
+    """The plugins that it can call, itself or through other assistants."""
+    found: dict[str, Manifest] = {}
+    waiting = list(assistant.plugins)
+    while waiting:
+        one = member(waiting.pop(0), manifests)
+        if one and one.name not in found:
+            found[one.name] = one
+            waiting += one.plugins if isinstance(one, AssistantManifest) else []
+    return [one for one in found.values() if not isinstance(one, AssistantManifest)]
 
 
 def aliased(manifest: Manifest, alias: str) -> Manifest:

@@ -11,6 +11,7 @@ from relay.manifest.model import CLIENT_NAMES, PLACEHOLDER, Auth, Command, Manif
 from relay.manifest.server import STDIO, ServerEntry
 from relay.names import OWNER
 from relay.text import CONTROL
+from relay.wording import worded
 
 
 class UnconfiguredError(Exception):
@@ -38,6 +39,8 @@ class Plugin:
     """Why that server could not tell its tools."""
     certificate: str | None = field(default=None, repr=False)
     """What the operator trusts for this plugin's connections, as PEM."""
+    private_hosts: frozenset[str] = frozenset()
+    """The private addresses that the owner allowed in the web chat, each as HOST:PORT."""
 
     @property
     def name(self) -> str:
@@ -108,9 +111,11 @@ class Plugin:
 
     def vouched_for(self, origin: Origin) -> bool:
         """Whether the operator wrote this origin down, so that it may be a private one."""
-        return self.vouches and origin in self._vouched
+        # The web plugin goes wherever a model sends it.
+        is_allowed = origin.authority in self.private_hosts and not self.manifest.service
+        return self.vouches and (is_allowed or origin in self._vouched)
 
-    @cached_property
+    @property
     def how_to_set_secrets(self) -> str:
         names = self.manifest.auth.secret_names if self.manifest.auth else ()
         secrets = " ".join(f"--secret {name}" for name in names if name not in CLIENT_NAMES)
@@ -161,7 +166,10 @@ class Plugin:
             if self.own
             else f"run `relay configure {self.manifest.name} {arguments}`"
         )
-        return f"{first}, or use the web chat's Plugins page"
+        return worded(
+            terminal=f"{first}, or use the web chat's Plugins page",
+            page="fill that in on the web chat's Plugins page",
+        )
 
     @cached_property
     def _vouched(self) -> set[Origin]:
@@ -194,7 +202,7 @@ class Plugin:
                     raise AddressError("cannot hold a space, `?` or `#`")
                 self._bases[template] = url.rstrip("/"), origin_of(url)
             except AddressError as error:
-                names = [variable(self.manifest.name, n) for n in PLACEHOLDER.findall(template)]
+                names = [value_name(self.name, name) for name in PLACEHOLDER.findall(template)]
                 raise UnconfiguredError(f"The address from {', '.join(names)} {error}.") from None
         return self._bases[template]
 
@@ -227,6 +235,19 @@ def _is_at(url: str, origin: Origin) -> bool:
 def variable(plugin: str, name: str) -> str:
     """The environment variable for a secret or setting. A plugin's name never holds `__`."""
     return re.sub(r"[-.]", "_", f"RELAY_{plugin}__{name}").upper()
+
+
+def value_name(plugin: str, name: str) -> str:
+    """A secret or setting, as the reader of a message knows it."""
+    return worded(terminal=variable(plugin, name), page=f"the field `{name}`")
+
+
+def how_to_set_client(plugin: str) -> str:
+    client_id = variable(plugin, "client_id")
+    return worded(
+        terminal=f"set {client_id} and __CLIENT_SECRET, or use the Plugins page",
+        page="enter its id and secret on the Plugins page",
+    )
 
 
 def variables(manifest: Manifest) -> str:

@@ -9,6 +9,7 @@ from relay.manifest.source import Finding
 from relay.names import fold, suggestion
 from relay.replies.selection import SelectionError, compiled
 from relay.text import clipped, listed
+from relay.wording import worded
 
 _Schema = Mapping[str, Any]
 
@@ -37,7 +38,8 @@ def call_findings(
     reads = [one.name for one in catalog.commands(plugin) if _only_reads(one)]
     if not catalog.plugin(plugin):
         advice = suggestion(plugin, [one.name for one in catalog.manifests.values()])
-        text = f"There is no plugin `{plugin}`. Add it, or give its manifest with -p; or {advice}"
+        flag = worded(terminal=", or give its manifest with -p", page="")
+        text = f"There is no plugin `{plugin}`. Add it{flag}; or {advice}"
         yield ("call",), text
     elif not (entry := catalog.get(plugin, command)):
         advice = suggestion(command, reads) if reads else "it has none that only reads."

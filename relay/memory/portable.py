@@ -24,6 +24,7 @@ from relay.memory.entry import (
 from relay.memory.memory import Memory
 from relay.memory.rows import Rows
 from relay.store.db.memory_tables import entries
+from relay.wording import field_problem
 
 _ENTRY = TypeAdapter(Entry)
 
@@ -146,5 +147,5 @@ class _Reading:
 def _reason(error: Exception) -> str:
     if isinstance(error, ValidationError):
         first = error.errors()[0]
-        return f"`{'.'.join(map(str, first['loc'])) or 'the line'}`: {first['msg']}."
+        return field_problem(f"`{'.'.join(map(str, first['loc'])) or 'the line'}`", first)
     return str(error) if isinstance(error, RelayError) else "Each line must be one JSON object."

@@ -15,6 +15,7 @@ from relay.models.chunks import Chunk
 from relay.models.model import ChatMessage, Profile, Progress
 from relay.models.remote import RemoteModel
 from relay.models.smollm3 import adapted_messages, mended_template
+from relay.wording import worded
 
 DEFAULT = "HuggingFaceTB/SmolLM3-3B"
 # On two cores it reads a few dozen tokens a second, so every character of input is felt.
@@ -80,7 +81,8 @@ class LocalModel:
 
     async def _start(self) -> RemoteModel:
         if advice := extras.missing("local", "The built-in model"):
-            raise ModelError(f"{advice} Or use a server, with --model NAME and --base-url URL.")
+            how = worded(terminal="with --model NAME and --base-url URL", page="under Models")
+            raise ModelError(f"{advice} Or use a server, {how}.")
         from relay.models.weights import gguf_file
 
         abandoned = threading.Event()

@@ -15,6 +15,7 @@ from relay.models.clients.endpoint import ModelEndpoint, endpoint_for
 from relay.models.discovery import RETRY_SECONDS, SMALL_WINDOW, ServerFacts, server_facts
 from relay.models.families import known_profile
 from relay.models.model import ChatMessage, Profile
+from relay.wording import worded
 
 if TYPE_CHECKING:
     from relay.models.clients.chat_completions import ChatCompletionsClient
@@ -96,7 +97,10 @@ class RemoteModel:
         if advice := _missing_extra(endpoint.api):
             raise ModelError(advice)
         if not endpoint.key and endpoint.is_usual:
-            advice = f"set {endpoint.key_variable}, or name another server with --base-url"
+            advice = worded(
+                terminal=f"set {endpoint.key_variable}, or name another server with --base-url",
+                page="the server's owner can add the model with its key, under Models",
+            )
             raise ModelError(f"No key: {advice}.")
         async with self._opening:
             if not self._client:

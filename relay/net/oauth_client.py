@@ -11,7 +11,7 @@ from typing import Protocol
 from relay.address import origin_of
 from relay.calls.request import Request
 from relay.errors import RelayError
-from relay.manifest.plugin import Plugin, variable
+from relay.manifest.plugin import Plugin, value_name
 from relay.net.client import Client
 from relay.net.exchange import Deadline, Failure
 from relay.net.masking import Mask
@@ -48,7 +48,7 @@ class MemoryGrants:
             yield True
 
     def how_to_sign_in(self, plugin: Plugin) -> str:
-        return f"supply an access token as {variable(plugin.manifest.name, 'token')}."
+        return f"supply an access token as {value_name(plugin.name, 'token')}."
 
 
 @dataclass(frozen=True)

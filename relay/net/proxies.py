@@ -4,6 +4,7 @@ from urllib.request import getproxies_environment, proxy_bypass_environment  # t
 
 from relay.address import Origin, Reach, reach_of
 from relay.net.exchange import NotSentError
+from relay.wording import worded
 
 
 class Proxies:
@@ -22,9 +23,11 @@ class Proxies:
             return f"http://{proxy}"
         if not proxy.lower().startswith(("http://", "https://")):
             # The address is not repeated, as it may hold a password.
-            raise NotSentError(
+            advice = (
                 f"{kind.upper()}_PROXY names a SOCKS or other proxy that Relay cannot use. "
                 f"The user must set {origin.scheme.upper()}_PROXY to an http:// or https:// proxy, "
                 "or list this host in NO_PROXY"
             )
+            in_page = "the server's proxy is not an HTTP proxy; the server's owner must change it"
+            raise NotSentError(worded(terminal=advice, page=in_page))
         return proxy

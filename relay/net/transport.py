@@ -16,6 +16,7 @@ from relay.address import Origin, Reach, reach_of
 from relay.net.exchange import BrokenError, Hop, NotSentError, OutOfReachError, RawReply, joined
 from relay.net.proxies import Proxies
 from relay.net.tls import context_trusting, is_untrusted, tls_reason
+from relay.wording import worded
 
 _AT_ONCE = 64
 
@@ -134,7 +135,11 @@ def _connect_reason(error: aiohttp.ClientConnectorError, hop: Hop, proxy: str | 
             return reason
         if hop.certificate:
             return f"{reason}, and does not match the one that the operator gave for this plugin"
-        ways = "for one plugin under [certificates] in relay.toml, or for all with SSL_CERT_FILE"
+        ways = worded(
+            terminal="for one plugin under [certificates] in relay.toml, "
+            "or for all with SSL_CERT_FILE",
+            page="in the server's configuration",
+        )
         return f"{reason}. The operator can trust it {ways}"
     if proxy:
         return "the proxy that the environment names cannot be reached"

@@ -17,6 +17,7 @@ from relay.memory import Memory
 from relay.memory.entry import Source
 from relay.names import OWNER
 from relay.store.db.database import Database
+from relay.wording import field_problem
 
 Clock = Callable[[tzinfo], datetime]
 
@@ -47,7 +48,7 @@ def now_of(request: Request) -> datetime:
 
 def _refuse(_: Request, error: Exception) -> Response:
     if isinstance(error, ValidationError):
-        lines = (f"{'.'.join(map(str, e['loc'])) or 'body'}: {e['msg']}" for e in error.errors())
+        lines = (field_problem(".".join(map(str, e["loc"])) or "body", e) for e in error.errors())
         return PlainTextResponse("\n".join(lines), 400)
     statuses: dict[type, int] = {NotFoundError: 404, UnavailableError: 500}
     return PlainTextResponse(str(error), statuses.get(type(error), 400))

@@ -1,6 +1,6 @@
 """What a new version could do that the installed one could not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from relay.address import AddressError, origin_of
 from relay.manifest.assistant import AssistantManifest
@@ -28,6 +28,17 @@ def summary(manifest: Manifest) -> list[str]:
             if one.effect == effect and not one.hidden
         ]:
             lines.append(f"It {verb}: {listed(names)}.")
+    return lines
+
+
+def writes_through(plugins: Sequence[Manifest]) -> list[str]:
+    """What an assistant with these plugins can change."""
+    lines = []
+    for plugin in plugins:
+        if names := [
+            one.name for one in plugin.commands if one.effect != "read" and not one.hidden
+        ]:
+            lines.append(f"Through {plugin.name}, it can change things: {listed(names)}.")
     return lines
 
 

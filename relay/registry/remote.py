@@ -15,6 +15,7 @@ from relay.net.exchange import Deadline, Failure, Transport
 from relay.net.masking import Mask
 from relay.registry.index import INDEX, Publication, read_index
 from relay.text import clipped
+from relay.wording import worded
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ class RemoteRepository:
         if reply.ok:
             return reply.body
         if reply.status == 401:
-            raise RelayError(f"{self.address} needs a valid key; set {self.key_variable}.")
+            fix = worded(terminal=f"set {self.key_variable}", page="the server's owner can set one")
+            raise RelayError(f"{self.address} needs a valid key; {fix}.")
         with suppress(ValueError, KeyError, TypeError):
             if reply.status not in (404, 405):
                 raise RelayError(clipped(mask(json.loads(reply.body)["error"]), 4000))

@@ -8,16 +8,17 @@ from relay.errors import ConflictError, NotFoundError, RelayError
 from relay.loader.loading import bundled_manifests, load_manifests
 from relay.manifest.assistant import DEFAULT_NAME, AssistantManifest
 from relay.manifest.coordinates import Coordinates
-from relay.manifest.members import aliased, coordinates_of, member
+from relay.manifest.members import aliased, coordinates_of, member, reached
 from relay.manifest.model import RESERVED_NAMES, Manifest
 from relay.manifest.source import decode
 from relay.names import fold
-from relay.registry.changes import widening
+from relay.registry.changes import summary, widening, writes_through
 from relay.registry.index import Publication, Repository, digest, resolve
 from relay.service.plugins.plugin_set import PluginSet, UserPlugin
 from relay.service.workspace import Workspace
 from relay.store.plugins import Pin, StoredPlugin
 from relay.text import clipped
+from relay.wording import worded
 
 _MOST_STEPS = 200
 
@@ -140,6 +141,12 @@ class InstallPlan:
         ]
         await self.workspace.plugins.save([step.saved for step in steps], distrusted)
 
+    def summary_of(self, step: InstallStep) -> list[str]:
+        lines = summary(step.manifest)
+        if isinstance(step.manifest, AssistantManifest):
+            lines += writes_through(reached(step.manifest, self._after()))
+        return lines
+
     def _after(self) -> list[Manifest]:
         kept = (one.manifest for k, one in self.before.by_name.items() if k not in self.steps)
         return [*kept, *(step.manifest for step in self.steps.values())]
@@ -180,7 +187,8 @@ class InstallPlan:
         before = self.before.by_name.get(fold(name))
         # A bundled name stays free, or `-p tasks` and assistants would get a stranger's plugin.
         if fold(name) in bundled_manifests() or (before and not _is_kin(before, at)):
-            raise ConflictError(f"The name `{name}` is taken; give {at} an alias (--as NAME).")
+            other = worded(terminal="an alias (--as NAME)", page="another name here")
+            raise ConflictError(f"The name `{name}` is taken; give {at} {other}.")
         return before
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from relay import extras
 from relay.errors import RelayError
-from relay.manifest.plugin import Plugin, variable
+from relay.manifest.plugin import Plugin, how_to_set_client
 from relay.names import OWNER
 from relay.net import oauth
 from relay.net.exchange import Deadline
@@ -123,7 +123,7 @@ async def _plugin(workspace: Workspace, name: str) -> Plugin:
     if not plugin.has_client:
         raise RelayError(
             plugin.lost_secret
-            or f"{name} has no OAuth2 client. Register one with the service, then set "
-            f"{variable(name, 'client_id')} and __CLIENT_SECRET, or use the Plugins page."
+            or f"{name} has no OAuth2 client. Register one with the service, then "
+            f"{how_to_set_client(name)}."
         )
     return replace(plugin, holder=workspace.user)

@@ -5,13 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 from relay.assistant.assistant import Assistant
+from relay.backends.http.sessions import PluginSessions
 from relay.engine import Engine, EngineOptions
 from relay.errors import RelayError
 from relay.manifest.assistant import DEFAULT_NAME, AssistantManifest
 from relay.manifest.plugin import Plugin
 from relay.memory import Memory
 from relay.models.model import name_of
-from relay.names import OWNER, fold
+from relay.names import OWNER
+from relay.net.oauth_client import MemoryGrants
 from relay.relay import Relay
 from relay.service.config import Config
 from relay.service.host import Host
@@ -80,15 +82,19 @@ class Workspace:
     def relay_of(self, plugin: Plugin, **changed_options: Any) -> Relay:
         return Relay(Engine([plugin], replace(self._options, **changed_options)))
 
-    async def draft_relay(self, text: str) -> Relay:
+    async def draft_relay(
+        self, text: str, edits: str, settings: Mapping[str, str], secrets: Mapping[str, str]
+    ) -> Relay:
         """A draft may reach what the operator already lets the plugin of its name reach."""
-        plugin = await self.plugins.draft(await self.plugins.parsed(text))
-        known = (await self.plugins.current()).by_name.get(fold(plugin.manifest.name))
-        hosts = list(self.config.allow_hosts)
+        draft = await self.plugins.placed(text, edits)
+        plugin, known = await self.plugins.tried(draft, settings, secrets), draft.replaces
         is_reached = known and known.site and not known.server and known.vouched_for(known.home)
         if self.user == OWNER and known and is_reached:
-            hosts.append(known.home.authority)
-        return self.relay_of(plugin, allow_hosts=hosts)
+            plugin = replace(plugin, private_hosts=plugin.private_hosts | {known.home.authority})
+        if secrets:
+            # A token or session that they open must not take the place of the saved plugin's.
+            return self.relay_of(plugin, grants=MemoryGrants(), sessions=PluginSessions())
+        return self.relay_of(plugin)
 
     def ticketed(self, relay: Relay, *, takes_questions: bool = False) -> TicketedCalls:
         return TicketedCalls(relay, self.tickets, self._vault, self.host.approve, takes_questions)

@@ -6,10 +6,17 @@ from dataclasses import asdict, dataclass, field, replace
 
 import sqlalchemy as sa
 
-from relay.errors import NotFoundError
+from relay.errors import ConflictError, NotFoundError
 from relay.names import OWNER
 from relay.store.db.database import Database
-from relay.store.db.tables import grants, permissions, plugin_values, plugins
+from relay.store.db.tables import (
+    conversations,
+    grants,
+    permissions,
+    plugin_values,
+    plugins,
+    private_hosts,
+)
 from relay.store.vault import Unreadable, Vault
 
 
@@ -42,22 +49,30 @@ class StoredPlugin:
 
 
 @dataclass(frozen=True)
+class StoredState:
+    versions: dict[str, str] = field(default_factory=dict)
+    """By name. A version changes with each save of a manifest."""
+    values: dict[str, StoredValues] = field(default_factory=dict)
+    private_hosts: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
 class StoredPlugins:
     database: Database
     user: str
     vault: Vault
 
-    async def current(self) -> tuple[dict[str, str], dict[str, StoredValues]]:
-        """Versions and values, by name. A version changes with each save of a manifest."""
+    async def current(self) -> StoredState:
         if not self.database.exists:
-            return {}, {}
+            return StoredState()
         queries = (
-            sa.select(*plugins.c["name", "version"]),
-            plugin_values.select(),
-            grants.select(),
+            sa.select(*plugins.c["name", "version"]).filter_by(user=self.user),
+            plugin_values.select().filter_by(user=self.user),
+            grants.select().filter_by(user=self.user),
+            private_hosts.select(),
         )
-        added, entered, granted = await self.database.read(
-            lambda c: [c.execute(query.filter_by(user=self.user)).all() for query in queries]
+        added, entered, granted, allowed = await self.database.read(
+            lambda c: [c.execute(query).all() for query in queries]
         )
         values = {}
         for row in entered:
@@ -74,7 +89,8 @@ class StoredPlugins:
                 lapsed=not row.secrets,
                 unreadable_grant=self.vault.unreadable(row.secrets) if row.secrets else None,
             )
-        return {row.name: row.version for row in added}, values
+        hosts = frozenset(row.authority for row in allowed if self.user == OWNER)
+        return StoredState({row.name: row.version for row in added}, values, hosts)
 
     async def get(self, name: str) -> StoredPlugin:
         query = sa.select(*plugins.c["manifest", "origin"]).where(self._named(name))
@@ -95,7 +111,40 @@ class StoredPlugins:
 
         await self.database.write(save, self.user)
 
-    async def remove(self, name: str) -> None:
+    async def rename(self, old: str, saved: StoredPlugin) -> None:
+        """Its settings, secrets and chats follow it. Its permissions and sign-ins are withdrawn."""
+
+        def rename(connection: sa.Connection) -> None:
+            row = {"version": uuid.uuid4().hex, **asdict(saved)}
+            if not connection.execute(plugins.update().where(self._named(old)), row).rowcount:
+                raise NotFoundError("No plugin of that name was added or installed.")
+            self._withdraw(connection, saved.name)
+            self._move_values(connection, old, saved.name)
+            self._withdraw(connection, old)
+            connection.execute(
+                conversations.update().where(self._chats_with(old)).values(assistant=saved.name)
+            )
+            chats = sa.select(*conversations.c["id", "plugins_off"])
+            for key, off in connection.execute(chats.where(self._users_of(conversations))).all():
+                if old in off:
+                    update = conversations.update().filter_by(id=key)
+                    connection.execute(update.values(plugins_off=[*off, saved.name]))
+
+        await self.database.write(rename, self.user)
+
+    async def count_chats(self, assistant: str) -> int:
+        query = sa.select(sa.func.count()).where(self._chats_with(assistant))
+        return int((await self.database.rows(query))[0][0])
+
+    async def set_private_host(self, authority: str, *, is_allowed: bool) -> None:
+        def save(connection: sa.Connection) -> None:
+            connection.execute(private_hosts.delete().filter_by(authority=authority))
+            if is_allowed:
+                connection.execute(private_hosts.insert().values(authority=authority))
+
+        await self.database.write(save, self.user)
+
+    async def remove(self, name: str, *, frees_chats: bool = False) -> None:
         """Nothing stays behind for a later plugin of the same name to inherit."""
 
         def remove(connection: sa.Connection) -> None:
@@ -104,6 +153,9 @@ class StoredPlugins:
             self._withdraw(connection, name)
             removal = plugin_values.delete().filter_by(plugin=name)
             connection.execute(removal.where(self._users_of(plugin_values)))
+            if frees_chats:
+                chats = conversations.update().where(self._chats_with(name))
+                connection.execute(chats.values(assistant=None))
 
         await self.database.write(remove, self.user)
 
@@ -128,6 +180,24 @@ class StoredPlugins:
         """Of a plugin that has stored values. Its secrets stay as they are, readable or not."""
         update = plugin_values.update().where(self._values_of(name)).values(settings=dict(settings))
         await self.database.write(lambda connection: connection.execute(update), self.user)
+
+    def _move_values(self, connection: sa.Connection, old: str, new: str) -> None:
+        """A secret is sealed for its plugin's name, so it must be sealed again."""
+        table = plugin_values
+        connection.execute(table.delete().filter_by(plugin=new).where(self._users_of(table)))
+        rows = table.select().filter_by(plugin=old).where(self._users_of(table))
+        for row in connection.execute(rows).all():
+            held = self.vault.unseal(row.secrets, row.user, old, row.site) if row.secrets else {}
+            if isinstance(held, Unreadable):
+                raise ConflictError(held.explained(f"A secret of {old}", "save it as a copy"))
+            sealed = self.vault.seal(held, row.user, new, row.site) if held else None
+            update = table.update().filter_by(user=row.user, plugin=old)
+            connection.execute(update.values(plugin=new, secrets=sealed))
+
+    def _chats_with(self, assistant: str) -> sa.ColumnElement[bool]:
+        """A chat holds the name as its user spelled it."""
+        spelled = sa.func.replace(sa.func.lower(conversations.c.assistant), "_", "-")
+        return self._users_of(conversations) & (spelled == assistant.lower().replace("_", "-"))
 
     def _withdraw(self, connection: sa.Connection, name: str) -> None:
         involved = (permissions.c.plugin == name) | (permissions.c.source == name)

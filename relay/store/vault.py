@@ -15,6 +15,7 @@ from relay.store.db.database import Database
 from relay.store.db.tables import grants, models, plugin_values
 from relay.store.key_files import append_key, kept_key, replace_key
 from relay.telemetry import log
+from relay.wording import worded
 
 VARIABLE = "RELAY_SECRETS_KEY"
 FILE = "secrets.key"
@@ -94,7 +95,8 @@ class Vault:
             try:
                 keys = _keys_in(self._path.read_text("utf-8-sig", "replace"))
             except FileNotFoundError:
-                return Unreadable(f"{FILE} is missing, and {VARIABLE} is not set")
+                variable = worded(terminal=f", and {VARIABLE} is not set", page="")
+                return Unreadable(f"{FILE} is missing{variable}")
             except OSError as error:
                 return Unreadable(f"{FILE} cannot be read ({error.strerror})")
             if not any(keys):
@@ -126,7 +128,8 @@ class Vault:
         try:
             plain = cipher.decrypt(data)
         except InvalidToken:
-            source = VARIABLE if os.environ.get(VARIABLE) else FILE
+            setting = worded(terminal=VARIABLE, page="the server's configuration")
+            source = setting if os.environ.get(VARIABLE) else FILE
             return self._logged(Unreadable(f"the key in {source} is not the original one"), data)
         if data in self._unread:
             self._unread.clear()  # A key is back, so whatever fails next is news.

@@ -53,6 +53,7 @@ from relay.web.routes import (
     sign_ins,
     tools,
 )
+from relay.wording import for_page
 
 if TYPE_CHECKING:
     import httpx
@@ -126,7 +127,8 @@ def build_app(
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async with installation:
-            await installation.start()
+            with for_page():  # Its background work is shown there too.
+                await installation.start()
             app.state.started = True
             yield
 

@@ -1,5 +1,6 @@
 """Errors as HTTP replies: in OpenAI's shape under `/v1`, and as `{error}` elsewhere."""
 
+import html
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -8,12 +9,13 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import Scope
 
 from relay.errors import ConflictError, ForbiddenError, NotFoundError, UnavailableError
 from relay.store.db.guard import RemovedError
 from relay.text import encodable
+from relay.wording import field_problem
 
 _CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
 _STATUSES = {
@@ -23,6 +25,21 @@ _STATUSES = {
     ConflictError: 409,
     UnavailableError: 503,
 }
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Not signed in · Relay</title>
+<link rel="icon" href="{home}static/icon.svg">
+<link rel="stylesheet" href="{home}static/base.css">
+<main id="sign-in">
+  <img src="{home}static/icon.svg" alt="" width="44" height="44">
+  <h1>The sign-in did not work</h1>
+  <p>{text}</p>
+  <a class="button" href="{home}">Back to Relay</a>
+</main>
+</html>
+"""
 
 
 def own_path(scope: Scope) -> str:
@@ -36,7 +53,9 @@ def refusal(
 ) -> Response:
     text = encodable(text)
     if own_path(scope).startswith(("/oidc/", "/oauth/")):
-        return PlainTextResponse(text, status, headers)  # A person reads it, in their browser.
+        # A person reads it, in their browser. The link is relative, as a proxy may add a prefix.
+        home = "../" * (own_path(scope).count("/") - 1)
+        return HTMLResponse(_PAGE.format(home=home, text=html.escape(text)), status, headers)
     if not own_path(scope).startswith("/v1/"):
         return JSONResponse({"error": text}, status, headers)
     status = 400 if status == 422 else status
@@ -62,13 +81,20 @@ async def handle(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return refusal(request.scope, error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
-        # Without the values, which may be secrets.
-        lines = [f"{'.'.join(map(str, e['loc']))[:200]}: {e['msg']}." for e in error.errors()[:10]]
+        lines = [_invalid(one) for one in error.errors()[:10]]
         if request.method != "GET" and "json" not in request.headers.get("content-type", ""):
             lines.append("Send JSON, with `Content-Type: application/json`.")
         return refusal(request.scope, 422, "\n".join(lines))
     status = status_of(error)
     return refusal(request.scope, status, str(error), {"Retry-After": "1"} if status == 503 else {})
+
+
+def _invalid(error: Mapping[str, Any]) -> str:
+    if error["type"] == "json_invalid":
+        return "The request is not valid JSON."
+    # The first part only says whether the field is in the body or the query.
+    field = ".".join(map(str, error["loc"][1:]))[:200]
+    return field_problem(f"`{field}`" if field else "The request's body", error)
 
 
 class Problem(BaseModel):

@@ -17,6 +17,7 @@ from relay.service.config import Config
 from relay.telemetry import log
 from relay.web.errors import handle, own_path, refusal
 from relay.web.identity import Identities
+from relay.wording import for_page
 
 _OPEN = ("/static/", "/oidc/", "/oauth/")
 _HEADERS = {
@@ -42,6 +43,10 @@ class Middleware:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
+        with for_page():
+            await self._serve(scope, receive, send)
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         path = own_path(scope)
         # The page's own files hold no data, and it needs them to show the sign-in.
@@ -60,7 +65,7 @@ class Middleware:
                     _log_request(scope, message["status"], time.monotonic() - began)
             await send(message)
 
-        limit, name = self._body_limit(path)
+        limit = self._body_limit(path)
         length = request.headers.get("content-length", "")
         try:
             refused = await self._refusal(request, is_open=is_open)
@@ -72,7 +77,7 @@ class Middleware:
             app = refusal(
                 request.scope,
                 413,
-                f"The request is larger than {size_text(limit)} (limit `{name}`).",
+                f"The request is larger than {size_text(limit)}, the most that this server takes.",
             )
         else:
             app = RequestBodyLimitMiddleware(self.app, limit)
@@ -83,11 +88,9 @@ class Middleware:
     async def _refusal(self, request: Request, *, is_open: bool) -> Response | None:
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         if not self.identities.authenticate and not self._is_own(host):
-            return refusal(
-                request.scope,
-                400,
-                "This server does not go by that name; add it with --server-name.",
-            )
+            log.warning("A request for the host %r was refused; see --server-name.", host[:100])
+            text = "This server does not go by that name. Its log tells the owner how to add it."
+            return refusal(request.scope, 400, text)
         # Another port on this host is the same site to a cookie, but not the same origin.
         foreign = origin is not None and origin.lower().partition("://")[2] != host
         elsewhere = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
@@ -130,13 +133,13 @@ class Middleware:
         except ValueError:
             return False
 
-    def _body_limit(self, path: str) -> tuple[int, str]:
-        name = "call_chars"
+    def _body_limit(self, path: str) -> int:
+        limits = self.config.limits
         if path in ("/api/assets", "/mcp", "/v1/chat/completions"):
-            name = "reply_bytes"
-        elif path.startswith(("/api/plugins", "/api/drafts", "/repo/", "/api/memory/")):
-            name = "file_bytes"
-        return getattr(self.config.limits, name), name
+            return limits.reply_bytes
+        if path.startswith(("/api/plugins", "/api/drafts", "/repo/", "/api/memory/")):
+            return limits.file_bytes
+        return limits.call_chars
 
 
 class _SignedOutError(Exception):

@@ -74,7 +74,7 @@ class Provider:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        issuer = self._config.issuer
+        issuer, advice = self._config.issuer, ""
         try:
             yield
         except RelayError as error:
@@ -86,12 +86,12 @@ class Provider:
                     "`issuer` must be the one in the provider's metadata. "
                     "On Microsoft Entra, it holds your own tenant's id."
                 )
-            text = f"The sign-in at {issuer} failed ({_reason(error)}). {advice}"
+            text = f"The sign-in at {issuer} failed ({_reason(error)}). The log says more."
         except (httpx2.HTTPError, ValueError, RuntimeError) as error:
             text = f"{issuer} does not answer as an OIDC provider ({_reason(error)})."
         else:
             return
-        log.warning("A single sign-on failed. %s", text)
+        log.warning("A single sign-on failed. %s %s", text, advice)
         raise RelayError(text) from None
 
 

@@ -19,6 +19,7 @@ from relay.manifest.plugin import Plugin
 from relay.numbers import rounded_by_floats
 from relay.replies.output import Output
 from relay.text import compact_json
+from relay.wording import worded
 
 _QUICK_CHARS = 50_000
 
@@ -55,10 +56,10 @@ class McpBackend(Backend):
             if tool and tool.fits(command):
                 return None
         what = "has changed" if tool else "has removed"
+        way = worded(terminal=f"with `relay accept {plugin.name}`, or ", page="")
         return (
             f"Not sent: the MCP server {plugin.name} {what} the tool {command.tool_name} since it "
-            f"was accepted. The user can review that with `relay accept {plugin.name}`, or on the "
-            "web chat's Plugins page."
+            f"was accepted. The user can review that {way}on the web chat's Plugins page."
         )
 
     async def run(self, plan: Plan) -> Output:

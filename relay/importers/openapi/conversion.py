@@ -28,6 +28,7 @@ from relay.manifest.model import RESERVED_NAMES, Command
 from relay.manifest.schemas import reachable
 from relay.manifest.source import Finding
 from relay.names import fold, suggestion
+from relay.wording import worded
 
 _DESTROYS = {"delete", "destroy", "drop", "purge", "remove", "revoke"}
 _CHANGES = {"add", "cancel", "create", "logout", "reset", "save", "send", "set", "update"}
@@ -113,7 +114,8 @@ def faulty_commands(
                 example = "my-api"
             raise RelayError(f"{message} Choose a name such as `{example}`.")
         if location == ("apiURL",) and not api_url:
-            raise RelayError(f"{message} To replace that address, add --api-url https://HOST")
+            how = worded(terminal="add --api-url https://HOST", page="fill in the API address.")
+            raise RelayError(f"{message} To replace that address, {how}")
         if location[:1] != ("commands",) or len(location) < 2:
             raise RelayError(f"The document cannot be imported. {message}")
         faulty.setdefault(int(location[1]), message.rstrip("."))

@@ -10,6 +10,7 @@ from relay.importers.openapi.document import Document, Json, Operation, mapping,
 from relay.manifest.model import PLACEHOLDER, SECRET_NAMES
 from relay.names import fold
 from relay.text import clipped
+from relay.wording import worded
 
 
 def joined(base: str, url: str) -> str:
@@ -64,7 +65,8 @@ class Servers:
         if "://" not in url and not url.startswith("{"):
             if not base:
                 example = f"https://HOST/{url.lstrip('./')}".rstrip("/")
-                raise RelayError(f"The document does not name its host; add --api-url {example}")
+                how = worded(terminal="add --api-url", page="fill in an API address such as")
+                raise RelayError(f"The document does not name its host; {how} {example}")
             url = joined(base, url)
         return url.rstrip("/")
 

@@ -19,6 +19,7 @@ from relay.manifest.model import PLACEHOLDER, RESERVED_NAMES
 from relay.manifest.source import Finding
 from relay.names import fold
 from relay.text import listed
+from relay.wording import worded
 
 _VALUES = "Recorded values were not copied. Add a `default` or `const` where a value is fixed."
 _NO_CREDENTIAL = (
@@ -42,7 +43,8 @@ def import_recording(
     home = _home(samples, api_url)
     if recording.is_traffic and (others := Counter(s.base for s in samples if s.base != home)):
         hosts = listed([base for base, _ in others.most_common()], 10)
-        notes.append(f"Calls to other hosts were left out: {hosts}. --api-url chooses the host.")
+        option = worded(terminal="--api-url", page="The API address")
+        notes.append(f"Calls to other hosts were left out: {hosts}. {option} chooses the host.")
         samples = [sample for sample in samples if sample.base == home]
     calls = _calls(samples, only)
     base, prefix = _base(home, api_url, samples)

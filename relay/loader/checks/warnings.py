@@ -1,18 +1,28 @@
-"""What is valid in a manifest but makes models do worse."""
+"""What is valid in a manifest but is likely a slip, or makes models do worse."""
 
 import re
 from collections.abc import Iterator
 
-from relay.manifest.model import Command, Manifest
+from relay.manifest.model import CALL, STEPS, Command, Manifest
+from relay.names import closest
 from relay.replies.lookups import arguments_in
 from relay.text import listed
 
+_METHODS = (
+    *("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "TRACE", "QUERY", "SEARCH"),
+    *("PROPFIND", "PROPPATCH", "MKCOL", "MKCALENDAR", "COPY", "MOVE", "LOCK", "UNLOCK", "REPORT"),
+)
 _LISTS = re.compile(r"(?i)(?:^|[\W_])(?:list|search|find|all)(?:$|[\W_])")
 
 
 def warnings(manifest: Manifest) -> Iterator[str]:
     if not manifest.description.strip():
         yield "The plugin has no `description`, so a model cannot tell what it is for."
+    for command in manifest.commands:
+        if command.method not in (*_METHODS, CALL, STEPS):
+            near = closest(command.method, _METHODS)
+            guess = f"; did you mean `{near}`?" if near else ", and is sent as it is."
+            yield f"The method `{command.method}` of {command.name} is not a known one{guess}"
     commands = [command for command in manifest.commands if not command.hidden]
     for advice, found in (
         ("No `description` to choose by", [c for c in commands if not c.description.strip()]),

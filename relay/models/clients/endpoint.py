@@ -13,6 +13,7 @@ from relay.models.apis import APIS, Api
 from relay.net.exchange import NotSentError
 from relay.net.proxies import Proxies
 from relay.text import listed
+from relay.wording import worded
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,11 @@ class ModelEndpoint:
             context = _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
         except OSError:
             if self.origin.scheme == "https":
-                raise ModelError("SSL_CERT_FILE must name a file of PEM certificates.") from None
+                text = worded(
+                    terminal="SSL_CERT_FILE must name a file of PEM certificates.",
+                    page="The server's trusted certificates cannot be read; tell its owner.",
+                )
+                raise ModelError(text) from None
             context = _tls_context(None, None)
         try:
             proxy = Proxies().to(self.origin)

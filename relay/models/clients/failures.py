@@ -12,6 +12,7 @@ from relay.models.chunks import RefusedCall
 from relay.models.clients.endpoint import ModelEndpoint
 from relay.net.tls import is_untrusted, tls_reason
 from relay.text import clipped
+from relay.wording import worded
 
 _TOO_LONG = re.compile(
     r"context[ _](?:length|size|window|limit)"
@@ -65,10 +66,15 @@ def unreachable(endpoint: ModelEndpoint, error: BaseException) -> ModelError:
         reason = tls_reason(failure, urlsplit(endpoint.url).hostname or "")
         return ModelError(f"Could not connect to {endpoint.url}: {reason}.")
     if failure:
-        advice = "Set SSL_CERT_FILE to a file with the certificate of its authority."
+        advice = worded(
+            terminal="Set SSL_CERT_FILE to a file with the certificate of its authority.",
+            page="The server's owner can trust its authority in the server's configuration.",
+        )
         return ModelError(f"The certificate of {endpoint.url} is not trusted. {advice}")
-    variable = APIS[endpoint.api].url_variable
-    advice = f"Check --base-url or {variable}, and that the server is running."
+    address = worded(
+        terminal=f"--base-url or {APIS[endpoint.api].url_variable}", page="the address"
+    )
+    advice = f"Check {address}, and that the server is running."
     return ModelError(f"No answer from the model's server at {endpoint.url}. {advice}")
 
 
@@ -78,7 +84,10 @@ def broke_off(endpoint: ModelEndpoint, reason: str | None = None) -> ModelError:
 
 
 def not_a_model(endpoint: ModelEndpoint) -> ModelError:
-    advice = "--base-url; most end in /v1" if endpoint.api == "openai" else "--base-url and --api"
+    if endpoint.api == "openai":
+        advice = worded(terminal="--base-url", page="the address") + "; most end in /v1"
+    else:
+        advice = worded(terminal="--base-url and --api", page="the address and the protocol")
     return ModelError(f"{endpoint.url} did not answer as a chat model. Check {advice}.")
 
 
@@ -90,7 +99,8 @@ def failed(endpoint: ModelEndpoint, said: str) -> ModelError:
 
 
 def _refusal(endpoint: ModelEndpoint, status: int, body: object) -> ModelError:
-    url, model, variable = endpoint.url, endpoint.model, endpoint.key_variable
+    url, model = endpoint.url, endpoint.model
+    variable = worded(terminal=endpoint.key_variable, page="the model's key")
     said, cause = _quoted(endpoint, _message_in(body)), _cause(body)
     if status == 401:
         # Not quoted: servers echo part of the key here.
@@ -102,9 +112,10 @@ def _refusal(endpoint: ModelEndpoint, status: int, body: object) -> ModelError:
         return WindowExceededError(said)
     if status == 404:
         hint = " (most end in /v1)" if endpoint.api in ("openai", "responses") else ""
+        both = worded(terminal="--model and --base-url", page="the model's name and address")
         return ModelError(
             f"{url} has no model `{model}`, or is the wrong address{hint}. "
-            f"Check --model and --base-url. It said: {said}"
+            f"Check {both}. It said: {said}"
         )
     # Gemini and xAI answer a wrong key with 400.
     advice = f" Check {variable}." if "api key" in said.lower() else ""

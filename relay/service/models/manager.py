@@ -11,7 +11,7 @@ from relay.models.bounded import bounded_reply
 from relay.models.chunks import Reasoning
 from relay.models.model import ChatMessage, Model, discovered_profile
 from relay.names import OWNER
-from relay.service.config import FILE, Config, ModelSettings
+from relay.service.config import Config, ModelSettings
 from relay.service.models.catalog import Models
 from relay.service.models.offers import ModelOffer, found_offers
 from relay.service.models.opening import ModelEntry, open_model
@@ -79,7 +79,7 @@ class ModelManager:
         self._require_owner()
         # The name would go on as a model on whichever server the options name.
         if name == self.models.option_name or name in self.config.models:
-            raise ConflictError(f"`{name}` is named in {FILE} or by --model; remove it there.")
+            raise ConflictError(f"`{name}` is part of the server's configuration; remove it there.")
         await self.stored.remove(name)
 
     async def test(self, name: str) -> Findings:

@@ -82,6 +82,6 @@ def _from_keys() -> list[ModelOffer]:
             settings = ModelSettings(
                 model=suggested, api=api, base_url=url, key_variable=variables[0]
             )
-            note = f"Sends your chats to {url}, with the key in {variables[0]}."
+            note = f"Sends your chats to {url}, with the key that the server was started with."
             offers.append(ModelOffer(api, provider, note, settings, takes_name=True))
     return offers

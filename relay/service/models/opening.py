@@ -12,6 +12,7 @@ from relay.models.model import Price, Progress
 from relay.models.remote import RemoteModel
 from relay.service.config import ModelSettings
 from relay.store.vault import Unreadable
+from relay.wording import worded
 
 LOCAL = "local"
 # Without any key, `RemoteModel` would take the provider's usual one.
@@ -81,7 +82,12 @@ def _key(entry: ModelEntry) -> str | None:
         return entry.key
     if variable:
         if not (key := os.environ.get(variable, "").strip()):
-            raise ModelError(f"{variable} is not set; it should hold the key for `{entry.name}`.")
+            raise ModelError(
+                worded(
+                    terminal=f"{variable} is not set; it should hold the key for `{entry.name}`.",
+                    page=f"The server was started without the key for `{entry.name}`.",
+                )
+            )
         return key
     if entry.settings.base_url and entry.source != "option":
         return _NO_KEY

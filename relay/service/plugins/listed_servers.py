@@ -15,6 +15,7 @@ from relay.names import OWNER
 from relay.store.mcp.servers import AcceptedTools
 from relay.store.mcp.trust import TrustedServers
 from relay.telemetry import log
+from relay.wording import worded
 
 _RETRY_SECONDS = 30
 _PATIENCE_SECONDS = 5
@@ -90,9 +91,11 @@ class ListedServers:
         if not (server := plugin.server):
             return None, plugin
         if self.needs_yes(server):
-            reason = (
-                f"The MCP server {plugin.name} comes from a relay.toml in the current folder, so "
-                f"it needs the user's yes first: `relay accept {plugin.name}`."
+            reason = worded(
+                terminal=f"The MCP server {plugin.name} comes from a relay.toml in the current "
+                f"folder, so it needs the user's yes first: `relay accept {plugin.name}`.",
+                page=f"The MCP server {plugin.name} was found in the server's folder, so the "
+                "server's owner must first accept it in a terminal.",
             )
             return reason, unavailable(plugin, reason)
         version = versions.get(server.identity, "")
@@ -112,7 +115,9 @@ class ListedServers:
             task = asyncio.create_task(self._ask(plugin, server))
             failure = last.failure if last else None
             last = self._attempts[server.identity] = _Attempt(task, now, failure)
-        advice = f"`relay accept {plugin.name}` waits for it"
+        advice = worded(
+            terminal=f"`relay accept {plugin.name}` waits for it", page="try again soon"
+        )
         return last.failure or f"The MCP server {plugin.name} is still starting; {advice}."
 
     async def _ask(self, plugin: Plugin, server: ServerEntry) -> None:

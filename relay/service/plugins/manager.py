@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
+from relay.address import private_authority
 from relay.authoring.formatting import dumps
 from relay.errors import ConflictError, ForbiddenError, NotFoundError, RelayError
 from relay.files import read_file
@@ -20,10 +21,11 @@ from relay.manifest.source import decode
 from relay.names import OWNER, fold, suggestion
 from relay.service.config import Config
 from relay.service.host import Host
+from relay.service.plugins.draft import Draft, obstacle
 from relay.service.plugins.files import WatchedFiles
 from relay.service.plugins.listed_servers import ListedServers
 from relay.service.plugins.plugin_set import PluginSet, Rights, UserPlugin
-from relay.service.plugins.user_values import with_values
+from relay.service.plugins.user_values import with_entered, with_values
 from relay.store.plugins import StoredPlugin, StoredPlugins, StoredValues
 from relay.store.users.accounts import Accounts
 
@@ -60,13 +62,24 @@ class PluginManager:
         if not (await self._rights()).own_plugins:
             raise ForbiddenError("Only the server's owner may add plugins; ask them.")
 
-    async def add(self, text: str) -> UserPlugin:
-        """Adds a manifest, or replaces an added one of its name."""
+    async def add(self, text: str, edits: str = "", accept: str = "") -> UserPlugin:
+        """Adds a manifest, in place of the plugin that it `edits` or an added one of its name."""
         await self.check_may_add()
-        manifest = await self.parsed(text)
-        if manifest.service and not manifest.assistant:
-            return await self.add_bundled(manifest.name)
-        return await self._save(manifest.name, text)
+        draft = await self.placed(text, edits)
+        name, before = draft.manifest.name, draft.replaces
+        if accept and accept != draft.digest:
+            raise ConflictError(f"`{name}` has changed since your review; review it again.")
+        if draft.manifest.service and not draft.manifest.assistant:
+            return await self.add_bundled(name)
+        if before and draft.is_rename:
+            if reason := obstacle(draft, await self.current()):
+                raise ConflictError(reason)
+            await self._stored.rename(before.name, StoredPlugin(name, text))
+            self._include([name])
+            return (await self.current()).get(name)
+        if before and before.kind != "configured" and text == draft.replaced_text:
+            return before  # It stays installed or bundled.
+        return await self._save(name, text)
 
     async def add_bundled(self, name: str) -> UserPlugin:
         await self.check_may_add()
@@ -75,10 +88,11 @@ class PluginManager:
             raise NotFoundError(f"No bundled plugin has that name; {suggestion(name, shipped)}")
         return await self._save(name, None)
 
-    async def remove(self, name: str) -> None:
+    async def remove(self, name: str, *, frees_chats: bool = False) -> None:
+        """With `frees_chats`, an assistant's chats go on without it."""
         plugins = await self.current()
         found = plugins.find(name)
-        if not found and name not in (await self._stored.current())[0]:
+        if not found and name not in (await self._stored.current()).versions:
             raise NotFoundError(
                 f"There is no such plugin; {suggestion(name, list(plugins.by_name))}"
             )
@@ -86,12 +100,18 @@ class PluginManager:
             raise ConflictError(
                 f"The assistant {users[0].name} needs {found.name}; remove that first."
             )
-        await self._stored.remove(found.name if found else name)
+        await self._stored.remove(found.name if found else name, frees_chats=frees_chats)
+
+    async def count_chats(self, assistant: str) -> int:
+        return await self._stored.count_chats((await self.current()).get(assistant).name)
+
+    async def set_private_host(self, address: str, *, is_allowed: bool) -> None:
+        if self._stored.user != OWNER:
+            raise ForbiddenError("Only the server's owner may allow a private address.")
+        await self._stored.set_private_host(private_authority(address), is_allowed=is_allowed)
 
     async def save(self, saved: Sequence[StoredPlugin], distrusted: Collection[str] = ()) -> None:
-        if self._config.only_these:
-            names = [*self._config.plugins, *(one.name for one in saved)]
-            self._config = self._config.model_copy(update={"plugins": names})
+        self._include([one.name for one in saved])
         await self._stored.save(*saved, distrusted=distrusted)
 
     async def text_of(self, name: str) -> str:
@@ -110,27 +130,32 @@ class PluginManager:
         return decode(read_file(path, self._config.limits), str(path))
 
     async def configure(
-        self, name: str, settings: Mapping[str, str], secrets: Mapping[str, str]
+        self,
+        name: str,
+        settings: Mapping[str, str],
+        secrets: Mapping[str, str],
+        *,
+        keeps_secrets: bool = False,
     ) -> UserPlugin:
-        """An empty value removes the stored one, and one that is not given stays."""
+        """An empty value removes the stored one, and one that is not given stays.
+
+        Another address drops the secrets. With `keeps_secrets`, it is refused instead.
+        """
         plugins = await self.current()
-        one, stored = plugins.get(name), (await self._stored.current())[1]
-        before = stored.get(one.name, StoredValues())
-        # This refuses unknown names and unusable secrets, and drops empty values.
-        entered = configured(one.manifest, {}, {one.name: settings}, {one.name: secrets})
-        kept = {key: value for key, value in before.settings.items() if key not in settings}
-        new = StoredValues(kept | dict(entered.settings))
-        moved = with_values(one, new, plugins.rights)
-        if not (site := moved.custody) and (entered.secrets or entered.settings):
-            raise RelayError(moved.unconfigured())
-        if before.unreadable and before.site == site and not secrets:
-            await self._stored.set_settings(one.name, new.settings)
-            return (await self.current()).get(name)
-        carried = before.secrets if before.site == site else {}
-        kept = {key: value for key, value in carried.items() if key not in secrets}
-        await self._stored.set_values(
-            one.name, StoredValues(new.settings, kept | dict(entered.secrets), site)
-        )
+        one = plugins.get(name)
+        before = (await self._stored.current()).values.get(one.name, StoredValues())
+        after = with_entered(one, before, settings, secrets, plugins.rights)
+        is_moved = before.site != after.site
+        is_lost = before.secrets.keys() - secrets.keys() or (before.unreadable and not secrets)
+        if keeps_secrets and is_moved and is_lost:
+            raise ConflictError(
+                f"The saved secret of {one.name} is for {before.site}, and cannot move to "
+                f"{after.site or 'another address'}. Saving this would delete the secret."
+            )
+        if before.unreadable and not is_moved and not secrets:
+            await self._stored.set_settings(one.name, after.settings)
+        else:
+            await self._stored.set_values(one.name, after)
         return (await self.current()).get(name)
 
     async def parsed(self, text: str) -> Manifest:
@@ -140,25 +165,48 @@ class PluginManager:
         check_as_strangers(manifest)
         return manifest
 
-    async def draft(self, manifest: Manifest) -> Plugin:
-        """The plugin that this manifest would be if it were added."""
-        plugins = await self.current()
-        existing = plugins.by_name.get(fold(manifest.name))
-        if existing and existing.manifest == manifest:
-            return existing
-        await self.check_may_add()
-        if (
-            manifest.service
-            and not manifest.assistant
-            and not plugins.rights.may_use(manifest.name)
-        ):
-            raise ForbiddenError(f"The owner has not given you `{manifest.name}`.")
-        values = (await self._stored.current())[1].get(manifest.name, StoredValues())
-        given = Plugin(manifest, own=False, certificate=self._certificate(manifest, {}))
-        return with_values(UserPlugin.of(given, "added"), values, plugins.rights)
+    async def placed(self, text: str, edits: str = "") -> Draft:
+        """Works out which plugin the manifest would replace, and under which name."""
+        plugins, manifest = await self.current(), await self.parsed(text)
+        before = plugins.by_name.get(fold(edits))
+        if before and manifest.name == before.manifest.published_name:
+            manifest = aliased(manifest, before.name)
+        if not before or before.kind == "configured" or manifest.service:
+            before = plugins.by_name.get(fold(manifest.name))
+        if not before or before.kind == "configured":
+            return Draft(manifest, before, "", is_rename=False)
+        is_rename = fold(edits) == fold(before.name) and before.name != manifest.name
+        return Draft(manifest, before, await self.text_of(before.name), is_rename)
+
+    async def tried(
+        self, draft: Draft, settings: Mapping[str, str], secrets: Mapping[str, str]
+    ) -> UserPlugin:
+        """The plugin that the draft would be if it were saved, and given these values."""
+        plugins, manifest, before = await self.current(), draft.manifest, draft.replaces
+        name = before.name if before and draft.is_rename else manifest.name
+        values = (await self._stored.current()).values.get(name, StoredValues())
+        if before and before.manifest == manifest:
+            base = before
+        else:
+            await self.check_may_add()
+            is_service = manifest.service and not manifest.assistant
+            if is_service and not plugins.rights.may_use(manifest.name):
+                raise ForbiddenError(f"The owner has not given you `{manifest.name}`.")
+            given = Plugin(manifest, own=False, certificate=self._certificate(manifest, {}))
+            base = UserPlugin.of(given, "added")
+        if settings or secrets:
+            values = with_entered(base, values, settings, secrets, plugins.rights)
+        return with_values(base, values, plugins.rights)
+
+    def _include(self, names: Sequence[str]) -> None:
+        if self._config.only_these:
+            plugins = [*self._config.plugins, *names]
+            self._config = self._config.model_copy(update={"plugins": plugins})
 
     async def _read_current(self) -> PluginSet:
-        rights, (versions, values) = await self._rights(), await self._stored.current()
+        stored = await self._stored.current()
+        rights = replace(await self._rights(), private_hosts=stored.private_hosts)
+        versions, values = stored.versions, stored.values
         stamp, bases, problems = await (
             self._from_owner(self._owners) if self._owners else self._from_files(versions)
         )

@@ -14,6 +14,7 @@ from relay.manifest.plugin import Plugin
 from relay.names import OWNER, fold, suggestion
 from relay.store.plugins import Pin
 from relay.store.vault import Unreadable
+from relay.wording import worded
 
 PluginKind = Literal["configured", "bundled", "added"]
 
@@ -26,6 +27,8 @@ class Rights:
     own_plugins: bool = True
     shared: frozenset[str] | None = None
     """The plugins whose secrets the owner lends them. None is all that a host has passed."""
+    private_hosts: frozenset[str] = frozenset()
+    """The private addresses that this user has allowed. Only the owner can."""
 
     def may_use(self, name: str) -> bool:
         return self.plugins is None or fold(name) in self.plugins
@@ -81,9 +84,8 @@ class PluginSet:
         if found := self.find(name):
             return found
         if name in bundled_manifests() and self.rights.user == OWNER:
-            raise NotFoundError(
-                f"`{name}` is not loaded; give `-p {name}`, or add it in the web chat."
-            )
+            flag = worded(terminal=f"give `-p {name}`, or ", page="")
+            raise NotFoundError(f"`{name}` is not loaded; {flag}add it in the web chat.")
         raise NotFoundError(f"There is no such plugin; {suggestion(name, list(self.by_name))}")
 
     def find(self, name: str) -> UserPlugin | None:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from relay.errors import RelayError
+from relay.loader.settings import configured
 from relay.manifest.model import CLIENT_NAMES, PLACEHOLDER, SECRET_NAMES, Manifest
 from relay.manifest.plugin import Plugin
 from relay.manifest.server import ServerEntry
@@ -10,6 +12,8 @@ from relay.names import OWNER
 from relay.service.plugins.plugin_set import Rights, UserPlugin
 from relay.store.plugins import StoredValues
 from relay.store.vault import Unreadable
+from relay.text import clipped
+from relay.wording import worded
 
 # The cause may quote the operator's paths and a program's output.
 _OUTAGE = "The MCP server {} is not available; the server's owner can see why."
@@ -47,7 +51,8 @@ def with_values(base: UserPlugin, values: StoredValues, rights: Rights) -> UserP
         lost_secret = given.lost_secret
     elif not secrets.keys() & set(SECRET_NAMES) and not (connected and "client_id" in secrets):
         cause = unreadable or (None if secrets else _lost_client(given, has_grant))
-        advice = f"enter it again on the Plugins page or with `relay configure {manifest.name}`"
+        command = worded(terminal=f" or with `relay configure {manifest.name}`", page="")
+        advice = f"enter it again on the Plugins page{command}"
         if cause:
             lost_secret = cause.explained(f"The stored secret of {manifest.name}", advice)
     if holder != rights.user:
@@ -65,6 +70,7 @@ def with_values(base: UserPlugin, values: StoredValues, rights: Rights) -> UserP
         own=plugin.own,
         vouches=is_owner or (base.kind == "configured" and not chosen & in_addresses),
         holder=holder,
+        private_hosts=rights.private_hosts if is_owner else given.private_hosts,
         # A user cannot take the operator's trust along to another address.
         certificate=given.certificate if is_owner or plugin.custody == given.custody else None,
         server=given.server and _lent(given.server, manifest.name, rights),
@@ -75,6 +81,31 @@ def with_values(base: UserPlugin, values: StoredValues, rights: Rights) -> UserP
         lost_grant=lost_grant,
         unreadable=unreadable,
     )
+
+
+def with_entered(
+    plugin: UserPlugin,
+    before: StoredValues,
+    settings: Mapping[str, str],
+    secrets: Mapping[str, str],
+    rights: Rights,
+) -> StoredValues:
+    """The values after a user's change. Earlier secrets stay only if the address does."""
+    for name, secret in secrets.items():
+        if secret.isspace():
+            raise RelayError(
+                f"The secret `{clipped(name)}` holds only spaces; nothing was changed."
+            )
+    # This refuses unknown names and unusable secrets, and drops empty values.
+    entered = configured(plugin.manifest, {}, {plugin.name: settings}, {plugin.name: secrets})
+    kept = {key: value for key, value in before.settings.items() if key not in settings}
+    new = StoredValues(kept | dict(entered.settings))
+    moved = with_values(plugin, new, rights)
+    if not (site := moved.custody) and (entered.secrets or entered.settings):
+        raise RelayError(moved.unconfigured())
+    carried = before.secrets if before.site == site else {}
+    kept = {key: value for key, value in carried.items() if key not in secrets}
+    return StoredValues(new.settings, kept | dict(entered.secrets), site)
 
 
 def _lost_client(owners: Plugin, has_grant: bool) -> Unreadable | None:

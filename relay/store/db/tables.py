@@ -186,6 +186,8 @@ flows = Table(
     Column("expires", Double, nullable=False, index=True),
 )
 
+private_hosts = Table("private_hosts", metadata, Column("authority", Text, primary_key=True))
+
 grants = Table(
     "grants",
     metadata,

@@ -1,5 +1,6 @@
 """Routes for a user's session, keys, standing permissions and record of approvals."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -7,11 +8,12 @@ from pydantic import BaseModel, Field
 
 from relay.errors import ForbiddenError
 from relay.models.model import name_of
+from relay.names import OWNER
 from relay.service.models.listing import listed_models
 from relay.store.users.accounts import Key
 from relay.store.users.approvals import ApprovalRecord
 from relay.web.dependencies import InstallationDep, WorkspaceDep
-from relay.web.routes.bodies import Body
+from relay.web.routes.bodies import Body, ShortText
 
 router = APIRouter(tags=["account"])
 
@@ -31,6 +33,23 @@ class StandingPermission(BaseModel):
 
 class KeyRequest(Body):
     label: str = Field(default="", max_length=100)
+
+
+@dataclass(frozen=True)
+class KeyInfo(Key):
+    is_in_use: bool
+    """This request's session was opened with it."""
+    is_only_way_in: bool
+
+
+class PrivateHosts(BaseModel):
+    hosts: list[str] = Field(description="Each as HOST:PORT")
+    may_change: bool
+
+
+class PrivateHostChange(Body):
+    address: ShortText = Field(description="A URL, or HOST:PORT")
+    allow: bool
 
 
 class NewKey(BaseModel):
@@ -66,8 +85,20 @@ async def sign_out(request: Request, response: Response) -> None:
 
 
 @router.get("/keys")
-async def list_keys(workspace: WorkspaceDep, installation: InstallationDep) -> list[Key]:
-    return await installation.accounts.keys(workspace.user)
+async def list_keys(
+    request: Request, workspace: WorkspaceDep, installation: InstallationDep
+) -> list[KeyInfo]:
+    keys = await installation.accounts.keys(workspace.user)
+    account = await installation.accounts.get(workspace.user)
+    # The owner has no account, and always has the server's own key.
+    needs_key = account is not None and not (account.identity and installation.config.oidc)
+    in_use = request.scope["relay.visitor"].key
+    return [
+        KeyInfo(
+            **vars(key), is_in_use=key.id == in_use, is_only_way_in=needs_key and len(keys) == 1
+        )
+        for key in keys
+    ]
 
 
 @router.post("/keys")
@@ -97,6 +128,18 @@ async def list_permissions(workspace: WorkspaceDep) -> list[StandingPermission]:
 @router.delete("/permissions/{id}", status_code=204)
 async def withdraw_permission(id: str, workspace: WorkspaceDep) -> None:
     await workspace.permissions.withdraw(id)
+
+
+@router.get("/private-hosts")
+async def list_private_hosts(workspace: WorkspaceDep) -> PrivateHosts:
+    """The private addresses that the owner's added plugins may reach. Only the owner sees them."""
+    rights = (await workspace.plugins.current()).rights
+    return PrivateHosts(hosts=sorted(rights.private_hosts), may_change=workspace.user == OWNER)
+
+
+@router.patch("/private-hosts", status_code=204)
+async def change_private_host(body: PrivateHostChange, workspace: WorkspaceDep) -> None:
+    await workspace.plugins.set_private_host(body.address, is_allowed=body.allow)
 
 
 @router.get("/approvals")

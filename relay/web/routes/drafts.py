@@ -1,5 +1,8 @@
 """Routes for a manifest that has not been added."""
 
+import json
+from typing import Any
+
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
@@ -7,7 +10,8 @@ from relay.authoring.files import starter
 from relay.authoring.formatting import dumps
 from relay.calls.result import Status
 from relay.errors import ConflictError
-from relay.service.plugin_review import Review, review
+from relay.files import bundled_folder
+from relay.service.plugin_review import Destination, Review, document_destination, review
 from relay.web.dependencies import WorkspaceDep
 from relay.web.routes.bodies import Body, LongText, ShortText
 from relay.web.routes.plugins import ManifestText
@@ -20,12 +24,20 @@ class ManifestDraft(Body):
     url: ShortText = Field(default="", description="Or its address, or an MCP server's")
     name: ShortText = ""
     api_url: ShortText = ""
+    edits: ShortText = Field(default="", description="The plugin that the manifest is an edit of")
+
+
+class DocumentAddress(Body):
+    url: ShortText
 
 
 class DraftCall(Body):
     manifest: LongText
     call: LongText
     approve: ShortText = Field(default="", description="The `ticket` of the request that was shown")
+    edits: ShortText = ""
+    settings: dict[ShortText, ShortText] = {}
+    secrets: dict[ShortText, LongText] = Field(default={}, description="Used for this call only")
 
 
 class DraftResult(BaseModel):
@@ -40,16 +52,34 @@ async def get_starter() -> ManifestText:
     return ManifestText(manifest=dumps(starter("my-plugin", "https://api.example.com")))
 
 
+@router.get("/drafts/schemas")
+async def get_schemas() -> dict[str, Any]:
+    """The JSON Schemas of a `manifest` and of an `assistant`."""
+    return {
+        kind: json.loads((bundled_folder("schemas") / f"{kind}.schema.json").read_bytes())
+        for kind in ("manifest", "assistant")
+    }
+
+
 @router.post("/drafts/review")
 async def review_draft(body: ManifestDraft, workspace: WorkspaceDep) -> Review:
     """Its faults, or where it would connect and what it could change. Nothing is stored."""
-    return await review(workspace, body.text, body.url.strip(), body.name, body.api_url.strip())
+    return await review(
+        workspace, body.text, body.url.strip(), body.name, body.api_url.strip(), body.edits
+    )
+
+
+@router.post("/drafts/destination")
+async def locate_document(body: DocumentAddress, workspace: WorkspaceDep) -> list[Destination]:
+    """Whether a review may fetch this address. Nothing is sent."""
+    return await document_destination(workspace, body.url.strip())
 
 
 @router.post("/drafts/call")
 async def try_draft(body: DraftCall, workspace: WorkspaceDep) -> DraftResult:
     """A write is `pending` until the call is sent again with its ticket, which works once."""
-    calls, waiting = workspace.ticketed(await workspace.draft_relay(body.manifest)), None
+    relay = await workspace.draft_relay(body.manifest, body.edits, body.settings, body.secrets)
+    calls, waiting = workspace.ticketed(relay), None
     if not body.approve:
         result, waiting = await calls.first(body.call)
     elif ticket := await workspace.tickets.redeem(body.approve):

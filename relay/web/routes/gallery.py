@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field
 
 from relay.errors import ConflictError, NotFoundError, RelayError
 from relay.manifest.coordinates import Coordinates
-from relay.registry.changes import summary
 from relay.registry.index import Publication, Repository, newest
 from relay.service.install_plan import InstallPlan
 from relay.service.plugins.plugin_set import PluginSet
@@ -94,7 +93,7 @@ async def install(
             name=step.saved.name,
             coordinates=step.saved.origin.coordinates if step.saved.origin else None,
             replaces=step.replaces,
-            summary=summary(step.manifest),
+            summary=plan.summary_of(step),
             widens=step.widens,
         )
         for step in plan.steps.values()

@@ -5,7 +5,6 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from relay.address import AllowedHosts
 from relay.calls.usage import placeholder
 from relay.errors import RelayError
 from relay.loader.loading import bundled_descriptions
@@ -83,11 +82,22 @@ class PluginList(BaseModel):
 class Addition(Body):
     manifest: LongText = Field(default="", description="The text of a manifest")
     bundled: ShortText = Field(default="", description="Or the name of a bundled plugin")
+    edits: ShortText = Field(default="", description="The plugin that the manifest is an edit of")
+    accept: ShortText = Field(
+        default="", description="The `digest` of its review. If that no longer holds, 409."
+    )
 
 
 class PluginValues(Body):
     settings: dict[ShortText, ShortText] = {}
     secrets: dict[ShortText, LongText] = Field(default={}, description="An empty value removes one")
+    keep_secrets: bool = Field(
+        default=False, description="Answer 409 if another address would drop a secret"
+    )
+
+
+class ChatCount(BaseModel):
+    count: int
 
 
 class ManifestText(BaseModel):
@@ -115,14 +125,21 @@ async def add_plugin(body: Addition, workspace: WorkspaceDep, changes: ChangesDe
     if bool(body.manifest) == bool(body.bundled):
         raise RelayError("Give either `manifest` or `bundled`.")
     if body.manifest:
-        return await _info(await workspace.plugins.add(body.manifest), workspace, changes)
+        added = await workspace.plugins.add(body.manifest, body.edits, body.accept)
+        return await _info(added, workspace, changes)
     return await _info(await workspace.plugins.add_bundled(body.bundled), workspace, changes)
 
 
 @router.delete("/plugins/{name}", status_code=204)
-async def remove_plugin(name: str, workspace: WorkspaceDep) -> None:
-    """Its settings, secrets and permissions go too."""
-    await workspace.plugins.remove(name)
+async def remove_plugin(name: str, workspace: WorkspaceDep, free_chats: bool = False) -> None:
+    """Its settings, secrets and permissions go too. `free_chats` hands its chats to Relay."""
+    await workspace.plugins.remove(name, frees_chats=free_chats)
+
+
+@router.get("/plugins/{name}/chats")
+async def count_chats(name: str, workspace: WorkspaceDep) -> ChatCount:
+    """How many conversations have this assistant."""
+    return ChatCount(count=await workspace.plugins.count_chats(name))
 
 
 @router.get("/plugins/{name}/manifest")
@@ -135,9 +152,10 @@ async def set_values(
     name: str, body: PluginValues, workspace: WorkspaceDep, changes: ChangesDep
 ) -> PluginInfo:
     """Secrets are bound to the plugin's origin, and are dropped when a setting changes it."""
-    return await _info(
-        await workspace.plugins.configure(name, body.settings, body.secrets), workspace, changes
+    plugin = await workspace.plugins.configure(
+        name, body.settings, body.secrets, keeps_secrets=body.keep_secrets
     )
+    return await _info(plugin, workspace, changes)
 
 
 async def _info(
@@ -148,7 +166,6 @@ async def _info(
 ) -> PluginInfo:
     plugins = plugins or await workspace.plugins.current()
     manifest = plugin.manifest
-    allowed = AllowedHosts.parse(workspace.config.allow_hosts)
     may_review = workspace.tool_reviewer.may_review(plugin)
     settings = [
         ValueInfo(
@@ -182,7 +199,7 @@ async def _info(
         else None,
         callable=is_callable(manifest),
         private=manifest.private,
-        destinations=destinations(plugin, allowed),
+        destinations=destinations(plugin, workspace),
         needs=plugin.unconfigured()
         or plugin.needed_secret()
         or ("A sign-in." if must_connect else None),

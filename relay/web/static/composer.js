@@ -1,10 +1,10 @@
 // The box in which a message is written, with its attachments.
 
-import { api } from "./api.js";
 import { Completion } from "./completion.js";
 import { $, fill, guarded, h, icon, iconButton, toast } from "./dom.js";
+import { uploadWithProgress } from "./progress.js";
 
-/** @typedef {{name: string, isImage: boolean, upload: Promise<Api.Asset>}} Attachment */
+/** @typedef {{name: string, isImage: boolean, upload: Promise<Api.Asset>, bar: HTMLElement}} Attachment */
 
 export class Composer {
   /** @type {Attachment[]} */ #files = [];
@@ -71,8 +71,8 @@ export class Composer {
   /** @param {Iterable<File>} chosen */
   #attach(chosen) {
     for (const content of chosen) {
-      const upload = api("POST", `assets?name=${encodeURIComponent(content.name)}`, content);
-      const file = { name: content.name, isImage: content.type.startsWith("image/"), upload };
+      const { upload, bar } = uploadWithProgress(content);
+      const file = { name: content.name, isImage: content.type.startsWith("image/"), upload, bar };
       file.upload.catch((error) => {
         toast(`${content.name}: ${error.message}`, true);
         this.#drop(file);
@@ -90,7 +90,7 @@ export class Composer {
   #showFiles(files) {
     this.#files = files;
     const chip = (/** @type {Attachment} */ file) =>
-      h("span.chip", {}, icon("file"), h("span.name", {}, file.name), iconButton("close", `Remove ${file.name}`, () => this.#drop(file)));
+      h("span.chip", {}, icon("file"), h("span.name", {}, file.name), file.bar, iconButton("close", `Remove ${file.name}`, () => this.#drop(file)));
     fill($("attachments"), files.map(chip));
     this.#onImages(files.some((file) => file.isImage));
   }

@@ -1,7 +1,9 @@
 // The gallery: lists the plugins in the server's repositories, and shows what installing one would do.
 
 import { api } from "./api.js";
-import { button, confirmThen, debounced, dialog, fill, guarded, h, toast } from "./dom.js";
+import { button, debounced, dialog, fill, guarded, h, toast } from "./dom.js";
+import { whileWaiting } from "./progress.js";
+import { confirmRemoval } from "./removal.js";
 
 /** @param {(name: string) => unknown} then */
 export async function showGallery(then) {
@@ -11,16 +13,13 @@ export async function showGallery(then) {
     const words = search.value;
     const { items, problems } = await api("GET", `gallery?q=${encodeURIComponent(words)}`);
     if (words !== search.value) return;
-    const empty = words ? "Nothing has those words." : "Nothing is published here yet. The owner can name repositories in relay.toml.";
+    const empty = words ? "Nothing has those words." : "Nothing is published here yet. The owner can name repositories in the server's configuration.";
     fill(list, [...problems.map((text) => h("li.error", {}, text)), ...items.map(row), items.length === 0 && h("li.muted", {}, empty)]);
   };
   const changed = (/** @type {string} */ name) => Promise.all([draw(), then(name)]);
   const row = (/** @type {Api.GalleryItem} */ item) => {
     const name = item.coordinates.split(":")[1];
-    const remove = () =>
-      confirmThen(`Remove ${item.installed_as}?`, "Its settings, secrets and permissions go too.", "Remove", () =>
-        api("DELETE", `plugins/${item.installed_as}`).then(() => changed("")),
-      );
+    const remove = () => confirmRemoval(item.installed_as ?? "", () => changed(""));
     const about = h(
       "div.grow",
       {},
@@ -35,16 +34,17 @@ export async function showGallery(then) {
     return h("li.line", {}, about, (!item.installed_as || item.is_upgrade) && offer, item.installed_as && button("Remove", remove));
   };
   search.oninput = debounced(draw, 250);
-  await draw();
-  dialog("Gallery", [search, list]);
+  const status = h("div");
+  dialog("Gallery", [search, status, list]);
   search.focus();
+  await whileWaiting(status, "Asking the repositories…", draw());
 }
 
 /** @param {Api.GalleryItem} item @param {string} verb @param {(name: string) => unknown} then */
 async function review({ repository, coordinates, installed_as }, verb, then) {
   const alias = h("input", { value: installed_as ?? coordinates.split(":")[1], disabled: Boolean(installed_as), required: true });
   const body = h("div", { role: "status" });
-  const proceed = h("button.primary", {}, verb);
+  const proceed = h("button.primary", { disabled: true }, verb);
   const ask = (/** @type {string} */ accept) => api("POST", "gallery", { repository, coordinates, alias: alias.value, accept });
   const step = (/** @type {Api.InstallStep} */ { name, coordinates, replaces, summary, widens }) => [
     h("h3", {}, replaces ? `${replaces} → ${coordinates}` : (coordinates ?? name)),
@@ -53,7 +53,7 @@ async function review({ repository, coordinates, installed_as }, verb, then) {
   ];
   let digest = "";
   const look = async () => {
-    const plan = await ask("").catch((error) => {
+    const plan = await whileWaiting(body, "Reviewing it…", ask("")).catch((error) => {
       fill(body, [h("p.error", {}, error.message)]);
       return null;
     });
@@ -77,7 +77,7 @@ async function review({ repository, coordinates, installed_as }, verb, then) {
     proceed.disabled = true;
     lookSoon();
   };
-  await look();
   const form = h("form", { onsubmit }, body, h("label", {}, "Its name here", alias), h("div.buttons", {}, proceed));
   const box = dialog(`Before you ${verb.toLowerCase()} it`, [form]);
+  await look();
 }

@@ -1,11 +1,13 @@
 // The plugins dialog: switches for this chat, settings and secrets, and adding a plugin.
 
 import { connect } from "./account.js";
-import { api } from "./api.js";
+import { destinations, openAddition } from "./addition.js";
+import { ApiError, api } from "./api.js";
 import { button, confirmThen, dialog, fill, guarded, h, toast } from "./dom.js";
 import { showGallery } from "./gallery.js";
+import { confirmRemoval } from "./removal.js";
 import { reviewTools } from "./tools.js";
-import { destinations, openAddition, openWorkbench } from "./workbench.js";
+import { openWorkbench } from "./workbench.js";
 
 /**
  * @typedef {object} Host What the dialog needs of the page.
@@ -49,10 +51,7 @@ function row(plugin, open, host, draw) {
   const { name } = plugin;
   const toggle = h("input.switch", { type: "checkbox", role: "switch", checked: host.isOn(name), ariaLabel: `Use ${name} in this chat` });
   toggle.onchange = () => host.setOn(name, toggle.checked).catch((error) => toast(error.message, true));
-  const remove = () =>
-    confirmThen(`Remove ${name}?`, "Its settings, secrets and permissions go too.", "Remove", () =>
-      api("DELETE", `plugins/${name}`).then(() => draw("")),
-    );
+  const remove = () => confirmRemoval(name, () => draw(""));
   const writes = plugin.commands.filter(({ effect }) => effect !== "read").length;
   const hasNews = hasToolsToReview(plugin);
   const summary = h(
@@ -73,7 +72,7 @@ function row(plugin, open, host, draw) {
     {},
     plugin.problem && h("pre.error", {}, plugin.problem),
     plugin.coordinates && h("p.muted", {}, plugin.coordinates),
-    plugin.members ? h("p", {}, `Uses ${plugin.members.join(", ") || "no plugin"}.`) : destinations(plugin.destinations),
+    plugin.members ? h("p", {}, `Uses ${plugin.members.join(", ") || "no plugin"}.`) : destinations(plugin.destinations, () => draw(name)),
     !plugin.members && h("p.muted", {}, `Commands: ${plugin.commands.length - writes} that read, ${writes} that change something.`),
     plugin.connection === "none" && h("div.buttons", {}, button("Connect", () => connect(name), plugin.mcp === "listed" && !plugin.problem ? "" : ".primary")),
     plugin.connection === "connected" &&
@@ -92,9 +91,14 @@ function row(plugin, open, host, draw) {
 
 /** @param {Api.Plugin} plugin @param {(name: string) => Promise<void>} draw */
 function valuesForm(plugin, draw) {
-  /** @param {Record<string, string>} settings @param {Record<string, string>} secrets */
-  const save = async (settings, secrets) => {
-    await api("PATCH", `plugins/${plugin.name}/values`, { settings, secrets });
+  /** @param {Record<string, string>} settings @param {Record<string, string>} secrets @param {boolean} [keep_secrets] @returns {Promise<void>} */
+  const save = async (settings, secrets, keep_secrets = true) => {
+    try {
+      await api("PATCH", `plugins/${plugin.name}/values`, { settings, secrets, keep_secrets });
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.status !== 409) throw error;
+      return confirmThen("Change the address?", error.message, "Delete the secret and save", () => save(settings, secrets, false));
+    }
     toast("Saved");
     await draw(plugin.name);
   };
@@ -104,13 +108,16 @@ function valuesForm(plugin, draw) {
     const type = value.secret && !["username", "client_id"].includes(value.name) ? "password" : "text";
     return { ...value, input: h("input", { type, placeholder, value: value.value, disabled: value.fixed, autocomplete: "off" }) };
   });
-  // An empty secret field is left out, so that the saved secret is kept.
+  // An empty secret field is left out, so that the saved secret is kept. One with only spaces is sent as it is, and refused.
   const entered = (/** @type {boolean} */ secret) =>
     Object.fromEntries(
-      fields.filter((f) => f.secret === secret && !f.fixed && (!secret || f.input.value)).map((f) => [f.name, f.input.value.trim()]),
+      fields.filter((f) => f.secret === secret && !f.fixed && (!secret || f.input.value)).map((f) => [f.name, f.input.value.trim() || f.input.value]),
     );
   const stored = fields.filter((field) => field.secret && field.is_set && !field.fixed);
-  const forget = () => save({}, Object.fromEntries(stored.map(({ name }) => [name, ""])));
+  const forget = () =>
+    confirmThen(`Forget the secret of ${plugin.name}?`, "It cannot be shown or brought back.", "Forget", () =>
+      save({}, Object.fromEntries(stored.map(({ name }) => [name, ""]))),
+    );
   return h(
     "form",
     { onsubmit: guarded(() => save(entered(false), entered(true))) },

@@ -21,7 +21,11 @@ declare namespace Api {
     [route: `GET plugins/${string}/tools`]: ToolReview;
     [route: `POST plugins/${string}/connection`]: { url: string };
     "GET drafts/starter": { manifest: string };
+    "GET drafts/schemas": Schemas;
     "POST drafts/review": Review;
+    "POST drafts/destination": Destination[];
+    "GET private-hosts": { hosts: string[]; may_change: boolean };
+    [route: `GET plugins/${string}/chats`]: { count: number };
     "POST drafts/call": { status: Status | "pending"; text: string; request: string | null; ticket: string | null };
     [route: `GET gallery?${string}`]: { items: GalleryItem[]; problems: string[] };
     "POST gallery": { steps: InstallStep[]; digest: string };
@@ -48,7 +52,7 @@ declare namespace Api {
   type Effect = "read" | "write" | "destructive";
   type Status = "ok" | "invalid" | "failed" | "denied" | "unknown";
   type Permission = { id: string; text: string; destination: string };
-  type Key = { id: string; label: string; made: number };
+  type Key = { id: string; label: string; made: number; is_in_use: boolean; is_only_way_in: boolean };
   type Asset = { id: string; name: string; content_type: string; size: number };
   type Conversation = { id: string; title: string; plugins_off: string[]; assistant: string | null; model: string | null; problem: string | null };
 
@@ -98,7 +102,7 @@ declare namespace Api {
 
   type Argument = { name: string; hint: string; required: boolean; choices: string[] };
   type Command = { name: string; description: string; effect: Effect; args: Argument[] };
-  type Destination = { address: string; gets_secret: boolean; refused: boolean };
+  type Destination = { address: string; gets_secret: boolean; refused: boolean; may_allow: boolean };
   type Value = { name: string; description: string; secret: boolean; is_set: boolean; fixed: boolean; value: string; default: string };
   type Plugins = { plugins: Plugin[]; available: Record<string, string>; problems: string[]; may_add: boolean };
   interface Plugin {
@@ -136,6 +140,28 @@ declare namespace Api {
     notes: string[];
     warnings: string[];
     prompt: string;
+    assistant: AssistantReview | null;
+    values: ValueField[];
+    replaces: string | null;
+    losses: string[];
+    obstacle: string | null;
+    digest: string;
+  }
+  type AssistantReview = { plugins: string[]; missing: string[]; model: string | null };
+  type ValueField = { name: string; secret: boolean; is_set: boolean };
+  type Schemas = { manifest: Schema; assistant: Schema };
+  interface Schema {
+    $ref?: string;
+    $defs?: Record<string, Schema>;
+    type?: unknown;
+    description?: string;
+    properties?: Record<string, Schema>;
+    additionalProperties?: Schema;
+    items?: Schema;
+    anyOf?: Schema[];
+    oneOf?: Schema[];
+    enum?: unknown[];
+    examples?: unknown[];
   }
 
   type GalleryItem = { repository: string; coordinates: string; kind: "plugin" | "assistant"; description: string; installed_as: string | null; is_upgrade: boolean };

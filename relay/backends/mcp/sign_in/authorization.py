@@ -20,7 +20,7 @@ from relay.address import AddressError, origin_of, reach_of
 from relay.backends.mcp.errors import ServerError
 from relay.backends.mcp.guarded_http import Delivery, GuardedHttp, reporting
 from relay.backends.mcp.transports import address_of
-from relay.manifest.plugin import variable
+from relay.manifest.plugin import how_to_set_client
 from relay.net.masking import Mask
 from relay.net.oauth import CLIENT_AUTH, Grant, Issuer, renewal_time
 from relay.text import one_line
@@ -152,9 +152,7 @@ def _explained(http: GuardedHttp) -> Iterator[None]:
         raise _failed(
             http,
             f"{error.issuer} does not register clients by itself. Register one there that may "
-            f"come back to {error.redirect_uri}, then set "
-            f"{variable(http.plugin.name, 'client_id')} and __CLIENT_SECRET, or use the "
-            "Plugins page.",
+            f"come back to {error.redirect_uri}, then {how_to_set_client(http.plugin.name)}.",
         ) from None
     except AddressError as error:
         raise _failed(http, f"An address that it named {error}.") from None
