@@ -15,6 +15,9 @@ const THEME = cm.EditorView.theme({
   ".cm-tooltip.cm-tooltip-autocomplete > ul > li[aria-selected]": { background: "var(--accent)", color: "var(--on-accent)" },
   ".cm-textfield, .cm-button": { background: "var(--page)", color: "var(--text)" },
   ".cm-panel.cm-search [name=close]": { color: "var(--text)" },
+  // CodeMirror draws these two with data: images, which the page's policy forbids.
+  ".cm-lintRange-error": { backgroundImage: "none", textDecoration: "underline wavy var(--bad)" },
+  ".cm-lint-marker-error": { content: "normal", margin: "3px 0", scale: "0.7", borderRadius: "50%", background: "var(--bad)" },
   ".tok-propertyName": { color: "var(--accent)" },
   ".tok-number, .tok-bool, .tok-keyword": { color: "var(--warn)" },
 });
