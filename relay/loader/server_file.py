@@ -19,6 +19,7 @@ from relay.manifest.model import Manifest, plugin_name
 from relay.manifest.plugin import variable
 from relay.manifest.server import STDIO, ServerEntry, listed_servers
 from relay.manifest.source import Location, lines_of, load
+from relay.wording import worded
 
 _SIGN = re.compile(r'"(?:mcpServers|servers)"\s*:\s*[{/]')
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -177,7 +178,10 @@ def _server(
     if written.env_file:
         problem = "Relay reads no `envFile`; put its values in `env`, or write ${NAME} there"
     if variables.missing:
-        problem = f"its entry needs the variable {variables.missing[0]}, which is not set"
+        problem = worded(
+            terminal=f"its entry needs the variable {variables.missing[0]}, which is not set",
+            page="its entry needs a value that the server was started without",
+        )
     assignments = [f"{key}={value}" for key, value in settings.items()]
     entry = ServerEntry(
         identity=identity,

@@ -137,6 +137,8 @@ async def _review_of(workspace: Workspace, draft: Draft, text: str, notes: list[
     commands = _commands(manifest)
     changes = [one for one in commands if one.effect != "read"]
     secret_names = manifest.auth.secret_names if manifest.auth else ()
+    values = [ValueField(s.name, False, s.name in plugin.settings) for s in manifest.settings]
+    values += [ValueField(name, True, name in plugin.secrets) for name in secret_names]
     return Review(
         text,
         name=manifest.name,
@@ -149,10 +151,7 @@ async def _review_of(workspace: Workspace, draft: Draft, text: str, notes: list[
         notes=notes,
         warnings=list(warnings(manifest)),
         prompt=workspace.relay_of(plugin).prompt(),
-        values=[
-            *(ValueField(s.name, False, s.name in plugin.settings) for s in manifest.settings),
-            *(ValueField(name, True, name in plugin.secrets) for name in secret_names),
-        ],
+        values=[value for value in values if value.name not in plugin.fixed],
         replaces=known.name if known else None,
         losses=list(losses(draft, text, plugin, plugins)),
         obstacle=obstacle(draft, plugins),

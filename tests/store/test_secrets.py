@@ -90,11 +90,11 @@ async def test_a_secret_can_be_entered_again_and_both_keys_then_serve(start, hom
     assert await called(ada) == "11 letters"
 
 
-async def test_a_replica_with_another_key_names_the_variable(start, monkeypatch):
+async def test_a_replica_with_another_key_says_so(start, monkeypatch):
     owner = await (await start())("owner")
     await enter(owner, "s3cret")
     monkeypatch.setenv("RELAY_SECRETS_KEY", Fernet.generate_key().decode())
-    assert "the key in RELAY_SECRETS_KEY is not the original one" in await called(owner)
+    assert "configuration is not the original one" in await called(owner)
 
 
 async def test_a_lost_optional_secret_does_not_make_the_call_anonymous(start, home):

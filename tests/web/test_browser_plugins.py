@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 from playwright.async_api import expect
 
-from tests.registry.test_registry import guide
+from tests.registry.test_registry import guide, install, publish, wiki
 from tests.support import chat_server, manifest
 from tests.support.commands import succeed
 from tests.support.pages import press, say
@@ -90,6 +90,22 @@ async def test_an_old_draft_does_not_return_and_a_rename_moves_the_plugin(page, 
     await press(page, "Save as a plugin")
     await press(page, "Rename and save")
     await expect(page.locator("summary strong")).to_have_text(["shop", "tasks"])
+
+
+async def test_saving_a_plugin_that_was_installed_under_another_name(page, visit):
+    await publish(wiki())
+    await install("com.example:wiki", "docs")
+    await visit()
+    await open_plugin(page, "docs")
+    await press(page, "Open in workbench")
+    await write(page, "<!doctype html><title>Docs</title>")
+    await shown(page, "is a web page")
+    await write(page, json.dumps(wiki(endpoint="/went")))
+    await press(page, "Save as a plugin")
+    await shown(page, "gets no more upgrades")
+    await press(page, "Save changes")
+    await expect(page.get_by_role("dialog")).to_have_count(1)
+    await expect(page.locator("summary strong")).to_have_text(["docs", "tasks"])
 
 
 async def test_a_slow_review_of_a_namesake(page, visit, serve):

@@ -40,13 +40,16 @@ async def service(serve):
     return await serve(handle)
 
 
-@pytest.fixture
-async def keyed(connect, service):
-    client = await connect()
+async def with_key(client, service):
     await client.post("/plugins", json={"manifest": text(**KEYED)})
     values = {"settings": {"url": service}, "secrets": {"token": "open-sesame"}}
     await client.patch("/plugins/api/values", json=values)
     return client
+
+
+@pytest.fixture
+async def keyed(connect, service):
+    return await with_key(await connect(), service)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +71,8 @@ async def test_a_new_address_with_a_new_key_needs_no_question(keyed):
     assert reply.status_code == 200
 
 
-async def test_a_renamed_plugin_keeps_its_key_and_stays_switched_off(keyed):
+async def test_a_renamed_plugin_keeps_its_key_and_stays_switched_off(connect, database, service):
+    keyed = await with_key(await connect(database=database), service)
     chat = (await keyed.post("/conversations", json={"plugins_off": ["api"]})).json()["id"]
     renamed = text(name="shop", **KEYED)
     await keyed.post("/plugins", json={"manifest": renamed, "edits": "api"})

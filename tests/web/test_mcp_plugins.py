@@ -40,7 +40,7 @@ async def test_an_address_is_reviewed_with_each_tools_effect(connect, inn, revis
 
 async def test_a_pasted_address_passes_the_guard(connect, inn):
     refusal = await (await connect()).post("/drafts/review", json={"url": f"{inn.url}/new"})
-    assert "--allow-host" in refusal.json()["error"]
+    assert "not a public address" in refusal.json()["error"]
 
 
 async def test_a_server_that_wants_a_token_is_added_without_tools(connect, inn, serve):

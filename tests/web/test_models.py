@@ -135,7 +135,7 @@ async def test_a_key_goes_only_to_its_own_server(start, model_server, monkeypatc
 async def test_a_model_without_its_key_does_not_stop_the_others(start, model_server):
     server = await model_server()
     client = await start(two_models(server) + 'key_variable = "ABSENT_KEY"')
-    assert "ABSENT_KEY is not set" in (await listed(client, "problem"))[1]
+    assert "started without the key" in (await listed(client, "problem"))[1]
     assert (await say(client, "Hi"))["status"] == "done"
 
 

@@ -46,5 +46,5 @@ async def test_an_issuer_for_every_tenant_is_refused(team, serve, caplog):
     url = await serve(metadata)
     oidc = {"issuer": f"{url}/common/v2.0", "client_id": "relay", "admit": "*"}
     client = await (await team(oidc=oidc))("owner")
-    assert "your own tenant's id" in (await client.get("http://localhost/oidc/start")).text
+    assert "The log says more." in (await client.get("http://localhost/oidc/start")).text
     assert "your own tenant's id" in caplog.text

@@ -174,7 +174,7 @@ async def test_a_secret_is_encrypted_hidden_and_bound_to_its_origin(connect, lis
 
     elsewhere = json.loads(keyed()) | {"apiURL": second}
     await client.post("/plugins", json={"manifest": json.dumps(elsewhere)})
-    assert "--allow-host" in (await say(client, "!api go"))["text"]
+    assert "not a public address" in (await say(client, "!api go"))["text"]
     await client.post("/plugins", json={"manifest": keyed()})
     await client.patch("/plugins/api/values", json={"settings": {"url": second}})
     await say(client, "!api go")
@@ -244,7 +244,7 @@ async def test_review_and_try_a_draft(connect, serve):
 
     url = await serve(handler)
     refused = await (await connect()).post("/drafts/review", json={"url": f"{url}/spec"})
-    assert "--allow-host" in refused.json()["error"]
+    assert "not a public address" in refused.json()["error"]
     client = await connect(allow_hosts=[url])
     review = (await client.post("/drafts/review", json={"url": f"{url}/spec"})).json()
     assert review["destinations"] == [{"address": url, "gets_secret": True, "refused": False}]

@@ -11,6 +11,7 @@ from relay.names import closest, suggestion
 from relay.service.config import Config, ModelSettings
 from relay.service.models.opening import LOCAL, ModelEntry, is_local, open_model
 from relay.store.models import StoredModels
+from relay.wording import worded
 
 
 class Models:
@@ -100,7 +101,10 @@ class Models:
         # A slip in a table's name would send the conversation to OpenAI.
         near = closest(name, config.models)
         if near and not (config.base_url or config.api or is_local(name)):
-            advice = "For a model that has no table, add --api or --base-url."
+            advice = worded(
+                terminal="For a model that has no table, add --api or --base-url.",
+                page="The server's owner can add a model under Models.",
+            )
             raise RelayError(f"There is no [models.{name}]; did you mean `{near}`? {advice}")
         return ModelEntry(name, config.top_settings(), "option")
 

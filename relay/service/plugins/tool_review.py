@@ -95,7 +95,7 @@ class ToolReviewer:
         elif plugin.path:
             write_manifest(document, plugin.path, force=True)
         else:
-            await self.plugins.add(dumps(document))
+            await self.plugins.add(dumps(document), edits=plugin.name)
 
     def _refusal(self, plugin: UserPlugin) -> RelayError | None:
         name = plugin.name

@@ -195,7 +195,7 @@ async def test_a_client_can_be_registered_by_hand(users, issuer):
     owner, ada = await users("owner", "ada")
     advice = (await begin(ada)).text
     assert "come back to http://localhost/oauth/callback/remote" in advice
-    assert "RELAY_REMOTE__CLIENT_ID" in advice
+    assert "id and secret on the Plugins page" in advice
     issuer.add_client("app", "the-clients-secret", "http://localhost/oauth/callback/remote")
     secrets = {"client_id": "app", "client_secret": "the-clients-secret"}
     await owner.patch("/plugins/remote/values", json={"secrets": secrets})
@@ -219,7 +219,7 @@ async def test_a_manifest_may_name_the_addresses_itself(users, server, issuer, m
 
 async def test_an_issuer_at_a_private_address_is_not_contacted(users, issuer):
     [owner] = await users("owner", allow_hosts=[])
-    assert f"--allow-host {issuer.authority}" in (await begin(owner)).text
+    assert f"{issuer.authority} is not a public" in (await begin(owner)).text
     assert issuer.requests == 0
 
 
@@ -230,7 +230,7 @@ async def test_each_address_that_an_issuer_names_passes_the_guard(users, issuer,
     [owner] = await users("owner")
     if (answer := await begin(owner)).is_success:
         answer = await owner.get(await agree(answer.json()["url"]))
-    assert f"--allow-host {other.authority}" in answer.text
+    assert f"{other.authority} is not a public" in answer.text
     assert other.requests == 0
 
 

@@ -175,7 +175,7 @@ async def test_a_private_address_that_the_operator_did_not_write_is_not_contacte
     server, client = await start(RemoteServer()), await connect()
     draft = {"manifest": json.dumps(manifest(server.url)), "call": "!remote echo text=hello"}
     result = (await client.post("/drafts/call", json=draft)).json()
-    assert f"--allow-host {server.authority}" in result["text"]
+    assert f"{server.authority} is not a public" in result["text"]
     assert server.requests == []
 
 
