@@ -247,7 +247,9 @@ async def test_review_and_try_a_draft(connect, serve):
     assert "not a public address" in refused.json()["error"]
     client = await connect(allow_hosts=[url])
     review = (await client.post("/drafts/review", json={"url": f"{url}/spec"})).json()
-    assert review["destinations"] == [{"address": url, "gets_secret": True, "refused": False}]
+    assert review["destinations"] == [
+        {"address": url, "gets_secret": True, "refused": False, "may_allow": False}
+    ]
     assert [(c["command"], c["effect"]) for c in review["changes"]] == [
         ("delete-pets", "destructive")
     ]
