@@ -99,7 +99,7 @@ class ToolReviewer:
         if plugin.path:
             write_manifest(document, plugin.path, force=True)
         else:
-            await self.plugins.add(dumps(document))
+            await self.plugins.add(dumps(document), edits=plugin.name)
 
     def _refusal(self, plugin: UserPlugin) -> RelayError | None:
         name = plugin.name

@@ -10,7 +10,7 @@ from relay.store.search.chats import message_words, stored_words
 from relay.store.search.passages import add_passages
 
 revision = "0009"
-down_revision = "0006"
+down_revision = "0008"
 
 # The trigger that clears `passages` names the table only in its body, so it serves the new one.
 _INDEX = {
