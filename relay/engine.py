@@ -22,6 +22,7 @@ from relay.calls.generated import with_generated
 from relay.calls.parser.command_name import unknown_command
 from relay.calls.parser.scanner import Scanner, parse, parse_one
 from relay.calls.result import DECLINED, PENDING, Result
+from relay.calls.summary import summary_of
 from relay.calls.times import local_now
 from relay.calls.usage import usage
 from relay.calls.values import final_values
@@ -181,6 +182,9 @@ class Engine:
         if question:
             afterwards = tuple(map(str, forwards))
             request = replace(request, question=question, user=caller.user, afterwards=afterwards)
+        if question or backend.asks_itself:
+            words = summary_of(entry, request.url, call.arguments, values, assets or {}, now.tzinfo)
+            request = replace(request, summary=words)
         if backend.asks_itself:
             # Its requests are planned more than once, and must come out the same.
             caller = replace(caller, now=now)
@@ -238,6 +242,7 @@ class Engine:
             tuple(kept),
             tuple(sorted(sources)),
             output.form,
+            output.whole if output.items and output.status == "ok" else None,
         )
 
     def parse(self, output: str) -> list[Call]:

@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 
 from relay.approval.consent import Approve, Consent, Verdict, verdict_of
 from relay.calls.call import Call
-from relay.calls.request import Request, listing
+from relay.calls.request import Part, Request, listing
 from relay.conversation.conversation import Conversation
-from relay.conversation.messages import Approval, Row
+from relay.conversation.messages import Approval, ModelMessage, Row
+from relay.conversation.turn import since, steps_of
 from relay.manifest.effects import strongest
 from relay.text import clipped
 
 _CHANGED = "The data has changed since you allowed this, and so has the request."
+_CORRECTED = "This is the request with your correction."
 _SENT_BEFORE = "Another version of this turn has already sent this command."
 _STEERED = "Your standing permission does not apply: another plugin's result came before this."
 
@@ -46,12 +48,13 @@ class Gate:
         concern = _STEERED if is_steered else question.concern
         if sent_before:
             concern = f"{_SENT_BEFORE} {concern or ''}".strip()
-        if self.approved and self._was_asked(request):
+        step = steps_of(since(self.conversation.messages, ModelMessage))[-1]
+        decision = step.decisions.get(self.approved.id) if self.approved else None
+        if decision and decision.correction:
+            concern = f"{_CORRECTED} {concern or ''}".strip()
+        elif self._was_asked(request):
             concern = f"{_CHANGED} {concern or ''}".strip()
-        rows = (
-            Row(self.index, part.key, part.label, str(part.request), part.request.digest)
-            for part in request.parts
-        )
+        has_values = bool(request.summary and request.summary.arguments)
         self.question = Approval(
             uuid.uuid4().hex,
             self.index,
@@ -61,10 +64,18 @@ class Gate:
             request.digest,
             concern,
             lacking,
-            rows=tuple(rows),
+            rows=tuple(map(self._row, request.parts)),
             sent_before=sent_before,
+            summary=request.summary,
+            # Once a step has been sent, other values would not fit it.
+            correctable=has_values and self.index not in step.progress,
         )
         return None
+
+    def _row(self, part: Part) -> Row:
+        request = part.request
+        summary = request.summary.brief() if request.summary else None
+        return Row(self.index, part.key, part.label, str(request), request.digest, summary)
 
     def _sent_before(self, request: Request) -> tuple[str, ...]:
         requests = [part.request for part in request.parts] or [request]
@@ -89,7 +100,9 @@ def shared(questions: Sequence[Approval]) -> Approval:
     for one in questions:
         label = clipped(str(one.call), 300)
         rows += [replace(row, label=f"{label}: {row.label}") for row in one.rows]
-        rows += [] if one.rows else [Row(one.index, "", label, one.request, one.digest)]
+        if not one.rows:
+            summary = one.summary.brief() if one.summary else None
+            rows.append(Row(one.index, "", label, one.request, one.digest, summary))
     grants = dict.fromkeys(grant for one in questions for grant in one.grants)
     return replace(
         questions[0],
@@ -99,4 +112,6 @@ def shared(questions: Sequence[Approval]) -> Approval:
         grants=tuple(grants) if all(one.grants for one in questions) else (),
         rows=tuple(rows),
         sent_before=tuple(dict.fromkeys(text for one in questions for text in one.sent_before)),
+        summary=None,
+        correctable=False,
     )

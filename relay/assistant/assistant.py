@@ -11,6 +11,7 @@ from typing import Any
 from relay.approval.consent import Approve
 from relay.assets import Asset, with_handles
 from relay.assistant.call_step import CallStep
+from relay.assistant.corrections import with_correction
 from relay.assistant.model_step import INTERRUPTED, ModelStep
 from relay.backends.assistant import delegation
 from relay.calls.call import Call
@@ -190,7 +191,11 @@ class Assistant:
             asked = turn.waiting(messages)
             if not asked or asked.id != message.approval:
                 raise ConflictError("That approval is not open: it was decided or withdrawn.")
-            await self._append(conversation, turn.addressed(asked.checked(message), messages))
+            engine = self.relay.engine
+            decision = await with_correction(asked.checked(message), asked, conversation, engine)
+            if turn.waiting(messages) != asked:
+                raise ConflictError("That approval was decided or withdrawn meanwhile.")
+            await self._append(conversation, turn.addressed(decision, messages))
             for permission in asked.grants if message.approve and message.always else ():
                 await conversation.grant(permission)
         elif message and messages:

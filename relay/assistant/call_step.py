@@ -24,6 +24,7 @@ from relay.engine import Engine
 from relay.errors import RelayError
 from relay.manifest.model import RESERVED_NAMES
 from relay.models.chunks import Usage
+from relay.replies.lists import first_rows
 from relay.telemetry import Observed
 
 _DONE = object()
@@ -67,7 +68,7 @@ class CallStep:
         await running
 
     async def _run_all(self, tell: _Tell) -> None:
-        caller, action = self._caller(), self.action
+        caller, action = caller_of(self.conversation, self.action.reply, self.budget), self.action
         if isinstance(action, Delegate):
             ends = [await self._resume(action.index, caller, tell)]
         elif action.approved and action.answer:
@@ -119,7 +120,7 @@ class CallStep:
             [step] = steps_of(since(self.conversation.messages, ModelMessage))
             if any(one.status == "started" for one in step.progress.get(index, [])):
                 return broken_off(call, step.progress[index], result.text)
-        return gate.question or self._end(index, result, time.monotonic() - began)
+        return gate.question or await self._end(index, result, time.monotonic() - began)
 
     async def _answer(
         self, asked: Approval, answer: Answer, caller: Caller, tell: _Tell
@@ -134,11 +135,11 @@ class CallStep:
         if asked.effect != "read":
             await self.append(self.conversation, Started(index))
         result = await self.engine.resume(replace(plan, answer=answer))
-        return self._end(index, result, time.monotonic() - began)
+        return await self._end(index, result, time.monotonic() - began)
 
-    def _end(self, index: int, result: Result, seconds: float) -> Outcome | Approval:
+    async def _end(self, index: int, result: Result, seconds: float) -> Outcome | Approval:
         if not result.form or not result.request:
-            return self._outcome(index, result, seconds)
+            return await self._outcome(index, result, seconds)
         request, concern = result.request, f"{result.call.plugin} asks: {result.form.message}"
         asked = uuid.uuid4().hex, index, result.call, request.effect, str(request), request.digest
         return Approval(*asked, concern, form=result.form)
@@ -148,18 +149,27 @@ class CallStep:
         call, asker = self.action.reply.calls[index], self._asker(index, tell)
         plan = await self.engine.plan(call, caller, asker)
         if isinstance(plan, Plan) and isinstance(plan.backend, AssistantBackend):
-            return self._outcome(index, await self.engine.resume(plan), 0)
+            return await self._outcome(index, await self.engine.resume(plan), 0)
         reason = plan.text if isinstance(plan, Result) else f"{call.plugin} is no assistant now."
         output = await asker.break_off(RelayError(reason))
         return Outcome(index, call, output.status, output.text)
 
-    def _outcome(self, index: int, result: Result, seconds: float) -> Outcome:
+    async def _outcome(self, index: int, result: Result, seconds: float) -> Outcome:
         request = str(result.request) if result.request else None
         if self._asks_assistant(index) and result.status != "denied":
             request, seconds = None, 0  # Its own calls have the requests and the times.
-        assets = tuple(asset.label for asset in result.assets)
-        call, status, text, sources = result.call, result.status, result.text, result.sources
-        return Outcome(index, call, status, text, request, seconds, assets=assets, sources=sources)
+        step = steps_of(since(self.conversation.messages, ModelMessage))[-1]
+        return Outcome(
+            index,
+            result.call,
+            result.status,
+            step.with_changes(index, result.text),
+            request,
+            seconds,
+            assets=tuple(asset.label for asset in result.assets),
+            sources=result.sources,
+            table=await asyncio.to_thread(first_rows, result.records) if result.records else None,
+        )
 
     def _asks_assistant(self, index: int) -> bool:
         manifest = self.engine.catalog.plugin(self.action.reply.calls[index].plugin)
@@ -170,15 +180,15 @@ class CallStep:
             self.assistant, self.conversation, index, self.approve, self.append, self.run_turn, tell
         )
 
-    def _caller(self) -> Caller:
-        conversation, reply = self.conversation, self.action.reply
-        assert reply.time
-        return Caller(
-            user=conversation.user,
-            # The reply's own time, so that a request is the same before and after a pause.
-            now=reply.time.astimezone(conversation.zone),
-            budget=None if reply.direct else self.budget,
-            trail=trail_of(outermost(conversation).messages),
-            conversation=conversation.id,
-            source="user" if reply.direct else "assistant",
-        )
+
+def caller_of(conversation: Conversation, reply: ModelMessage, budget: int | None = None) -> Caller:
+    assert reply.time
+    return Caller(
+        user=conversation.user,
+        # The reply's own time, so that a request is the same before and after a pause.
+        now=reply.time.astimezone(conversation.zone),
+        budget=None if reply.direct else budget,
+        trail=trail_of(outermost(conversation).messages),
+        conversation=conversation.id,
+        source="user" if reply.direct else "assistant",
+    )

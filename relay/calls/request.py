@@ -1,15 +1,23 @@
 """The request that a call becomes. A person is shown it, and an approval is pinned to it."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from textwrap import indent
 
 from relay.assets import as_text
+from relay.calls.summary import CallSummary
 from relay.limits import size_text
 from relay.manifest.effects import Effect, strongest
+from relay.manifest.server import STDIO
 from relay.names import OWNER
 from relay.text import compact_json, encodable
+
+# With `%`, as in a form or an address.
+_BASE64 = re.compile(r"(?<![A-Za-z0-9+/%])[A-Za-z0-9+/%]{2000,}={0,2}")
+_LONGEST_TEXT = 200_000
+_KEPT_OF_LONG_TEXT = 5000
 
 
 @dataclass(frozen=True)
@@ -58,12 +66,16 @@ class Request:
     """Where its content goes from there, in sentences."""
     parts: "tuple[Part, ...]" = ()
     """The requests that it stands for, if one call makes several. `body` then lists them."""
+    summary: CallSummary | None = None
+    """The call in words, if it needs approval."""
 
     def __str__(self) -> str:
         if len(self.parts) > 1:
             return self.body.decode()
-        lines = [f"{self.method} {self.url}", *(f"{k}: {v}" for k, v in self.headers.items())]
-        blocks = ["\n".join(lines), _legible(self.body), "\n".join(self.afterwards)]
+        # A program's address is only a digest of how it is started.
+        url = re.sub(f"^{STDIO}[^#]*", lambda _: STDIO + self.plugin, self.url)
+        lines = [f"{self.method} {url}", *(f"{k}: {v}" for k, v in self.headers.items())]
+        blocks = [_short("\n".join(lines)), _legible(self.body), "\n".join(self.afterwards)]
         return "\n\n".join(filter(None, blocks))
 
     @property
@@ -123,7 +135,7 @@ def _pattern_of(urls: Sequence[str]) -> str:
 
 
 def _legible(body: bytes) -> str:
-    """Text stays whole, for the user must see what they approve. A binary part is only measured."""
+    """The user must see what they approve. Only what nobody could read is measured instead."""
     boundary = body.partition(b"\r\n")[0]
     if boundary.startswith(b"--") and body.endswith(boundary + b"--\r\n"):
         parts = (part.partition(b"\r\n\r\n") for part in body.split(boundary))
@@ -134,4 +146,16 @@ def _legible(body: bytes) -> str:
 
 def _text(data: bytes) -> str:
     text = as_text(data)
-    return f"({size_text(len(data))} of binary data)\n" if text is None else text
+    return f"({size_text(len(data))} of binary data)\n" if text is None else _short(text)
+
+
+def _short(text: str) -> str:
+    text = _BASE64.sub(_measured, text)
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    gap = f"\n({len(text) - 2 * _KEPT_OF_LONG_TEXT:,} characters are not shown)\n"
+    return text[:_KEPT_OF_LONG_TEXT] + gap + text[-_KEPT_OF_LONG_TEXT:]
+
+
+def _measured(run: re.Match[str]) -> str:
+    return f"{run[0][:40]}… ({size_text(len(run[0]))} of base64)"

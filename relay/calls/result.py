@@ -1,6 +1,6 @@
 """What came of a call."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from relay.assets import Asset, Provenance
@@ -27,3 +27,5 @@ class Result:
     """The plugins whose data may be in `text`."""
     form: Form | None = None
     """The question of an MCP server, for which a turn pauses."""
+    records: Asset | None = field(default=None, repr=False, compare=False)
+    """The data behind `text`, if it holds a list of objects."""

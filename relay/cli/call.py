@@ -70,7 +70,8 @@ async def call(
 
 async def _ask(request: Request) -> Verdict:
     concern = request.question.concern if request.question else None
-    answer = await terminal.confirm(str(request), request.effect, concern, rows=len(request.parts))
+    parts = [part.request.summary for part in request.parts]
+    answer = await terminal.confirm(str(request), request.effect, concern, request.summary, parts)
     if not answer or not answer.approve:
         return False
     return AllBut(answer.skip) if answer.skip else Consent.PERSON

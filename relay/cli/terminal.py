@@ -2,6 +2,8 @@
 
 import re
 import sys
+from collections.abc import Sequence
+from textwrap import indent
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.output import create_output
@@ -9,6 +11,7 @@ from rich.console import Console
 from rich.progress_bar import ProgressBar
 
 from relay.approval.consent import caution
+from relay.calls.summary import CallSummary
 from relay.conversation.messages import Decision
 from relay.manifest.effects import Effect
 
@@ -48,10 +51,21 @@ def line_editor() -> "PromptSession[str] | None":
 
 
 async def confirm(
-    request: str, effect: Effect, concern: str | None, *, offers_always: bool = False, rows: int = 0
+    request: str,
+    effect: Effect,
+    concern: str | None,
+    summary: CallSummary | None,
+    parts: Sequence[CallSummary | None],
+    *,
+    offers_always: bool = False,
 ) -> Decision | None:
     """None if nobody is there. The decision is yet to be given its `approval`."""
-    note("\n".join(f"  {line}".rstrip() for line in request.split("\n")), "yellow")
+    rows = len(parts)
+    words = [str(summary)] if summary and (summary.arguments or not parts) else []
+    words += (f"{number}. {part}" for number, part in enumerate(parts, 1) if part)
+    if words:
+        note(indent("\n".join(words), "  ") + "\n", "yellow")
+    note(indent(request, "  "), "dim" if words and not concern else "yellow")
     choices = ["y/N", *(["a for always"] if offers_always else [])]
     choices += ["skip 2 5 for all but those"] if rows > 1 else []
     ask = f"Send these {rows}?" if rows > 1 else "Send this?"

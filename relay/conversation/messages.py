@@ -10,6 +10,8 @@ from relay.calls.call import Call, ToolCall
 from relay.calls.form import AnswerError, Form
 from relay.calls.request import Permission
 from relay.calls.result import Result, Status
+from relay.calls.summary import CallSummary
+from relay.documents.table import ResultTable
 from relay.manifest.effects import Effect
 from relay.models.chunks import Usage
 
@@ -91,6 +93,16 @@ class Returned(Message):
 
 
 @dataclass(frozen=True)
+class Correction:
+    """What a decision's `changes` made of the call."""
+
+    arguments: str
+    """All of them, as JSON text, since a database would round their numbers."""
+    digest: str
+    """Of the request that the decision allows. Empty if that request must be asked about."""
+
+
+@dataclass(frozen=True)
 class Decision(Message):
     approval: str
     approve: bool
@@ -100,6 +112,10 @@ class Decision(Message):
     """The values for an approval's `form`."""
     skip: tuple[int, ...] = ()
     """The positions of the `rows` that the user unticked, from 0."""
+    changes: dict[str, Any] | None = None
+    """New values for the call's arguments. None as a value leaves that argument out."""
+    correction: Correction | None = None
+    """Set by Relay, once it has checked the `changes`."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +129,7 @@ class Row:
     label: str
     request: str
     digest: str
+    summary: CallSummary | None = None
 
 
 @dataclass(frozen=True)
@@ -134,6 +151,10 @@ class Approval(Message):
     """If there are several, `request` lists them all, and each can be left out."""
     sent_before: tuple[str, ...] = ()
     """What another version of this turn sent with the same command."""
+    summary: CallSummary | None = None
+    """The call in words. None for several calls, and in approvals from older relays."""
+    correctable: bool = False
+    """Whether a decision may have `changes`."""
 
     def covers(self, index: int, digest: str) -> bool:
         if self.rows:
@@ -143,8 +164,15 @@ class Approval(Message):
     def answer(self, answers: Mapping[str, Any]) -> Decision:
         return Decision(self.id, approve=True, answers=dict(answers))
 
-    def allow(self, *, always: bool = False, skip: Iterable[int] = ()) -> Decision:
-        return Decision(self.id, approve=True, always=always, skip=tuple(skip))
+    def allow(
+        self,
+        *,
+        always: bool = False,
+        skip: Iterable[int] = (),
+        changes: Mapping[str, Any] | None = None,
+    ) -> Decision:
+        changed = dict(changes) if changes else None
+        return Decision(self.id, approve=True, always=always, skip=tuple(skip), changes=changed)
 
     def decline(self, reason: str = "") -> Decision:
         return Decision(self.id, approve=False, reason=reason)
@@ -154,6 +182,9 @@ class Approval(Message):
         if not all(0 <= position < len(self.rows) for position in decision.skip):
             rows = f"{len(self.rows)} rows"
             raise AnswerError(f"`skip` takes positions from 0, and this approval has {rows}.")
+        if decision.changes and not (decision.approve and self.correctable):
+            raise AnswerError("`changes` go only with a yes to an approval that is `correctable`.")
+        decision = replace(decision, correction=None)
         if not self.form and decision.answers is not None:
             raise AnswerError("This approval has no form; send the decision without `answers`.")
         if not self.form or not decision.approve:
@@ -200,6 +231,8 @@ class Outcome(Message):
     repeat: bool = False
     assets: tuple[Label, ...] = ()
     sources: tuple[Provenance, ...] = ()
+    table: ResultTable | None = None
+    """For people. The model reads only `text`."""
 
     @property
     def result(self) -> Result:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from relay.calls.call import Call
@@ -28,6 +28,7 @@ from relay.conversation.progress import broken_off
 from relay.manifest.catalog import Catalog
 from relay.manifest.model import RESERVED_NAMES
 from relay.numbers import with_decimals
+from relay.text import clipped, listed, read_json
 
 _ABANDONED = "Not run: the user moved on."
 _STOPPED = "It was stopped part of the way."
@@ -89,10 +90,32 @@ class Step:
     progress: dict[int, list[Progress]] = field(default_factory=dict)
     asked: list[Approval] = field(default_factory=list)
     """In order. `approvals` has only the latest for each call."""
+    changed: dict[int, list[str]] = field(default_factory=dict)
+    """The arguments that the user corrected. `reply` has the calls with their new values."""
 
     @property
     def unfinished(self) -> list[int]:
         return [index for index in range(len(self.reply.calls)) if index not in self.outcomes]
+
+    def decide(self, decision: Decision) -> None:
+        self.decisions[decision.approval] = decision
+        asked = next((one for one in self.asked if one.id == decision.approval), None)
+        if not asked or not decision.correction:
+            return
+        calls, index = list(self.reply.calls), asked.index
+        call = replace(calls[index], arguments=read_json(decision.correction.arguments))
+        calls[index] = replace(call, text=str(call))
+        self.reply = replace(self.reply, calls=tuple(calls))
+        self.approvals[index] = replace(asked, digest=decision.correction.digest)
+        self.changed[index] = sorted({*self.changed.get(index, ()), *(decision.changes or ())})
+
+    def with_changes(self, index: int, text: str) -> str:
+        """A result's text, and what the model could not know: that the user corrected its call."""
+        if index not in self.changed:
+            return text
+        names = listed([f"`{name}`" for name in self.changed[index]])
+        call = clipped(str(self.reply.calls[index]), 2000)
+        return f"{text}\n\nThe user corrected {names} before allowing this. The call was: {call}"
 
 
 def since(messages: Sequence[Message], *kinds: type[Message]) -> Sequence[Message]:
@@ -116,7 +139,7 @@ def steps_of(messages: Sequence[Message]) -> list[Step]:
                 if message.form:  # The write is not lost: its server waits for the user.
                     steps[-1].started.discard(message.index)
             case Decision() if steps:
-                steps[-1].decisions[message.approval] = message
+                steps[-1].decide(message)
             case Started() if steps:
                 steps[-1].started.add(message.index)
             case Progress() if steps:
@@ -283,7 +306,11 @@ def _already_made(turn: Sequence[Message], catalog: Catalog, is_held: _IsHeld) -
     """A read or a failed call may come out differently after a write, or after the user acted."""
     for_good: set[str] = set()
     for_now: set[str] = set()
+    # What the user has corrected must not be sent in its first form after all.
+    corrected = {one.approval for one in turn if isinstance(one, Decision) and one.correction}
     for outcome in turn:
+        if isinstance(outcome, Approval) and outcome.id in corrected:
+            for_good.add(_identity(outcome.call, catalog))
         if isinstance(outcome, Resume):
             for_now.clear()
         if not isinstance(outcome, Outcome) or _was_left_out(outcome) or is_held(outcome):
@@ -318,4 +345,4 @@ def _writes(call: Call, catalog: Catalog) -> bool:
 
 def _lost(step: Step, index: int) -> Outcome:
     text = f"The relay was stopped while it was sending this. {UNKNOWN_ADVICE}"
-    return Outcome(index, step.reply.calls[index], "unknown", text)
+    return Outcome(index, step.reply.calls[index], "unknown", step.with_changes(index, text))

@@ -96,9 +96,10 @@ def mirrored(message: Message, tag: str, site: str) -> Message:
                 raise ValueError("No relay asks with such a form.")
             if message.form:
                 concern = f"Through {site}, {message.concern or message.form.message}"
-            return replace(message, id=f"{tag}.{message.id}", grants=(), concern=concern)
+            id = f"{tag}.{message.id}"
+            return replace(message, id=id, grants=(), concern=concern, correctable=False)
         case Decision():
-            return replace(message, approval=f"{tag}.{message.approval}")
+            return replace(message, approval=f"{tag}.{message.approval}", correction=None)
         case Outcome():
             return replace(message, assets=(), sources=())
         case ModelMessage():

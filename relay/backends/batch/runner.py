@@ -13,6 +13,7 @@ from relay.backends.batch.journal import Journal
 from relay.backends.batch.step_arguments import StepError
 from relay.calls.request import Part, Request, combined
 from relay.calls.result import UNKNOWN_ADVICE, Status
+from relay.calls.summary import CallSummary
 from relay.conversation.messages import Progress
 from relay.replies.lists import extent_of
 from relay.replies.output import Output
@@ -126,7 +127,7 @@ class Runner:
         new = [p for p in parts if not journal.consent_for(p) and p.key not in journal.declined]
         if not new:
             return None
-        request = combined(new)
+        request = replace(combined(new), summary=self._summary())
         if len({part.request.command for part in new}) > 1:
             # Or a policy that allows one of these commands would let the others through.
             request = replace(request, command=self.jobs[0].plan.entry.name)
@@ -143,6 +144,12 @@ class Runner:
             else:
                 journal.declined.add(part.key)
         return None
+
+    def _summary(self) -> CallSummary | None:
+        """Of the command that the user knows. In a list, the values belong to the rows."""
+        own = self.jobs[0].plan
+        summary = own.request.summary
+        return replace(summary, arguments=()) if summary and own is not self.plan else summary
 
     async def _send_allowed(self) -> Request | None:
         for job in self.jobs:

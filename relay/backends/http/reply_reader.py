@@ -27,6 +27,8 @@ from relay.replies.selection import holds
 from relay.replies.streams import whole_part
 from relay.text import clipped
 
+_FILE_TYPES = ("image/", "text/csv", "text/calendar")
+
 
 @dataclass(frozen=True)
 class ReplyReader:
@@ -74,6 +76,8 @@ class ReplyReader:
             notes.append("HTTP 202: the work was accepted, but may not have finished or succeeded.")
         # Even where the manifest says nothing of pages, a missing one must not go unsaid.
         output = replace(output, notes=notes)
+        if value is NotJson or self._document(reply):
+            output = _with_download(output, reply)
         if self.plan.request.effect != "read" or "link" not in reply.headers:
             return output
         if not (more := paging.by_link(self.plan.entry, self.own_url, reply)):
@@ -214,3 +218,14 @@ class ReplyReader:
             # Nothing was taken out, so the asset can stay the file that another call may want.
             shown.whole = show_other(reply, like, self.mask).whole
         return shown
+
+
+def _with_download(output: Output, reply: Reply) -> Output:
+    """A file that is text, such as an SVG, is read by the model and also kept for the user."""
+    whole, disposition = output.whole, reply.headers.get("content-disposition", "").lower()
+    if not whole or not whole.data or whole in output.files:
+        return output
+    is_file = disposition.startswith("attachment") or "filename" in disposition
+    if is_file or whole.content_type.startswith(_FILE_TYPES):
+        return replace(output, files=[*output.files, whole])
+    return output

@@ -173,8 +173,9 @@ class ChatSession:
             asked.request,
             asked.effect,
             asked.concern,
+            asked.summary,
+            [row.summary for row in asked.rows],
             offers_always=bool(asked.grants),
-            rows=len(asked.rows),
         )
         return replace(reply, approval=asked.id) if reply else None
 

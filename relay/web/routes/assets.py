@@ -1,12 +1,15 @@
 """Routes for files."""
 
+import asyncio
 from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 
 from relay.assets import Label
+from relay.documents.table import ResultTable
 from relay.errors import NotFoundError
+from relay.replies.lists import whole_table
 from relay.web.dependencies import WorkspaceDep
 
 router = APIRouter(tags=["assets"])
@@ -42,3 +45,12 @@ async def download_asset(id: str, workspace: WorkspaceDep) -> Response:
     }
     media_type = asset.content_type if is_image else "application/octet-stream"
     return Response(asset.data, headers=headers, media_type=media_type)
+
+
+@router.get("/assets/{id}/table")
+async def asset_table(id: str, workspace: WorkspaceDep) -> ResultTable:
+    """Every row of an outcome's `table`."""
+    asset = await workspace.assets.get(workspace.user, id)
+    if not asset or not (table := await asyncio.to_thread(whole_table, asset)):
+        raise NotFoundError("There is no such table; it may have expired.")
+    return table

@@ -73,6 +73,9 @@ class DecisionInput(TurnInput):
     skip: list[int] = Field(
         default=[], max_length=10_000, description="Positions in `rows` to leave out, from 0"
     )
+    changes: dict[ShortText, Any] | None = Field(
+        default=None, description="New values for a `correctable` call. Null leaves one out."
+    )
 
 
 class TurnState(BaseModel):
@@ -205,7 +208,9 @@ async def decide(
     id: str, body: DecisionInput, workspace: WorkspaceDep, turns: TurnsDep
 ) -> TurnState:
     """Decide, and carry on. An approval works once; after that the answer is 409."""
-    decision = Decision(id, body.approve, body.reason, body.always, body.answers, tuple(body.skip))
+    decision = Decision(
+        id, body.approve, body.reason, body.always, body.answers, tuple(body.skip), body.changes
+    )
     return await _turn(workspace, turns, await workspace.conversations.holding(id), decision, body)
 
 

@@ -1,51 +1,85 @@
 // The question whether to send a request, or a list of requests.
 
 import { api } from "./api.js";
+import { ArgumentList, valueList } from "./arguments.js";
 import { button, guarded, h, visible } from "./dom.js";
 
 /** @param {Api.Approval} approval */
 export function approvalForm(approval) {
+  const { summary, concern } = approval;
   const rows = approval.rows.length > 1 ? approval.rows : [];
   const ticks = rows.map(() => h("input", { type: "checkbox", checked: true }));
-  const reason = h("input", { placeholder: "Reason for the model (optional)", ariaLabel: "Reason for declining", maxLength: 4000 });
-  /** @param {{approve: boolean, always?: boolean, reason?: string}} decision */
+  const values = new ArgumentList(summary?.arguments ?? []);
+  const reason = h("input", { placeholder: "Reason (optional)", ariaLabel: "Reason for declining", maxLength: 4000 });
+  /** @param {object} decision */
   const decide = (decision) => {
     const skip = ticks.flatMap((tick, position) => (tick.checked ? [] : [position]));
     return api("POST", `approvals/${approval.id}`, { ...decision, skip, wait: false });
   };
+  /** @param {boolean} always */
+  const allow = async (always) => {
+    if (!values.isComplete()) return;
+    const changes = values.changes();
+    await decide({ approve: true, always, changes }).catch((error) => {
+      if (!changes || error.status !== 400) throw error;
+      values.showFaults(error.message);
+    });
+  };
   const decline = guarded(() => decide({ approve: false, reason: reason.value }));
   const destroys = approval.effect === "destructive";
   const grants = approval.grants.map((one) => (one.source ? `pass data from ${one.source} to ${one.plugin}` : `run ${one.plugin} ${one.command}`));
-  const heading = h("strong");
-  const count = () => {
+  const question = h("strong");
+  const exactTitle = h("summary.muted.small");
+  const update = () => {
     const ticked = ticks.filter(({ checked }) => checked).length;
     const what = rows.length ? `${ticked < rows.length ? `${ticked} of ` : ""}these ${rows.length} requests` : destroys ? "this" : "this request";
-    heading.textContent = `Send ${what}?${destroys ? " It cannot be undone." : ""}`;
+    question.textContent = `Send ${what}?${destroys ? " It cannot be undone." : ""}`;
+    exactTitle.textContent = values.changes() ? "The request before your changes" : "Exact request";
   };
-  count();
+  update();
+  const correct = button("Correct", () => {
+    values.edit();
+    correct.remove();
+  });
+  const step = approval.rows.length === 1 && approval.rows[0].summary;
   return h(
     "div.approval",
-    { role: "group", ariaLabel: "Approval", onchange: count },
-    h("p", {}, heading),
-    approval.concern && h("p.concern", {}, approval.concern),
-    approval.sent_before.length > 0 && h("section", {}, h("h3", {}, "Sent before"), h("pre", { tabIndex: 0 }, visible(approval.sent_before.join("\n\n")))),
-    rows.length ? rowList(rows, ticks) : h("pre", { tabIndex: 0 }, visible(approval.request)),
+    { role: "group", ariaLabel: "Approval", tabIndex: -1, oninput: update },
+    summary && h("p.action", {}, headline(summary)),
+    values.element,
+    step && [h("p.muted.small", {}, `It sends: ${visible(step.action)}`), valueList(step.arguments)],
+    rows.length > 0 && h("ul.rows", {}, rows.map((row, position) => rowItem(row, ticks[position], Boolean(concern)))),
+    concern && h("p.concern", {}, concern),
+    approval.sent_before.length > 0 && h("section", {}, h("h3", {}, "Sent before"), exact(approval.sent_before.join("\n\n"))),
+    rows.length === 0 && h("details.exact", { open: !summary || Boolean(concern) }, exactTitle, exact(approval.request)),
+    h("p", {}, question),
     h(
       "div.buttons",
       {},
-      button("Allow once", () => decide({ approve: true }), destroys ? ".danger" : ".primary"),
-      grants.length > 0 && button("Always allow", () => decide({ approve: true, always: true })),
+      button("Allow once", () => allow(false), destroys ? ".danger" : ".primary"),
+      grants.length > 0 && button("Always allow", () => allow(true)),
+      approval.correctable && values.isEditable && correct,
       h("form.decline", { onsubmit: decline }, reason, h("button", {}, "Decline")),
     ),
     grants.length > 0 && h("p.muted.small", {}, `“Always” lets the model ${grants.join(" and ")} without asking.`),
   );
 }
 
-/** @param {Api.Row[]} rows @param {HTMLInputElement[]} ticks */
-function rowList(rows, ticks) {
-  const item = (/** @type {Api.Row} */ { label, request }, /** @type {number} */ position) => {
-    const exact = h("details", {}, h("summary.muted.small", {}, visible(request.split("\n")[0])), h("pre", { tabIndex: 0 }, visible(request)));
-    return h("li", {}, h("label", {}, ticks[position], visible(label)), exact);
-  };
-  return h("ul.rows", {}, rows.map(item));
+/** @param {Api.CallSummary} summary */
+const headline = ({ action, service }) => h("span", {}, h("strong", {}, visible(action)), h("span.muted", {}, ` · ${visible(service)}`));
+
+/** @param {string} text */
+const exact = (text) => h("pre", { tabIndex: 0 }, visible(text));
+
+/** @param {Api.Row} row @param {HTMLInputElement} tick @param {boolean} open */
+function rowItem({ label, request, summary }, tick, open) {
+  // Rows often share their description, so the values tell them apart for a screen reader too.
+  tick.ariaLabel = visible(summary ? `${summary.action}: ${label}` : label);
+  return h(
+    "li",
+    {},
+    h("label", {}, tick, summary ? headline(summary) : visible(label)),
+    summary && valueList(summary.arguments),
+    h("details.exact", { open }, h("summary.muted.small", {}, "Exact request"), exact(request)),
+  );
 }

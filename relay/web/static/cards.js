@@ -4,6 +4,7 @@ import { connect } from "./account.js";
 import { approvalForm } from "./approval.js";
 import { button, fill, h, icon, visible } from "./dom.js";
 import { question } from "./question.js";
+import { resultTable } from "./table.js";
 
 const STATUS = {
   queued: "Running",
@@ -50,7 +51,7 @@ class Card {
 
   /** @param {Api.Call} call */
   constructor(call) {
-    const values = Object.entries(call.arguments).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
+    this.values = h("span.call-values", {}, valuesText(call));
     this.badge = h("span.badge");
     this.time = h("span.muted.time");
     this.details = h("div.card-details", {}, section("Call", call.text));
@@ -60,7 +61,7 @@ class Card {
       {},
       icon("chevron"),
       h("span.call-name", {}, h("span.muted", {}, `${call.plugin} `), call.command),
-      h("span.call-values", {}, values.join(" ").slice(0, 300)),
+      this.values,
       this.time,
       this.badge,
     );
@@ -110,6 +111,7 @@ class Card {
   /** @param {Api.Outcome} outcome @param {boolean} open */
   finish(outcome, open) {
     this.setStatus(outcome.status);
+    this.values.textContent = valuesText(outcome.call); // The user may have corrected them.
     const seconds = outcome.seconds;
     if (outcome.request && outcome.status !== "denied") {
       this.time.textContent = seconds < 1 ? `${Math.ceil(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
@@ -119,12 +121,21 @@ class Card {
     const { plugin } = outcome.call;
     // A small model may report a failed call as a success, so the card shows the failure itself.
     const troubled = ["failed", "unknown"].includes(outcome.status);
+    // A named table is only one field of the result.
+    const showsText = open && outcome.table?.name !== "";
     fill(this.below, [
-      open ? h("pre.result", { tabIndex: 0 }, outcome.text) : troubled && h("p.trouble", {}, outcome.text.slice(0, 300)),
+      outcome.table && resultTable(outcome.table),
+      showsText ? h("pre.result", { tabIndex: 0 }, outcome.text) : troubled && h("p.trouble", {}, outcome.text.slice(0, 300)),
       troubled && outcome.text.includes(`#connect=${plugin}`) && h("div.buttons", {}, button(`Connect ${plugin}`, () => connect(plugin), ".primary")),
       outcome.assets.length > 0 && files(outcome.assets),
     ]);
   }
+}
+
+/** @param {Api.Call} call */
+function valuesText(call) {
+  const pairs = Object.entries(call.arguments).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
+  return pairs.join(" ").slice(0, 300);
 }
 
 /** @param {Api.Asset[]} labels */

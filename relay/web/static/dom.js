@@ -12,6 +12,7 @@ const ICONS = {
   exit: "M14 4h5v16h-5M10 8l-4 4 4 4M6 12h9",
   file: "M6 3h8l4 4v14H6zM14 3v4h4",
   key: "M8 11a4 4 0 100 8 4 4 0 000-8zM11 12l8-8M16 7l3 3",
+  keyboard: "M3 6h18v12H3zM7 10h.01M11 10h.01M15 10h2M8 14h8",
   menu: "M4 7h16M4 12h16M4 17h16",
   pencil: "M4 20l1-4L16 5l3 3L8 19zM14 7l3 3",
   plug: "M9 3v5M15 3v5M6 8h12v3a6 6 0 01-12 0zM12 17v4",

@@ -1,6 +1,7 @@
 // Markdown as elements, built from marked's tokens. HTML stays text and images become links.
 
 import { copyButton, h } from "./dom.js";
+import { dataTable } from "./table.js";
 import { lexer } from "./vendor/marked.js";
 
 /** @import { Cell, Table, Token } from "./vendor/marked.js" */
@@ -87,11 +88,12 @@ const codeBlock = (text, language) =>
 
 /** @param {Table} token */
 function table(token) {
-  /** @param {"th" | "td"} tag @param {Cell[]} cells */
-  const row = (tag, cells) =>
-    h("tr", {}, cells.map((cell) => h(`${tag}.align-${cell.align ?? "left"}`, {}, nodes(cell.tokens))));
-  const body = h("tbody", {}, token.rows.map((cells) => row("td", cells)));
-  return h("div.table", { tabIndex: 0 }, h("table", {}, h("thead", {}, row("th", token.header)), body));
+  /** @param {Cell} cell */
+  const cellOf = ({ tokens, align }) => {
+    const content = h("span", {}, nodes(tokens));
+    return { text: content.textContent, content, align };
+  };
+  return dataTable(token.header.map(cellOf), token.rows.map((cells) => cells.map(cellOf)));
 }
 
 /** @param {string} href @param {Child[]} content */

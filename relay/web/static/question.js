@@ -26,7 +26,7 @@ export function question(approval, { schema }) {
   });
   return h(
     "form.approval.form",
-    { onsubmit, ariaLabel: "Question" },
+    { onsubmit, ariaLabel: "Question", tabIndex: -1 },
     h("p.asks", {}, visible(approval.concern ?? "")),
     controls.map(({ element }) => element),
     problem,

@@ -15,6 +15,7 @@ declare namespace Api {
     [route: `GET conversations/${string}`]: Conversation;
     [route: `GET conversations?${string}`]: { id: string; title: string; updated: number }[];
     [route: `POST assets?${string}`]: Asset;
+    [route: `GET assets/${string}/table`]: ResultTable;
     "GET plugins": Plugins;
     "POST plugins": Plugin;
     [route: `GET plugins/${string}/manifest`]: { manifest: string };
@@ -62,8 +63,11 @@ declare namespace Api {
   type Grant = { plugin: string; command: string; source: string };
   type UserMessage = { kind: "user"; seq: number; versions: number[]; text: string; time: string | null; attachments: Asset[] };
   type ModelMessage = { kind: "model"; text: string; calls: Call[]; direct: boolean; model: string | null; usage: Usage | null; reasoning: string; cut_off: boolean; tail: string; joint: string | null };
-  type Approval = { kind: "approval"; id: string; index: number; call: Call; effect: Effect; request: string; concern: string | null; grants: Grant[]; form: Form | null; rows: Row[]; sent_before: string[] };
-  type Row = { index: number; label: string; request: string };
+  type Approval = { kind: "approval"; id: string; index: number; call: Call; effect: Effect; request: string; concern: string | null; grants: Grant[]; form: Form | null; rows: Row[]; sent_before: string[]; summary: CallSummary | null; correctable: boolean };
+  type Row = { index: number; label: string; request: string; summary: CallSummary | null };
+  type CallSummary = { action: string; service: string; arguments: ShownArgument[] };
+  type ShownArgument = { name: string; text: string | null; description: string; editable: string | null; kind: "text" | "time" | "date"; choices: string[]; optional: boolean; files: Asset[] };
+  type ResultTable = { name: string; columns: string[]; rows: string[][]; total: number; asset: string; note: string };
   type Progress = { kind: "progress"; index: number; item: number; items: number; label: string; status: Status | "started" };
   type Form = { message: string; schema: { properties?: Record<string, Field>; required?: string[] } };
   /** The JSON Schema of one field of a form. */
@@ -82,7 +86,7 @@ declare namespace Api {
     anyOf?: Field[];
     items?: Field;
   }
-  type Outcome = { kind: "outcome"; index: number; call: Call; status: Status; text: string; request: string | null; seconds: number; assets: Asset[] };
+  type Outcome = { kind: "outcome"; index: number; call: Call; status: Status; text: string; request: string | null; seconds: number; assets: Asset[]; table: ResultTable | null };
   type Message = { seq: number } & (
     | UserMessage
     | ModelMessage
