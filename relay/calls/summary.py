@@ -110,7 +110,9 @@ def _argument(
         files = dict.fromkeys(assets[id_of(one)].label for one in named)
         text = _text(_with_names(written, value, assets))
         return replace(blank, text=text, editable=None, files=tuple(files))
-    if moment := _moment(value, zone) if blank.kind == "time" or value != written else None:
+    # Words that Relay has made into a time are one, whatever the argument's format.
+    is_time = blank.kind == "time" or (value != written and isinstance(value, str) and ":" in value)
+    if is_time and (moment := _moment(value, zone)):
         clock = f"{moment:%H:%M:%S}" if moment.second else f"{moment:%H:%M}"
         text = f"{moment:%A} {moment.day} {moment:%B %Y}, {clock} {moment:%Z}"
         return replace(blank, text=text, editable=f"{moment.date()}T{clock}", kind="time")

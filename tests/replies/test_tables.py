@@ -1,46 +1,60 @@
-"""JSON as compact text."""
+"""Results for people: tables and files."""
 
-import json
+import pytest
+from aiohttp import web
 
-from hypothesis import given
-from hypothesis import strategies as st
-
-from relay.replies.compact import render
-
-
-def test_records_become_a_table():
-    rows = [
-        {"id": 1, "user": {"name": "Ann"}, "state": "open", "tags": ["a", "b"], "due": None},
-        {"id": 2, "user": {"name": "B|o"}, "state": "open", "tags": ["c d", "e"], "due": ""},
-    ]
-    assert render({"total": 2, "rows": rows}).split("\n") == [
-        "total: 2",
-        "rows:",
-        " all 2 have:",
-        "  state: open",
-        " id|user.name|tags|due",
-        " 1|Ann|[a,b]|null",
-        ' 2|"B|o"|[c d,e]|""',
-    ]
+from relay.documents.table import table_of
+from relay.text import read_json
+from tests.support import manifest
+from tests.support.routes import say, settled
 
 
-def leaves(value):
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from leaves(item)
-    else:
-        yield value
+def test_cells_come_from_the_data():
+    table = table_of(read_json('[{"a":"x|y","b":{"c":1.10}},{"a":null,"b.c":[1]}]'))
+    assert table.columns == ("a", "b.c", "b.c")
+    assert table.rows == (("x|y", "1.10", ""), ("", "", "[1]"))
 
 
-@given(
-    st.recursive(
-        st.none() | st.booleans() | st.integers() | st.text('ab |,\n"[', max_size=6),
-        lambda inner: (
-            st.lists(inner, max_size=4) | st.dictionaries(st.sampled_from(["a", "b", "a.b"]), inner)
-        ),
-    )
+@pytest.mark.parametrize("value", [[], [1, 2], [{}], {"a": 1}, [{"a": 1}, 2], "a|b\n1|2"])
+def test_what_is_no_table(value):
+    assert table_of(value) is None
+
+
+@pytest.fixture
+def outcome_of(connect, serve):
+    async def outcome_of(response, **command):
+        async def handle(_):
+            return response
+
+        client = await connect(plugins=[manifest(await serve(handle), **command)])
+        return client, (await settled(client, (await say(client, "!api go"))["path"]))[-1]
+
+    return outcome_of
+
+
+async def test_a_long_table_is_stored_in_part_and_served_whole(outcome_of):
+    items = [{"id": id, "pin": "secret"} for id in range(300)]
+    reply = web.json_response({"items": items})
+    client, outcome = await outcome_of(reply, response={"hide": ["pin"]})
+    assert len(outcome["table"]["rows"]) == 100
+    whole = (await client.get(f"/assets/{outcome['table']['asset']}/table")).json()
+    assert whole["rows"] == [[str(id)] for id in range(300)]
+
+
+async def test_a_csv_reply_is_a_table(outcome_of):
+    _, outcome = await outcome_of(web.Response(text="a,b\n007,x\n2,y\n", content_type="text/csv"))
+    assert outcome["table"]["rows"] == [["007", "x"], ["2", "y"]]
+
+
+@pytest.mark.parametrize(
+    ("kind", "headers"),
+    [("image/svg+xml", {}), ("text/html", {"Content-Disposition": "attachment; filename=a.html"})],
 )
-def test_no_value_is_lost(value):
-    text = render(value)
-    for leaf in leaves(value):
-        assert json.dumps(leaf) in text or (isinstance(leaf, str) and leaf in text)
+async def test_a_file_with_a_script_is_only_a_download(outcome_of, kind, headers):
+    text = '<svg xmlns="http://www.w3.org/2000/svg"><script>alert(1)</script></svg>'
+    client, outcome = await outcome_of(web.Response(text=text, content_type=kind, headers=headers))
+    file = await client.get(f"/assets/{outcome['assets'][0]['id']}")
+    assert file.text == text
+    assert file.headers["content-type"] == "application/octet-stream"
+    assert file.headers["content-disposition"].startswith("attachment")
+    assert "sandbox" in file.headers["content-security-policy"]
