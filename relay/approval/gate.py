@@ -50,7 +50,7 @@ class Gate:
             concern = f"{_SENT_BEFORE} {concern or ''}".strip()
         step = steps_of(since(self.conversation.messages, ModelMessage))[-1]
         decision = step.decisions.get(self.approved.id) if self.approved else None
-        if decision and decision.correction:
+        if decision and any(one.index == self.index for one in decision.corrections):
             concern = f"{_CORRECTED} {concern or ''}".strip()
         elif self._was_asked(request):
             concern = f"{_CHANGED} {concern or ''}".strip()
@@ -101,8 +101,8 @@ def shared(questions: Sequence[Approval]) -> Approval:
         label = clipped(str(one.call), 300)
         rows += [replace(row, label=f"{label}: {row.label}") for row in one.rows]
         if not one.rows:
-            summary = one.summary.brief() if one.summary else None
-            rows.append(Row(one.index, "", label, one.request, one.digest, summary))
+            words = one.summary, one.correctable
+            rows.append(Row(one.index, "", label, one.request, one.digest, *words))
     grants = dict.fromkeys(grant for one in questions for grant in one.grants)
     return replace(
         questions[0],

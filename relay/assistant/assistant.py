@@ -11,7 +11,7 @@ from typing import Any
 from relay.approval.consent import Approve
 from relay.assets import Asset, with_handles
 from relay.assistant.call_step import CallStep
-from relay.assistant.corrections import with_correction
+from relay.assistant.corrections import with_corrections
 from relay.assistant.model_step import INTERRUPTED, ModelStep
 from relay.backends.assistant import delegation
 from relay.calls.call import Call
@@ -192,7 +192,7 @@ class Assistant:
             if not asked or asked.id != message.approval:
                 raise ConflictError("That approval is not open: it was decided or withdrawn.")
             engine = self.relay.engine
-            decision = await with_correction(asked.checked(message), asked, conversation, engine)
+            decision = await with_corrections(asked.checked(message), asked, conversation, engine)
             if turn.waiting(messages) != asked:
                 raise ConflictError("That approval was decided or withdrawn meanwhile.")
             await self._append(conversation, turn.addressed(decision, messages))

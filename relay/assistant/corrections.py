@@ -21,33 +21,39 @@ from relay.names import fold
 from relay.text import compact_json, read_json
 
 
-async def with_correction(
+async def with_corrections(
     decision: Decision, asked: Approval, conversation: Conversation, engine: Engine
 ) -> Decision:
-    """Plans the changed call, and pins the decision to its request. Raises `AnswerError`."""
-    if not decision.changes:
-        return decision
+    """Plans each changed call, and pins the decision to its request. Raises `AnswerError`."""
+    if not (changes := asked.changes_by_call(decision)):
+        return replace(decision, corrections=())
     [step] = steps_of(since(conversation.messages, ModelMessage))
     if isinstance(inner := addressed(decision, conversation.messages), Nested):
         _, _, engine = engine.assistant(step.reply.calls[inner.index].plugin)
         conversation = InnerConversation.of(conversation, inner.index)
-        return await with_correction(decision, asked, conversation, engine)
+        return await with_corrections(decision, asked, conversation, engine)
 
-    call = step.reply.calls[asked.index]
-    if entry := engine.catalog.get(call.plugin, call.command):
-        call = _changed(call, decision.changes, entry)
-    arguments = compact_json(call.arguments)
-    if len(arguments) > engine.limits.call_chars:
-        most = engine.limits.call_chars
-        raise AnswerError(f"A call may have at most {most:,} characters (limit `call_chars`).")
-    plan = await engine.plan(call, caller_of(conversation, step.reply))
-    if isinstance(plan, Result):
-        raise AnswerError(plan.text.partition("\nUsage: ")[0])
-    # The user's yes does not cover a warning that they have not seen.
-    concern = plan.request.question.concern if plan.request.question else None
-    is_covered = not concern or concern in (asked.concern or "")
-    correction = Correction(arguments, plan.request.digest if is_covered else "")
-    return replace(decision, correction=correction)
+    caller, corrections, faults = caller_of(conversation, step.reply), [], []
+    for index, own in changes.items():
+        call = step.reply.calls[index]
+        if entry := engine.catalog.get(call.plugin, call.command):
+            call = _changed(call, own, entry)
+        plan = await engine.plan(call, caller)
+        if isinstance(plan, Result):
+            lines = plan.text.partition("\nUsage: ")[0].splitlines()
+            faults += (_place_of(index, asked) + line for line in lines)
+            continue
+        # The user's yes does not cover a warning that they have not seen.
+        concern = plan.request.question.concern if plan.request.question else None
+        digest = plan.request.digest if not concern or concern in (asked.concern or "") else ""
+        corrections.append(Correction(index, tuple(own), compact_json(call.arguments), digest))
+    if faults:
+        raise AnswerError("\n".join(faults))
+    return replace(decision, corrections=tuple(corrections))
+
+
+def _place_of(index: int, asked: Approval) -> str:
+    return "" if asked.correctable else f"Row {[row.index for row in asked.rows].index(index)}: "
 
 
 def _changed(call: Call, changes: Mapping[str, Any], entry: CatalogEntry) -> Call:

@@ -94,8 +94,10 @@ class Returned(Message):
 
 @dataclass(frozen=True)
 class Correction:
-    """What a decision's `changes` made of the call."""
+    """What a decision's `changes` made of call number `index`."""
 
+    index: int
+    changed: tuple[str, ...]
     arguments: str
     """All of them, as JSON text, since a database would round their numbers."""
     digest: str
@@ -113,8 +115,8 @@ class Decision(Message):
     skip: tuple[int, ...] = ()
     """The positions of the `rows` that the user unticked, from 0."""
     changes: dict[str, Any] | None = None
-    """New values for the call's arguments. None as a value leaves that argument out."""
-    correction: Correction | None = None
+    """New values by argument, where None leaves one out. For several rows, those by position."""
+    corrections: tuple[Correction, ...] = ()
     """Set by Relay, once it has checked the `changes`."""
 
 
@@ -130,6 +132,7 @@ class Row:
     request: str
     digest: str
     summary: CallSummary | None = None
+    correctable: bool = False
 
 
 @dataclass(frozen=True)
@@ -154,7 +157,7 @@ class Approval(Message):
     summary: CallSummary | None = None
     """The call in words. None for several calls, and in approvals from older relays."""
     correctable: bool = False
-    """Whether a decision may have `changes`."""
+    """Whether its call takes `changes`. In a list of calls, each row says that."""
 
     def covers(self, index: int, digest: str) -> bool:
         if self.rows:
@@ -169,22 +172,38 @@ class Approval(Message):
         *,
         always: bool = False,
         skip: Iterable[int] = (),
-        changes: Mapping[str, Any] | None = None,
+        changes: Mapping[str, Any] | Mapping[int, Mapping[str, Any]] | None = None,
     ) -> Decision:
-        changed = dict(changes) if changes else None
+        changed = {str(key): value for key, value in changes.items()} if changes else None
         return Decision(self.id, approve=True, always=always, skip=tuple(skip), changes=changed)
 
     def decline(self, reason: str = "") -> Decision:
         return Decision(self.id, approve=False, reason=reason)
+
+    def changes_by_call(self, decision: Decision) -> dict[int, dict[str, Any]]:
+        if not decision.changes:
+            return {}
+        if self.correctable:
+            return {self.index: decision.changes}
+        rows = {
+            str(position): row.index
+            for position, row in enumerate(self.rows)
+            if row.correctable and position not in decision.skip
+        }
+        if not all(key in rows and isinstance(one, dict) for key, one in decision.changes.items()):
+            raise AnswerError(
+                "`changes` need an approval that is `correctable`, "
+                "or must be given by the position of a `correctable` row that is not skipped."
+            )
+        return {rows[key]: one for key, one in decision.changes.items() if one}
 
     def checked(self, decision: Decision) -> Decision:
         """With its answers completed. A mere yes, which a program may give, answers no form."""
         if not all(0 <= position < len(self.rows) for position in decision.skip):
             rows = f"{len(self.rows)} rows"
             raise AnswerError(f"`skip` takes positions from 0, and this approval has {rows}.")
-        if decision.changes and not (decision.approve and self.correctable):
-            raise AnswerError("`changes` go only with a yes to an approval that is `correctable`.")
-        decision = replace(decision, correction=None)
+        if decision.changes and not decision.approve:
+            raise AnswerError("`changes` go only with a yes.")
         if not self.form and decision.answers is not None:
             raise AnswerError("This approval has no form; send the decision without `answers`.")
         if not self.form or not decision.approve:

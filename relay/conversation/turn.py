@@ -11,6 +11,7 @@ from relay.calls.result import DECLINED, UNKNOWN_ADVICE
 from relay.calls.validation import with_defaults
 from relay.conversation.messages import (
     Approval,
+    Correction,
     Decision,
     Message,
     ModelMessage,
@@ -100,14 +101,19 @@ class Step:
     def decide(self, decision: Decision) -> None:
         self.decisions[decision.approval] = decision
         asked = next((one for one in self.asked if one.id == decision.approval), None)
-        if not asked or not decision.correction:
-            return
-        calls, index = list(self.reply.calls), asked.index
-        call = replace(calls[index], arguments=read_json(decision.correction.arguments))
+        if asked:
+            for correction in decision.corrections:
+                self._correct(asked, correction)
+
+    def _correct(self, asked: Approval, correction: Correction) -> None:
+        calls, index = list(self.reply.calls), correction.index
+        call = replace(calls[index], arguments=read_json(correction.arguments))
         calls[index] = replace(call, text=str(call))
         self.reply = replace(self.reply, calls=tuple(calls))
-        self.approvals[index] = replace(asked, digest=decision.correction.digest)
-        self.changed[index] = sorted({*self.changed.get(index, ()), *(decision.changes or ())})
+        self.changed[index] = sorted({*self.changed.get(index, ()), *correction.changed})
+        # For this call, the approval now covers the corrected request and no other.
+        rows = (replace(row, digest=correction.digest) for row in asked.rows)
+        self.approvals[index] = replace(asked, digest=correction.digest, rows=tuple(rows))
 
     def with_changes(self, index: int, text: str) -> str:
         """A result's text, and what the model could not know: that the user corrected its call."""
@@ -306,11 +312,13 @@ def _already_made(turn: Sequence[Message], catalog: Catalog, is_held: _IsHeld) -
     """A read or a failed call may come out differently after a write, or after the user acted."""
     for_good: set[str] = set()
     for_now: set[str] = set()
-    # What the user has corrected must not be sent in its first form after all.
-    corrected = {one.approval for one in turn if isinstance(one, Decision) and one.correction}
+    calls: Sequence[Call] = ()
     for outcome in turn:
-        if isinstance(outcome, Approval) and outcome.id in corrected:
-            for_good.add(_identity(outcome.call, catalog))
+        if isinstance(outcome, ModelMessage):
+            calls = outcome.calls
+        if isinstance(outcome, Decision):
+            # What the user has corrected must not be sent in its first form after all.
+            for_good |= {_identity(calls[one.index], catalog) for one in outcome.corrections}
         if isinstance(outcome, Resume):
             for_now.clear()
         if not isinstance(outcome, Outcome) or _was_left_out(outcome) or is_held(outcome):

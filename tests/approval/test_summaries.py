@@ -68,7 +68,7 @@ async def test_an_approval_from_an_older_relay_has_no_words_and_takes_no_changes
     old = from_entry(entry)
     assert old.summary is None
     with pytest.raises(RelayError, match="correctable"):
-        old.checked(old.allow(changes={"title": "Rum"}))
+        old.changes_by_call(old.allow(changes={"title": "Rum"}))
 
 
 @both_backends
@@ -121,6 +121,16 @@ async def test_a_correction_that_may_pass_on_private_data_is_asked_about(load, a
     assert len(sent(api)) == 1
     await assistant.ask(again.approval.allow(), turn.conversation)
     assert json.loads(sent(api)[1].content)["title"] == "ok"
+
+
+async def test_correcting_one_of_several_calls(load, api):
+    calls = "\n".join(f"!api go title={title}" for title in "ABC")
+    assistant, turn = await paused(load(BOOK), calls)
+    with pytest.raises(RelayError, match="Row 2: `seats`"):
+        await assistant.ask(turn.approval.allow(changes={2: {"seats": 10}}), turn.conversation)
+    decision = turn.approval.allow(skip=[0], changes={1: {"title": "Rum"}})
+    await assistant.ask(decision, turn.conversation)
+    assert [body["title"] for body in bodies(api)] == ["Rum", "C"]
 
 
 async def test_correcting_an_inner_assistants_call(load, api):

@@ -1,5 +1,7 @@
 """Results for people: tables and files."""
 
+import json
+
 import pytest
 from aiohttp import web
 
@@ -21,12 +23,14 @@ def test_what_is_no_table(value):
 
 
 @pytest.fixture
-def outcome_of(connect, serve):
-    async def outcome_of(response, **command):
+def outcome_of(connect, serve, tmp_path):
+    async def outcome_of(reply, **command):
         async def handle(_):
-            return response
+            return reply
 
-        client = await connect(plugins=[manifest(await serve(handle), **command)])
+        file = tmp_path / "api.json"
+        file.write_text(json.dumps(manifest(await serve(handle), **command)))
+        client = await connect(plugins=[file])
         return client, (await settled(client, (await say(client, "!api go"))["path"]))[-1]
 
     return outcome_of

@@ -149,10 +149,10 @@ async def test_every_screen_is_accessible_and_fits_a_phone(page, visit, cafe, in
     await check("correction", page.get_by_label("seats"))
     await press(page, "Allow once")
     await check("rows", page.get_by_text("Send these 2 requests?"))
-    await say(page, '!memory save text="Tea is at five"')
-    await expect(page.locator(".card")).to_have_count(5)
+    await press(page, "Correct")
+    await page.get_by_label("seats").last.fill("12")
     await press(page, "Allow once")
-    await expect(page.locator(".card .badge").last).to_have_text("Done")
+    await check("a row's fault", page.locator(".rows li").last.get_by_text("at most 9"))
     await say(page, "!inn advise")
     await check("question", page.get_by_role("form", name="Question"))
     for name in ("Memory", "Plugins", "Models", "Permissions", "API keys", "Shortcuts"):

@@ -96,10 +96,12 @@ def mirrored(message: Message, tag: str, site: str) -> Message:
                 raise ValueError("No relay asks with such a form.")
             if message.form:
                 concern = f"Through {site}, {message.concern or message.form.message}"
-            id = f"{tag}.{message.id}"
-            return replace(message, id=id, grants=(), concern=concern, correctable=False)
+            # A correction is checked against a manifest, which only that relay has.
+            rows = tuple(replace(row, correctable=False) for row in message.rows)
+            message = replace(message, rows=rows, correctable=False)
+            return replace(message, id=f"{tag}.{message.id}", grants=(), concern=concern)
         case Decision():
-            return replace(message, approval=f"{tag}.{message.approval}", correction=None)
+            return replace(message, approval=f"{tag}.{message.approval}", corrections=())
         case Outcome():
             return replace(message, assets=(), sources=())
         case ModelMessage():

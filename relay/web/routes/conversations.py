@@ -74,7 +74,7 @@ class DecisionInput(TurnInput):
         default=[], max_length=10_000, description="Positions in `rows` to leave out, from 0"
     )
     changes: dict[ShortText, Any] | None = Field(
-        default=None, description="New values for a `correctable` call. Null leaves one out."
+        default=None, description="New values by argument; for several `rows`, those by position"
     )
 
 

@@ -4,6 +4,8 @@ import { fill, h, visible } from "./dom.js";
 
 /** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Input */
 
+let faults = 0;
+
 /** @param {Api.ShownArgument[]} values */
 export const valueList = (values) => h("dl.values", {}, values.filter(({ text }) => text !== null).flatMap(entry));
 
@@ -16,21 +18,26 @@ function entry({ name, description, text, files }) {
 export class ArgumentList {
   /** @type {{argument: Api.ShownArgument, input: Input, before: string, fault: HTMLElement}[]} */ #fields = [];
   #fault = h("p.error", { role: "alert" });
+  exactTitle = h("summary.muted.small", {}, "Exact request");
 
-  /** @param {Api.ShownArgument[]} values */
-  constructor(values) {
-    this.values = values;
-    this.isEditable = values.some(({ editable }) => editable !== null);
-    this.element = h("div.arguments", {}, valueList(values));
+  /** @param {Api.CallSummary | null} summary @param {boolean} correctable @param {string} [place] How the server begins its faults. */
+  constructor(summary, correctable, place = "") {
+    this.values = summary?.arguments ?? [];
+    this.place = place;
+    this.isEditable = correctable && this.values.some(({ editable }) => editable !== null);
+    const oninput = () => {
+      this.exactTitle.textContent = this.changes() ? "The request before your changes" : "Exact request";
+    };
+    this.element = h("div.arguments", { oninput }, valueList(this.values));
   }
 
   edit() {
     const entries = this.values.flatMap((argument) => {
       if (argument.editable === null) return argument.text === null ? [] : entry(argument);
       const input = inputFor(argument, argument.editable);
-      const fault = h("div.error.small", { role: "alert" });
+      const fault = h("div.error.small", { role: "alert", id: `fault-${++faults}` });
       input.ariaLabel = argument.name;
-      input.ariaDescribedByElements = [fault];
+      input.setAttribute("aria-describedby", fault.id);
       // A field may tidy its value, which must not count as the user's change.
       this.#fields.push({ argument, input, before: input.value, fault });
       return [h("dt", {}, visible(argument.name)), h("dd", {}, input, h("div.muted.small", {}, visible(argument.description)), fault)];
@@ -53,7 +60,7 @@ export class ArgumentList {
 
   /** @param {string} message Each line is a fault, which begins with its argument's name if it has one. */
   showFaults(message) {
-    const others = new Set(message.split("\n"));
+    const others = new Set(message.split("\n").flatMap((line) => (line.startsWith(this.place) ? line.slice(this.place.length) : [])));
     for (const { argument, input, fault } of this.#fields) {
       const own = [...others].filter((line) => ["`", "."].some((end) => line.startsWith(`\`${argument.name}${end}`)));
       for (const line of own) others.delete(line);

@@ -64,7 +64,7 @@ declare namespace Api {
   type UserMessage = { kind: "user"; seq: number; versions: number[]; text: string; time: string | null; attachments: Asset[] };
   type ModelMessage = { kind: "model"; text: string; calls: Call[]; direct: boolean; model: string | null; usage: Usage | null; reasoning: string; cut_off: boolean; tail: string; joint: string | null };
   type Approval = { kind: "approval"; id: string; index: number; call: Call; effect: Effect; request: string; concern: string | null; grants: Grant[]; form: Form | null; rows: Row[]; sent_before: string[]; summary: CallSummary | null; correctable: boolean };
-  type Row = { index: number; label: string; request: string; summary: CallSummary | null };
+  type Row = { index: number; label: string; request: string; summary: CallSummary | null; correctable: boolean };
   type CallSummary = { action: string; service: string; arguments: ShownArgument[] };
   type ShownArgument = { name: string; text: string | null; description: string; editable: string | null; kind: "text" | "time" | "date"; choices: string[]; optional: boolean; files: Asset[] };
   type ResultTable = { name: string; columns: string[]; rows: string[][]; total: number; asset: string; note: string };
