@@ -33,7 +33,8 @@ async def with_corrections(
         conversation = InnerConversation.of(conversation, inner.index)
         return await with_corrections(decision, asked, conversation, engine)
 
-    caller, corrections, faults = caller_of(conversation, step.reply), [], []
+    caller, corrections = caller_of(conversation, step.reply), []
+    faults: list[str] = []
     for index, own in changes.items():
         call = step.reply.calls[index]
         if entry := engine.catalog.get(call.plugin, call.command):

@@ -18,6 +18,8 @@ ROWS = [
     {"item": 'Tea, "green"', "cost": 12345678901234567891},
     {"item": "<b>Rum</b>", "cost": 9.5},
 ]
+# One pixel on a canvas of 1,000 by 4,000.
+PHOTO = bytes.fromhex("474946383961e803a00f800000000000ffffff2c00000000010001000002024401003b")
 BOOK = {
     "name": "book",
     "description": "Book a table",
@@ -30,11 +32,17 @@ BOOK = {
         {"name": "outside", "type": "boolean"},
     ],
 }
+# Behind a dialog, the page is inert.
+VIOLATIONS = """async () => {
+  const top = [...document.querySelectorAll("dialog[open]")].at(-1) ?? document;
+  return (await axe.run(top, { resultTypes: ["violations"] })).violations;
+}"""
 # Elements that reach past the screen's edge, or past a box that hides them. A table may scroll.
 CUT_OFF = """() => [...document.querySelectorAll("body *")].filter((one) => {
   if (!one.checkVisibility() || one.matches("svg *, option")) return false;
   if (one.parentElement.closest(".table, pre, .card .files, .provenance, .call-name")) return false;
-  const edge = (one.parentElement.closest("dialog, .card") ?? document.body).getBoundingClientRect();
+  const box = one.parentElement.closest("dialog, .card") ?? document.body;
+  const edge = box.getBoundingClientRect();
   const { left, right, width } = one.getBoundingClientRect();
   const overflows = one.matches("button") && one.scrollWidth > one.clientWidth + 1;
   return width > 0 && (overflows || left < edge.left - 1 || right > edge.right + 1);
@@ -47,13 +55,15 @@ async def cafe(serve, tmp_path):
     bodies = []
 
     async def handle(request):
+        if request.path == "/photo":
+            return web.Response(body=PHOTO, content_type="image/gif")
         if request.method == "GET":
             return web.json_response(ROWS)
         bodies.append(await request.json())
         return web.Response(text="Booked")
 
     plugin = manifest(await serve(handle))
-    plugin["commands"].append(BOOK)
+    plugin["commands"] += [BOOK, {"name": "photo", "method": "GET", "endpoint": "/photo"}]
     (tmp_path / "api.json").write_text(json.dumps(plugin))
     return ("-p", tmp_path / "api.json"), bodies
 
@@ -71,7 +81,7 @@ async def test_correcting_a_value_by_keyboard(page, visit, cafe):
     await card.get_by_label("seats").fill("12")
     await press(page, "Allow once")
     await expect(card.get_by_label("seats")).to_have_accessible_description(
-        "seats must be at most 9."
+        "seats must be at most 9, not 12."
     )
     await card.get_by_label("seats").fill("4")
     await press(page, "Allow once")
@@ -104,13 +114,20 @@ async def test_sorting_and_downloading_a_table(page, visit, cafe):
     await expect(page.locator("main :focus")).to_have_count(1)
 
 
+async def test_an_image_leaves_the_approval_in_view(page, visit, cafe):
+    await visit("!api photo\n!api book name=Ada", options=cafe[0])
+    await say(page, "Show it, then book")
+    await expect(page.locator(".file img")).to_have_js_property("naturalHeight", 4000)
+    await expect(page.get_by_role("group", name="Approval")).to_be_in_viewport(ratio=1)
+
+
 async def faults_of(page):
     """What axe-core finds in each theme, and what is cut off on a narrow screen."""
     faults = []
     for theme, width in (("light", 1280), ("dark", 360)):
         await page.emulate_media(color_scheme=theme)
         await page.set_viewport_size({"width": width, "height": 740})
-        for one in await page.evaluate("async () => (await axe.run()).violations"):
+        for one in await page.evaluate(VIOLATIONS):
             if one["impact"] in ("serious", "critical"):
                 faults += [f"{theme}: {one['id']}: {node['html']}" for node in one["nodes"]]
         faults += await page.evaluate(CUT_OFF)
@@ -153,6 +170,10 @@ async def test_every_screen_is_accessible_and_fits_a_phone(page, visit, cafe, in
     await page.get_by_label("seats").last.fill("12")
     await press(page, "Allow once")
     await check("a row's fault", page.locator(".rows li").last.get_by_text("at most 9"))
+    await say(page, '!memory add-note text="Tea is at five"')
+    await expect(page.get_by_text("Remember a fact")).to_be_visible()
+    await press(page, "Allow once")
+    await expect(page.locator(".card .badge").last).to_have_text("Done")
     await say(page, "!inn advise")
     await check("question", page.get_by_role("form", name="Question"))
     for name in ("Memory", "Plugins", "Models", "Permissions", "API keys", "Shortcuts"):
@@ -161,6 +182,9 @@ async def test_every_screen_is_accessible_and_fits_a_phone(page, visit, cafe, in
         await check_dialog(name)
     for name in ("Gallery", "Add your own", "Workbench"):
         await check_dialog("Plugins", name)
+    await press(page, "Memory")
+    await page.get_by_role("dialog").get_by_text("Tea is at five").click()
+    await check("entry", page.get_by_role("dialog", name="Entry"))
     await page.context.clear_cookies()
     await page.reload()
     await check("sign-in", page.get_by_text("Sign in to Relay"))

@@ -43,6 +43,7 @@ export class ArgumentList {
       return [h("dt", {}, visible(argument.name)), h("dd", {}, input, h("div.muted.small", {}, visible(argument.description)), fault)];
     });
     fill(this.element, [h("dl.values", {}, entries), this.#fault]);
+    this.element.closest(".card")?.scrollIntoView({ block: "nearest" });
     this.#fields[0].input.focus();
   }
 
@@ -68,7 +69,9 @@ export class ArgumentList {
       input.ariaInvalid = String(own.length > 0);
     }
     this.#fault.textContent = [...others].join(" ").replaceAll("`", "");
-    this.#fields.find(({ fault }) => fault.textContent)?.input.focus();
+    const first = this.#fields.find(({ fault }) => fault.textContent);
+    first?.fault.scrollIntoView({ block: "nearest" });
+    first?.input.focus();
   }
 }
 

@@ -91,7 +91,7 @@ function table(token) {
   /** @param {Cell} cell */
   const cellOf = ({ tokens, align }) => {
     const content = h("span", {}, nodes(tokens));
-    return { text: content.textContent, content, align };
+    return { text: content.textContent, content, align: align ?? "left" };
   };
   return dataTable(token.header.map(cellOf), token.rows.map((cells) => cells.map(cellOf)));
 }

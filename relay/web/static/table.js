@@ -4,7 +4,7 @@ import { api } from "./api.js";
 import { button, fill, h, visible } from "./dom.js";
 
 /** @import { Child } from "./dom.js" */
-/** @typedef {{text: string, content: Child | Child[], align?: string | null}} TableCell */
+/** @typedef {{text: string, content: Child | Child[], align?: string}} TableCell */
 
 const NUMBER = /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i;
 // With the full-width signs, which some spreadsheets also take for the start of a formula.
