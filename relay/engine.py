@@ -242,7 +242,7 @@ class Engine:
             tuple(kept),
             tuple(sorted(sources)),
             output.form,
-            output.whole if output.items and output.status == "ok" else None,
+            records=output.whole if output.items and output.status == "ok" else None,
         )
 
     def parse(self, output: str) -> list[Call]:

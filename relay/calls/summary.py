@@ -110,9 +110,7 @@ def _argument(
         files = dict.fromkeys(assets[id_of(one)].label for one in named)
         text = _text(_with_names(written, value, assets))
         return replace(blank, text=text, editable=None, files=tuple(files))
-    # Words that Relay has made into a time are one, whatever the argument's format.
-    is_time = blank.kind == "time" or (value != written and isinstance(value, str) and ":" in value)
-    if is_time and (moment := _moment(value, zone)):
+    if moment := _moment(value, parameter.shape.get("format"), zone):
         clock = f"{moment:%H:%M:%S}" if moment.second else f"{moment:%H:%M}"
         text = f"{moment:%A} {moment.day} {moment:%B %Y}, {clock} {moment:%Z}"
         return replace(blank, text=text, editable=f"{moment.date()}T{clock}", kind="time")
@@ -141,10 +139,11 @@ def _text(value: Any) -> str:
     return f"{text[:_LONGEST_VALUE]}… ({rest:,} more characters)" if rest > 0 else text
 
 
-def _moment(value: Any, zone: tzinfo | None) -> datetime | None:
+def _moment(value: Any, form: str | None, zone: tzinfo | None) -> datetime | None:
+    """Without a `format`, text that looks like a time is only text."""
     with suppress(ValueError, OverflowError, OSError):
-        if type(value) is int or (isinstance(value, str) and value.isdigit()):
+        if form == "unix-time" and isinstance(value, int | str):
             return datetime.fromtimestamp(int(value), zone)
-        if isinstance(value, str) and (moment := datetime.fromisoformat(value)).tzinfo:
+        if form and isinstance(value, str) and (moment := datetime.fromisoformat(value)).tzinfo:
             return moment.astimezone(zone)
     return None

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from relay import Assistant, Conversation, RelayError
+from relay.calls.request import Request
 from relay.conversation.messages import Started
 from relay.conversation.records import from_entry, to_entry
 from relay.testing import ScriptedModel
@@ -178,6 +179,12 @@ async def test_a_correction_works_once_and_is_audited(connect, desk):
     assert (await decide(client, turn, changes={"id": 3})).status_code == 409
     assert desk.writes == ["POST /tickets/2/close"]
     assert "/tickets/2/close" in (await cli("approvals")).out
+
+
+def test_a_program_is_named_in_place_of_its_digest():
+    names = {"plugin": "files", "command": "save", "effect": "write", "method": "CALL"}
+    request = Request(**names, url="stdio://0a1b2c#save", headers={})
+    assert str(request) == "CALL stdio://files#save"
 
 
 async def test_the_terminal_leads_with_the_words():

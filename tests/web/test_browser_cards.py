@@ -131,8 +131,6 @@ async def faults_of(page):
             if one["impact"] in ("serious", "critical"):
                 faults += [f"{theme}: {one['id']}: {node['html']}" for node in one["nodes"]]
         faults += await page.evaluate(CUT_OFF)
-        if os.environ.get("SHOTS"):
-            await page.screenshot(path=f"/tmp/n-shots/{len(os.listdir('/tmp/n-shots')):02}.png")
     await page.set_viewport_size({"width": 1280, "height": 740})
     return faults
 
