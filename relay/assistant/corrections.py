@@ -1,5 +1,6 @@
 """A user's changes to a call that waits for approval, checked as any call is."""
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -63,6 +64,8 @@ def _changed(call: Call, changes: Mapping[str, Any], entry: CatalogEntry) -> Cal
     def own_name(name: str) -> str:
         return entry.parameter(name).name if fold(name) in entry.spellings else name
 
+    if not _is_json(changes):
+        raise AnswerError("`changes` may hold only what JSON can: no NaN, and no other objects.")
     arguments = {own_name(name): value for name, value in call.arguments.items()}
     for name, value in changes.items():
         if not (parameter := entry.spellings.get(fold(name))):
@@ -80,6 +83,15 @@ def _typed(value: Any, before: Any, shape: Shape) -> Any:
     """Where the manifest admits text too, a number or a list that is edited as text stays one."""
     if isinstance(value, str) and not isinstance(before, str | None):
         with suppress(ValueError, RecursionError):
-            if type(read := read_json(value)) is type(before) or not shape.types:
+            read = read_json(value)
+            if _is_json(read) and (type(read) is type(before) or not shape.types):
                 value = read
     return coerce(value, shape)
+
+
+def _is_json(value: Any) -> bool:
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError, RecursionError):
+        return False
+    return True

@@ -83,7 +83,12 @@ async def test_the_corrected_call_is_sent_and_the_model_is_told(load, api):
 
 @pytest.mark.parametrize(
     ("changes", "fault"),
-    [({"seats": 10}, "at most 9"), ({"sets": 1}, "not an argument"), ({"title": None}, "Missing")],
+    [
+        ({"seats": 10}, "at most 9"),
+        ({"sets": 1}, "not an argument"),
+        ({"title": None}, "Missing"),
+        ({"price": float("nan")}, "no NaN"),
+    ],
 )
 async def test_a_faulty_correction_leaves_the_approval_open(load, api, changes, fault):
     assistant, turn = await paused(load(BOOK), "!api go title=Tea")
