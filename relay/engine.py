@@ -23,6 +23,7 @@ from relay.calls.generated import with_generated
 from relay.calls.parser.command_name import unknown_command
 from relay.calls.parser.scanner import Scanner, parse, parse_one
 from relay.calls.result import DECLINED, PENDING, Result
+from relay.calls.summary import summary_of
 from relay.calls.times import local_now
 from relay.calls.usage import usage
 from relay.calls.values import final_values
@@ -183,6 +184,9 @@ class Engine:
             afterwards = tuple(map(str, forwards))
             question = replace(question, values=values)
             request = replace(request, question=question, user=caller.user, afterwards=afterwards)
+        if question or backend.asks_itself:
+            words = summary_of(entry, request.url, call.arguments, values, assets or {}, now.tzinfo)
+            request = replace(request, summary=words)
         if backend.asks_itself:
             # Its requests are planned more than once, and must come out the same.
             caller = replace(caller, now=now)
@@ -241,6 +245,7 @@ class Engine:
             tuple(sorted(sources)),
             output.form,
             output.is_empty,
+            records=output.whole if output.items and output.status == "ok" else None,
         )
 
     def parse(self, output: str) -> list[Call]:
