@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from relay.conversation.messages import Compaction, Message, ModelMessage, Resume, Stop
 
+_SHORTEST_RESTART = 20
 _FENCE = re.compile(r"(?m)^[ \t]*+(`{3,}+|~{3,}+)([^`\n]*)$")
 _BLOCK = re.compile(r"#{1,6} |[-*] |```|~~~|\d{1,3}\. ")
 # Scripts that are written without spaces begin at Thai and end before Hangul.
@@ -18,7 +19,11 @@ def as_continuation(reply: ModelMessage, lead: str, before: Sequence[Message]) -
     if not begun or not reply.text:
         return reply
     joint, text = begun[-1].tail + lead, reply.text
-    if _is_in_fence(texts_of(begun)[-1]):
+    so_far = texts_of(begun)[-1]
+    if len(so_far) >= _SHORTEST_RESTART and text.startswith(so_far):
+        # Small models begin again, and so write the same words twice.
+        return replace(reply, text=text.removeprefix(so_far), joint="")
+    if _is_in_fence(so_far):
         # Told to go on, many models open the code block again.
         reopened = _FENCE.match(text)
         if reopened and (reopened[2].strip() or len(_FENCE.findall(text)) % 2 == 0):

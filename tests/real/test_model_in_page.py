@@ -20,8 +20,9 @@ async def stop_after_more_words(page, before=""):
     return await page.locator(".prose").first.text_content()
 
 
-async def test_stop_continue_and_retry(page, launch):
-    server = await launch("--model", MODEL, "--window", 2048, RELAY_API_KEY="")
+async def test_stop_continue_and_retry(page, launch, tmp_path):
+    (tmp_path / "relay.toml").write_text("plugins = []")
+    server = await launch("--model", f"local:{MODEL}", "--window", 2048, RELAY_API_KEY="")
     await page.goto(server.link)
     await say(page, "Tell me a long story about a lighthouse keeper.")
     first = await stop_after_more_words(page)

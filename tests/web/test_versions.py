@@ -136,6 +136,11 @@ async def test_an_edit_keeps_the_attachments_and_may_be_a_call(begin):
     [
         ("one two", "three", "one two three"),
         ("one two", ", three", "one two, three"),
+        (
+            "I was a lighthouse keeper",
+            "I was a lighthouse keeper once.",
+            "I was a lighthouse keeper once.",
+        ),
         ("一二", "三", "一二三"),
         ("```py\nif a:\n", "    b()\n```", "```py\nif a:\n    b()\n```"),
         ("```py\nprint(", "1)\n```", "```py\nprint(1)\n```"),
