@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from enum import Enum
 
+from relay.calls.allow_list import AllowList
 from relay.calls.request import Request
 from relay.manifest.effects import Effect
 
@@ -26,6 +27,16 @@ class AllBut:
 
 Verdict = Consent | AllBut | bool | None
 Approve = bool | Callable[[Request], Awaitable[Verdict]] | None
+
+
+@dataclass(frozen=True)
+class AllowOnly:
+    """A policy that leaves all else open. It asks nobody, so it can be consulted ahead of time."""
+
+    allowed: AllowList
+
+    async def __call__(self, request: Request) -> Verdict:
+        return Consent.POLICY if self.allowed.covers(request) else None
 
 
 async def verdict_of(approve: Approve, request: Request) -> Verdict:

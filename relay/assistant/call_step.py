@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from relay.approval.consent import Approve, Verdict
+from relay.approval.consent import AllowOnly, Approve, Verdict
 from relay.approval.gate import Gate, shared
 from relay.approval.trail import trail_of
 from relay.backends.assistant.inner_turn import Asker, AssistantBackend, outermost
@@ -88,10 +88,11 @@ class CallStep:
         if first.call.plugin in RESERVED_NAMES:
             return []
         gates = [
-            Gate(self.conversation, index, self.action.reply.calls[index], None, None)
+            Gate(self.conversation, index, self.action.reply.calls[index], None, self.approve)
             for index in later_writes(self.conversation.messages, first.index, self.engine.catalog)
         ]
-        for gate in gates if self.approve is None else ():
+        can_look_ahead = self.approve is None or isinstance(self.approve, AllowOnly)
+        for gate in gates if can_look_ahead else ():
             await self.engine.execute(gate.call, gate.note, caller)
         return [gate.question for gate in gates if gate.question]
 

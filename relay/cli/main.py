@@ -22,11 +22,12 @@ from relay.cli import (
 )
 from relay.cli.chat import command as chat
 from relay.cli.mcp import accept
+from relay.cli.routines import commands as routines
 from relay.errors import RelayError
 from relay.extras import distribution
 
 _HEADINGS = {
-    "Use plugins": "chat serve mcp call prompt",
+    "Use plugins": "chat serve routine mcp call prompt",
     "Write a plugin": "new import check test eval",
     "Get and share plugins": "search install upgrade list remove lock publish",
     "Set up a plugin": "configure connect accept",
@@ -55,6 +56,7 @@ app = typer.Typer(
 for module in (admin, authoring, call, chat, connect, evaluate, history, registry, serve, accept):
     app.add_typer(module.app)
 app.add_typer(memory.app, name="memory")
+app.add_typer(routines.app, name="routine")
 
 
 def main() -> None:

@@ -189,6 +189,12 @@ class Config(Section):
     rates: Rates = Rates()
     retention: Retention = Retention()
 
+    def page_url(self, port: int) -> str:
+        """Where the server is reached when it listens on `port`."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        host = f"[{host}]" if ":" in host else host
+        return self.public_url or f"http://{host}:{port}"
+
     def top_settings(self) -> ModelSettings:
         """For a model that has no table."""
         names = ("api", "base_url", "window", "calls", "options", "grammar", "small_model")

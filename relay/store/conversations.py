@@ -52,6 +52,8 @@ _SINCE = (
 class Summary:
     id: str
     title: str
+    routine: str | None
+    """The id of the routine whose run this is."""
     updated: float
 
 
@@ -252,7 +254,7 @@ class Conversations:
             for word in text.lower().split()[:20]
         )
         query = (
-            sa.select(conversations.c.id, conversations.c.title, conversations.c.updated)
+            sa.select(*conversations.c["id", "title", "routine", "updated"])
             .where(self._own, sa.exists().where(within), *matches)
             .order_by(conversations.c.updated.desc())
             .limit(limit)

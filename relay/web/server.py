@@ -54,11 +54,7 @@ async def serve(config: Config, progress: Progress, announce: Callable[[str], No
         raise RelayError(
             f"Cannot listen on {where}: {reason}. Try another --port or --host."
         ) from None
-    host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
-        config.host, f"[{config.host}]" if is_v6 else config.host
-    )
-    link = f"http://{host}:{listener.getsockname()[1]}/"
-    link = f"{config.public_url}/" if config.public_url else link
+    link = f"{config.page_url(listener.getsockname()[1])}/"
     # A fragment is never sent to a server. A key that the operator chose is not printed at all.
     announce(link if os.environ.get("RELAY_API_KEY", "").strip() else f"{link}#key={key}")
     options = uvicorn.Config(

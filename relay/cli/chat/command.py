@@ -12,6 +12,7 @@ from relay.models import local
 from relay.models.model import name_of
 
 if TYPE_CHECKING:
+    from relay.calls.allow_list import AllowList
     from relay.cli.chat.session import ChatSession
     from relay.service.installation import Installation
 
@@ -35,6 +36,10 @@ async def chat(
     assistant: Annotated[
         str | None, Option("--assistant", metavar="NAME", help="One that is loaded or installed.")
     ] = None,
+    allow: Annotated[
+        list[str] | None,
+        Option("--allow", metavar="'PLUGIN COMMAND'", help="Approve only this write. Repeats."),
+    ] = None,
     attach: options.Attachments = None,
     as_json: Annotated[
         bool, Option("--json", help="Print the answer and each call's status as JSON.")
@@ -49,7 +54,8 @@ async def chat(
     if as_json and message is None and not resume:
         raise typer.BadParameter("--json reports on one turn; give a MESSAGE, or --resume.")
     try:
-        session = await _session(installation, message, resume, assistant, as_json=as_json)
+        allowed = await _allow_list(installation, allow) if allow else None
+        session = await _session(installation, message, resume, assistant, allowed, as_json=as_json)
         for path in attach or ():
             await session.attach(path)
         if message is not None or as_json:
@@ -63,11 +69,27 @@ async def chat(
     await session.loop()
 
 
+async def _allow_list(installation: "Installation", lines: list[str]) -> "AllowList":
+    from relay.calls.allow_list import AllowList, allowed_in
+
+    engine = (await installation.owner.relay()).engine
+    entries = allowed_in(lines, engine.catalog, engine.limits)
+    for one in entries:
+        entry = engine.catalog.get(one.plugin, one.command)
+        if entry and entry.command.effect == "destructive":
+            warning = f"`{one.plugin} {one.command}` cannot be undone, so it always asks."
+            terminal.note(warning, "yellow")
+    if installation.config.yes:
+        terminal.note("With --allow, `yes` does not apply: other writes ask.", "yellow")
+    return AllowList(entries, sources=None)
+
+
 async def _session(
     installation: "Installation",
     message: str | None,
     resume: str | None,
     assistant: str | None,
+    allowed: "AllowList | None",
     *,
     as_json: bool,
 ) -> "ChatSession":
@@ -95,4 +117,4 @@ async def _session(
         terminal.note(_SMALL_MODEL, "dim")
     if conversation:
         await workspace.pick_model(conversation.id, model)
-    return ChatSession(workspace, conversation, assistant, model, as_json=as_json)
+    return ChatSession(workspace, conversation, assistant, model, as_json=as_json, allowed=allowed)

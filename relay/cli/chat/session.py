@@ -10,8 +10,10 @@ from pathlib import Path
 
 import tzlocal
 
+from relay.approval.consent import AllowOnly, Approve
 from relay.assets import Asset
 from relay.assistant.assistant import Event
+from relay.calls.allow_list import AllowList
 from relay.calls.request import Request
 from relay.cli import terminal
 from relay.cli.chat import questions
@@ -39,13 +41,9 @@ from relay.store.conversations import StoredConversation
 from relay.text import clipped
 
 _HELP = "Ctrl-C stops a reply. /attach FILE, /model, /continue, /new, /exit. Ctrl-D leaves."
-_NOBODY_TO_ASK = "Not sent: there is nobody to ask. Pass --yes to approve writes."
+_NOBODY_TO_ASK = "Not sent: there is nobody to ask. Approve writes with --allow or --yes."
+_ALWAYS_ASKS = "Not sent: this needs a person's answer, and there is nobody to ask."
 _NOBODY_TO_ANSWER = "There is nobody to answer the server's question, so the turn stays paused."
-
-
-async def _approve_all(_: Request) -> bool:
-    """Unlike a plain `True`, this lets the turn pause for a server's question."""
-    return True
 
 
 @contextmanager
@@ -71,7 +69,13 @@ class ChatSession:
         model: str,
         *,
         as_json: bool = False,
+        allowed: AllowList | None = None,
     ) -> None:
+        self._says_yes = workspace.config.yes and not allowed
+        self._approve: Approve = AllowOnly(allowed) if allowed else None
+        if self._says_yes:
+            self._approve = self._approve_all
+        self._makes_routines: set[str] = set()
         self._model, self._as_json = model, as_json
         self._error: str | None = None
         self._assistant = assistant or (conversation.assistant if conversation else None)
@@ -151,7 +155,7 @@ class ChatSession:
         turn = await self._stoppable(text)
         while turn and turn.approval:
             if not (decision := await self._decision(turn.approval)):
-                terminal.note(_NOBODY_TO_ANSWER if turn.approval.form else _NOBODY_TO_ASK, "red")
+                terminal.note(self._why_unanswered(turn.approval), "red")
                 return False
             turn = await self._stoppable(decision)
         if turn and (line := usage_line(turn)):
@@ -160,6 +164,17 @@ class ChatSession:
             return False
         return not self._direct or all(result.status == "ok" for result in turn.results)
 
+    async def _approve_all(self, request: Request) -> bool:
+        """Unlike a plain `True`, this lets the turn pause for a server's question."""
+        if request.question and request.question.makes_routine:
+            self._makes_routines.add(request.digest)  # The turn pauses all the same.
+        return True
+
+    def _why_unanswered(self, asked: Approval) -> str:
+        if asked.form:
+            return _NOBODY_TO_ANSWER
+        return _ALWAYS_ASKS if self._says_yes else _NOBODY_TO_ASK
+
     async def _decision(self, asked: Approval) -> Decision | None:
         """None if nobody is there."""
         if asked.form:
@@ -167,7 +182,7 @@ class ChatSession:
                 return None
             is_given = answer.action == "accept"
             return asked.answer(answer.values) if is_given else asked.decline(answer.reason)
-        if self._workspace.config.yes:
+        if self._says_yes and asked.digest not in self._makes_routines:
             return asked.allow()
         reply = await terminal.confirm(
             asked.request,
@@ -201,8 +216,7 @@ class ChatSession:
         )
         files, self._attached = self._attached, []
         await self._warn_if_unseen(assistant.model, files)
-        approve = _approve_all if workspace.config.yes else None
-        stream = assistant.stream(message, conversation, approve=approve, attachments=files)
+        stream = assistant.stream(message, conversation, approve=self._approve, attachments=files)
         async with conversation.claimed(), aclosing(stream) as events:
             async for event in events:
                 self._show(event)

@@ -90,6 +90,7 @@ class ConversationDetails(BaseModel):
     plugins_off: list[str]
     assistant: str | None
     model: str | None = Field(description="Null follows the server's default")
+    routine: str | None = Field(description="The id of the routine whose run this is")
     running: bool
     problem: str | None = Field(default=None, description="Why the running turn has to wait")
     messages: list[dict[str, Any]] = Field(description="Each has `seq`, `kind` and `time`")
@@ -267,6 +268,7 @@ def _whole(
         plugins_off=list(conversation.plugins_off),
         assistant=conversation.assistant,
         model=conversation.model,
+        routine=conversation.routine,
         running=running,
         problem=problem,
         messages=[entry(conversation.log, seq) for seq in conversation.log.seqs],

@@ -4,6 +4,8 @@ import { api } from "./api.js";
 import { Composer } from "./composer.js";
 import { $, button, debounced, fill, guarded, h, icon, toast } from "./dom.js";
 import { showKeys, showPermissions } from "./account.js";
+import { showRoutines } from "./routines.js";
+import { refreshRuns } from "./runs.js";
 import { showMemory } from "./memory.js";
 import { showModels } from "./models.js";
 import { Picker } from "./picker.js";
@@ -183,6 +185,7 @@ async function start() {
   await picker.reload();
   $("sign-in").hidden = true;
   $("app").hidden = false;
+  refreshRuns();
   await Promise.all([reloadPlugins(), route(), showReminders()]);
 }
 
@@ -200,6 +203,7 @@ const clicks = {
   "choose-plugins": () => openPlugins(""),
   "open-memory": showMemory,
   "open-models": () => showModels(() => picker.reload()),
+  "open-routines": showRoutines,
   "open-keys": showKeys,
   "open-permissions": showPermissions,
   "sign-out": () => api("DELETE", "session").then(() => location.reload()),

@@ -1,6 +1,7 @@
 // The list of conversations, and the dialogs that rename, export and delete one.
 
 import { api } from "./api.js";
+import { markRun } from "./runs.js";
 import { $, button, confirmThen, dialog, fill, guarded, h } from "./dom.js";
 
 const PAGE = 50;
@@ -18,6 +19,7 @@ export async function showChats(currentId) {
     const group = period(chat.updated);
     const link = h("a.row", { href: `#${chat.id}`, title: chat.title }, chat.title || "Untitled");
     if (chat.id === currentId) link.ariaCurrent = "page";
+    markRun(link, chat);
     return [(index === 0 || group !== period(chats[index - 1].updated)) && h("li.group", {}, group), h("li", {}, link)];
   });
   const more = () => {

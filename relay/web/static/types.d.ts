@@ -8,12 +8,16 @@ declare namespace Api {
     "GET models": Models;
     "GET model-offers": { is_open: boolean; offers: ModelOffer[] };
     [route: `POST models/${string}test`]: Findings;
+    "GET routines": Routine[];
+    [route: `GET routines/${string}/runs?${string}`]: Run[];
+    "GET runs": Run[];
+    [route: `GET schedule?${string}`]: { when: string; next: string[] };
     "GET permissions": Permission[];
     "GET keys": Key[];
     "POST keys": { key: string };
     "POST conversations": Conversation;
     [route: `GET conversations/${string}`]: Conversation;
-    [route: `GET conversations?${string}`]: { id: string; title: string; updated: number }[];
+    [route: `GET conversations?${string}`]: { id: string; title: string; routine: string | null; updated: number }[];
     [route: `POST assets?${string}`]: Asset;
     "GET plugins": Plugins;
     "POST plugins": Plugin;
@@ -60,7 +64,7 @@ declare namespace Api {
 
   type Call = { plugin: string; command: string; arguments: Json; text: string };
   type Grant = { plugin: string; command: string; source: string };
-  type UserMessage = { kind: "user"; seq: number; versions: number[]; text: string; time: string | null; attachments: Asset[] };
+  type UserMessage = { kind: "user"; seq: number; versions: number[]; text: string; time: string | null; attachments: Asset[]; trigger: { body: string } | null };
   type ModelMessage = { kind: "model"; text: string; calls: Call[]; direct: boolean; model: string | null; usage: Usage | null; reasoning: string; cut_off: boolean; tail: string; joint: string | null };
   type Approval = { kind: "approval"; id: string; index: number; call: Call; effect: Effect; request: string; concern: string | null; grants: Grant[]; form: Form | null; rows: Row[]; sent_before: string[] };
   type Row = { index: number; label: string; request: string };
@@ -118,6 +122,27 @@ declare namespace Api {
     commands: Command[];
     examples: string[];
   }
+
+  interface Routine {
+    id: string;
+    name: string;
+    prompt: string;
+    schedule: string | null;
+    webhook: boolean;
+    reminders: boolean;
+    allow: string[];
+    sources: string[];
+    notify: string | null;
+    assistant: string | null;
+    zone: string | null;
+    when: string;
+    next: string[];
+    paused: boolean;
+    paused_because: string | null;
+    webhook_url: string | null;
+    signed: boolean;
+  }
+  type Run = { id: string; time: number; status: "waiting" | "running" | "paused" | "done" | "failed"; unread: boolean; problem: string | null };
 
   type ToolChange = { tool: string; kind: "new" | "changed" | "removed"; before: string; after: string };
   type ToolReview = { changes: ToolChange[]; digest: string };

@@ -2,7 +2,7 @@
 
 import { api } from "./api.js";
 import { files } from "./cards.js";
-import { button, fill, guarded, h, iconButton } from "./dom.js";
+import { button, fill, guarded, h, iconButton, visible } from "./dom.js";
 
 /** The label of the control that had the focus, which its twin in the next version takes over. */
 let focused = "";
@@ -24,7 +24,7 @@ export class UserMessage {
   }
 
   #show() {
-    const { text, time, attachments, versions, seq } = this.message;
+    const { text, time, attachments, versions, seq, trigger } = this.message;
     const at = versions.indexOf(seq);
     const step = (/** @type {string} */ label, /** @type {number | undefined} */ to) => {
       const control = iconButton("chevron", label, async () => {
@@ -39,8 +39,10 @@ export class UserMessage {
     const count = h("span.muted.small", {}, `${at + 1} / ${versions.length}`);
     const switcher = h("span.versions", {}, step("Previous version", versions[at - 1]), count, step("Next version", versions[at + 1]));
     fill(this.element, [
+      trigger && h("span.badge.from-routine", {}, "Sent by a routine"),
       attachments.length > 0 && files(attachments),
       text && h("div.said", { title: time ? new Date(time).toLocaleString() : "" }, text),
+      trigger?.body && h("details.outside", {}, h("summary", {}, "What the webhook sent (outside data)"), h("pre", { tabIndex: 0 }, visible(trigger.body))),
       h("div.said-foot", {}, versions.length > 1 && switcher, iconButton("pencil", "Edit", () => this.#edit())),
     ]);
   }
