@@ -69,6 +69,7 @@ class Gate:
             lacking,
             rows=tuple(rows),
             sent_before=sent_before,
+            needs_person=bool(trigger) or question.makes_routine,
         )
         return None
 
@@ -109,4 +110,5 @@ def shared(questions: Sequence[Approval]) -> Approval:
         grants=tuple(grants) if all(one.grants for one in questions) else (),
         rows=tuple(rows),
         sent_before=tuple(dict.fromkeys(text for one in questions for text in one.sent_before)),
+        needs_person=any(one.needs_person for one in questions),
     )

@@ -147,6 +147,8 @@ class Approval(Message):
     """If there are several, `request` lists them all, and each can be left out."""
     sent_before: tuple[str, ...] = ()
     """What another version of this turn sent with the same command."""
+    needs_person: bool = False
+    """A yes to everything does not answer it: it is in a routine's run, or makes a routine."""
 
     def covers(self, index: int, digest: str) -> bool:
         if self.rows:

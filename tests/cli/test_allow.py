@@ -15,8 +15,8 @@ async def chat(serve, tmp_path):
     file.write_text(json.dumps(desk_manifest(await serve(desk.handle))))
 
     async def chat(reply, *options, stdin=""):
-        url = await serve(chat_server(reply, "Done.", seen=chat.seen))
-        model = ("--model", "m", "--base-url", url)
+        chat.url = await serve(chat_server(reply, "Done.", seen=chat.seen))
+        model = ("--model", "m", "--base-url", chat.url)
         return await cli("chat", "-p", file, *model, *options, "Go", stdin=stdin)
 
     chat.desk, chat.seen = desk, []
@@ -68,4 +68,7 @@ async def test_yes_makes_no_routine(chat):
     reply = "!routines create name=x prompt=Go webhook=true"
     finished = await chat(reply, "-p", "routines", "--yes")
     assert "needs a person" in finished.err
+    model = ("--model", "m", "--base-url", chat.url)
+    resumed = await cli("chat", "-p", "routines", *model, "--yes", "--json", "--resume", "last")
+    assert json.loads(resumed.out)["status"] == "paused"
     assert (await cli("routine", "list")).out == ""

@@ -93,3 +93,20 @@ async def test_a_server_does_the_work(launch, serve):
         return (await routine("runs", "Tea")).count("done") == 2
 
     await until(both_are_done)
+
+
+async def test_only_a_person_approves_what_a_run_was_not_given(launch, serve):
+    await succeed("chat", "!tasks list-tasks")
+    await routine("add", "Tea", "!tasks add-task name=Tea", "--webhook")
+    run = (await routine("run", "Tea")).strip()
+    model = ("--model", "m", "--base-url", await serve(chat_server()))
+    await launch(*model)
+
+    async def is_waiting():
+        return "needs approval" in await routine("runs", "Tea")
+
+    await until(is_waiting)
+    resume = ("chat", *model, "--json", "--resume")
+    assert run not in (await cli(*resume, "last")).out
+    assert (await cli(*resume, run, "--yes")).code == 1
+    assert (await cli(*resume, run, stdin="y\n")).code == 0

@@ -97,8 +97,9 @@ async def _session(
     from relay.cli.chat.session import ChatSession
 
     workspace, models = installation.owner, installation.models
-    if resume == "last" and (newest := await workspace.conversations.search(limit=1)):
-        resume = newest[0].id
+    if resume == "last":
+        newest = await workspace.conversations.search(limit=1000)
+        resume = next((one.id for one in newest if not one.routine), resume)
     conversation = await workspace.conversations.get(resume) if resume else None
     is_named = "model" in installation.config.flags
     model = conversation.model if conversation and not is_named else None

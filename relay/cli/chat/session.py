@@ -46,6 +46,17 @@ _ALWAYS_ASKS = "Not sent: this needs a person's answer, and there is nobody to a
 _NOBODY_TO_ANSWER = "There is nobody to answer the server's question, so the turn stays paused."
 
 
+async def _approve_all(_: Request) -> bool:
+    """Unlike a plain `True`, this lets the turn pause for a server's question."""
+    return True
+
+
+def _why_unanswered(asked: Approval) -> str:
+    if asked.form:
+        return _NOBODY_TO_ANSWER
+    return _ALWAYS_ASKS if asked.needs_person else _NOBODY_TO_ASK
+
+
 @contextmanager
 def _cancelled_by_ctrl_c(task: asyncio.Task[Turn]) -> Iterator[None]:
     # Only the main thread gets signals, and only it may set a handler.
@@ -74,8 +85,7 @@ class ChatSession:
         self._says_yes = workspace.config.yes and not allowed
         self._approve: Approve = AllowOnly(allowed) if allowed else None
         if self._says_yes:
-            self._approve = self._approve_all
-        self._makes_routines: set[str] = set()
+            self._approve = _approve_all
         self._model, self._as_json = model, as_json
         self._error: str | None = None
         self._assistant = assistant or (conversation.assistant if conversation else None)
@@ -155,7 +165,7 @@ class ChatSession:
         turn = await self._stoppable(text)
         while turn and turn.approval:
             if not (decision := await self._decision(turn.approval)):
-                terminal.note(self._why_unanswered(turn.approval), "red")
+                terminal.note(_why_unanswered(turn.approval), "red")
                 return False
             turn = await self._stoppable(decision)
         if turn and (line := usage_line(turn)):
@@ -164,17 +174,6 @@ class ChatSession:
             return False
         return not self._direct or all(result.status == "ok" for result in turn.results)
 
-    async def _approve_all(self, request: Request) -> bool:
-        """Unlike a plain `True`, this lets the turn pause for a server's question."""
-        if request.question and request.question.makes_routine:
-            self._makes_routines.add(request.digest)  # The turn pauses all the same.
-        return True
-
-    def _why_unanswered(self, asked: Approval) -> str:
-        if asked.form:
-            return _NOBODY_TO_ANSWER
-        return _ALWAYS_ASKS if self._says_yes else _NOBODY_TO_ASK
-
     async def _decision(self, asked: Approval) -> Decision | None:
         """None if nobody is there."""
         if asked.form:
@@ -182,7 +181,7 @@ class ChatSession:
                 return None
             is_given = answer.action == "accept"
             return asked.answer(answer.values) if is_given else asked.decline(answer.reason)
-        if self._says_yes and asked.digest not in self._makes_routines:
+        if self._says_yes and not asked.needs_person:
             return asked.allow()
         reply = await terminal.confirm(
             asked.request,
