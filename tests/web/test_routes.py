@@ -83,7 +83,8 @@ async def test_every_route_is_behind_the_key(connect):
     paths = (await client.get("/openapi.json")).json()["paths"]
     del client.headers["Authorization"]
     assert (await client.get("http://localhost/healthz")).status_code == 200
-    routes = [(m, p) for p, methods in paths.items() for m in methods if p != "/healthz"]
+    keyless = ("/healthz", "/hooks/{token}")
+    routes = [(m, p) for p, methods in paths.items() for m in methods if p not in keyless]
     for method, path in [*routes, ("get", "/api/openapi.json"), ("post", "/mcp")]:
         for headers in (
             {},
