@@ -55,6 +55,8 @@ _SINCE = (
 class Summary:
     id: str
     title: str
+    routine: str | None
+    """The id of the routine whose run this is."""
     updated: float
     match: ChatMatch | None = None
     """Where the words of a search are."""
@@ -255,7 +257,7 @@ class Conversations:
             return []
         within = messages.c.conversation == conversations.c.id
         query = (
-            sa.select(conversations.c.id, conversations.c.title, conversations.c.updated)
+            sa.select(*conversations.c["id", "title", "routine", "updated"])
             .where(self._own, sa.exists().where(within), *map(has_term, terms))
             .order_by(conversations.c.updated.desc(), conversations.c.id)
             .limit(limit)
