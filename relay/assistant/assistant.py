@@ -184,7 +184,8 @@ class Assistant:
         if isinstance(message, str):
             await self._hear(with_handles(message, attachments), conversation, attachments)
         elif isinstance(message, UserMessage):
-            calls = self._typed_calls(message.text) if message.replaces is not None else []
+            is_typed = message.replaces is not None or message.key is not None
+            calls = self._typed_calls(message.text) if is_typed else []
             await self._take(message, conversation, calls)
         elif isinstance(message, Decision):
             asked = turn.waiting(messages)

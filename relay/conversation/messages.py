@@ -56,6 +56,8 @@ class UserMessage(Message):
     """An assistant wrote this, and not the user."""
     replaces: int | None = None
     """The `seq` of the message of which this is a new version."""
+    key: str | None = None
+    """The sender's own name for it, by which a repeated request is known."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from relay.conversation.messages import (
     Message,
@@ -74,10 +75,19 @@ class MessageLog:
             raise ConflictError(_NOT_SHOWN)
         return message
 
+    def turn_of(self, key: str) -> list[Message]:
+        """The user's message that has this key, if any, and what has followed in its turn."""
+        for seq, message in enumerate(self.entries):
+            if isinstance(message, UserMessage) and message.key == key:
+                rest = self.entries[seq + 1 :]
+                own = takewhile(lambda one: not isinstance(one, UserMessage | Switch), rest)
+                return [message, *own]
+        return []
+
     def retry(self) -> UserMessage:
         if (seq := self._last_said()) is None:
             raise ConflictError("There is no message to answer again.")
-        return replace(self.said(seq), replaces=seq, time=None)
+        return replace(self.said(seq), replaces=seq, key=None, time=None)
 
     def versions_of(self, seq: int) -> list[int]:
         """Of a `UserMessage`. A try that got no answer is no version, unless its text is new."""

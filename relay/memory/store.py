@@ -10,6 +10,7 @@ from relay.errors import NotFoundError
 from relay.memory.definitions import Definitions
 from relay.memory.entry import Entry
 from relay.memory.rows import IDS, Rows
+from relay.store.changes import note_change
 from relay.store.db.database import Database
 from relay.store.db.memory_tables import entries, jobs, topics
 
@@ -45,7 +46,7 @@ class MemoryStore:
         return await self.read(commonest)
 
     async def last(self) -> int:
-        return await self.write(Rows.last_id)
+        return await self.database.write(lambda c: Rows(c, self.user).last_id(), self.user)
 
     async def after(self, id: int, type: str | None = None, limit: int = 50) -> list[Entry]:
         def after(rows: Rows) -> list[Entry]:
@@ -59,8 +60,13 @@ class MemoryStore:
         return await self.database.read(lambda connection: work(Rows(connection, self.user)))
 
     async def write(self, work: Callable[[Rows], T]) -> T:
+        def write(connection: sa.Connection) -> T:
+            result = work(Rows(connection, self.user))
+            note_change(connection, self.user, "memory", "reminders")
+            return result
+
         # One at a time for each user, so ids are committed in order and a follower misses none.
-        return await self.database.write(lambda c: work(Rows(c, self.user)), self.user)
+        return await self.database.write(write, self.user)
 
 
 def filters(rows: Rows, type: str | None, topic: str | None) -> list[sa.ColumnElement[bool]]:

@@ -133,6 +133,8 @@ class OAuthClient:
                     advice = f"It probably needs a sign-in again. The user can {how}"
                     return Failure(f"{_no_token(plugin, grant)} {advice}")
             else:
+                if before:
+                    await self.grants.put(plugin, None)  # It has ended, and cannot be renewed.
                 return None
             if isinstance(grant, Refusal):
                 return Failure(_no_token(plugin, grant))

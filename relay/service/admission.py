@@ -1,4 +1,4 @@
-"""What the operator wants of each call: an account, a rate, and a record of its approval."""
+"""What each call needs as it runs: an account, its plugin on, a rate, a record of its approval."""
 
 import time
 from collections.abc import Mapping
@@ -9,6 +9,8 @@ from relay.backends.backend import Plan
 from relay.errors import UnavailableError
 from relay.names import fold
 from relay.service.rate_limits import RateLimits
+from relay.store.conversations import Conversations
+from relay.store.db.database import Database
 from relay.store.db.guard import RemovedError, check_account
 from relay.store.users.approvals import ApprovalRecord, Approvals
 from relay.text import clipped
@@ -19,6 +21,7 @@ class ServerAdmission:
     rates: Mapping[str, str]
     rate_limits: RateLimits
     approvals: Approvals
+    database: Database
 
     async def admit(self, plan: Plan, consent: Consent | None) -> str | None:
         try:
@@ -29,6 +32,13 @@ class ServerAdmission:
 
     async def _admit(self, plan: Plan, consent: Consent | None) -> str | None:
         name, request = plan.entry.plugin, plan.request
+        # A turn keeps the plugins that it began with, and the user may since have switched one off.
+        conversations, key = (
+            Conversations(self.database, plan.caller.user),
+            plan.caller.conversation,
+        )
+        if key and name in await conversations.plugins_off(key):
+            return f"Not sent: the user has switched {name} off in this chat."
         named = (rate for plugin, rate in self.rates.items() if fold(plugin) == fold(name))
         rate = next(named, self.rates.get("*") if plan.backend.is_outside else None)
         # With the site, so that a user's own plugin cannot use up the rate of another of its name.

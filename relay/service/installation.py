@@ -19,6 +19,7 @@ from relay.service.agents.runner import LOOK_SECONDS, AgentRunner
 from relay.service.config import Config
 from relay.service.host import Host
 from relay.service.models.catalog import Models
+from relay.service.notices import Notices
 from relay.service.periodic import PeriodicTasks
 from relay.service.plugins.listed_servers import ListedServers
 from relay.service.plugins.tool_review import NoticedChanges
@@ -27,6 +28,7 @@ from relay.service.removals import Removals
 from relay.service.repositories import Repositories
 from relay.service.turns.runner import TurnRunner
 from relay.service.workspace import Workspace
+from relay.store.changes import ChangeStamps
 from relay.store.db.database import Database
 from relay.store.grants import StoredGrants
 from relay.store.mcp.servers import AcceptedTools
@@ -68,7 +70,9 @@ class Installation:
             transport=self.host.transport or DefaultTransport(),
             apps=app_factories(lambda: database, self.host.apps),
             agent_calls=agent_calls(lambda: database, self.host.apps),
-            admission=ServerAdmission(config.rates.plugins, self.rate_limits, self.approvals),
+            admission=ServerAdmission(
+                config.rates.plugins, self.rate_limits, self.approvals, database
+            ),
         )
         grants = StoredGrants(database, self.vault, config.public_url)
         allowed = AllowedHosts.parse(config.allow_hosts)
@@ -81,6 +85,7 @@ class Installation:
         self.repositories = Repositories(config, database, self._options.transport)
         self.removals = Removals(self.accounts, has_accounts=not self.host.authenticates)
         self.turns = TurnRunner(RunningTurns(database), self.removals)
+        self.notices = Notices(ChangeStamps(database))
         self.agents = AgentRunner(database, self.models, self.workspace)
         self.periodic = PeriodicTasks()
         self._workspaces: dict[str, Workspace] = {}
@@ -117,6 +122,7 @@ class Installation:
         self.periodic.every(LOOK_SECONDS, self.agents.look)
 
     async def stop(self) -> None:
+        self.notices.close()
         await self.periodic.aclose()
         await asyncio.gather(self.agents.aclose(), self.turns.close())
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from relay.assets import Asset, Label, Provenance
+from relay.errors import ConflictError
+from relay.limits import size_text
 from relay.store.db.database import Database
-from relay.store.db.tables import assets
+from relay.store.db.tables import assets, attachments, conversations
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,7 @@ class StoredAssets:
     database: Database
 
     async def put(self, user: str, asset: Asset, most_bytes: int) -> None:
+        """The oldest make room, except those that the user attached to a message."""
         own = assets.c.user == user
         row = {
             "user": user,
@@ -31,14 +34,24 @@ class StoredAssets:
             "text": None if asset.text is None else asset.text.encode(errors="replace"),
             "data": asset.data,
         }
-        running = sa.func.sum(assets.c.size).over(order_by=assets.c.kept.desc()).label("running")
-        newest_first = sa.select(assets.c.id, running).where(own).subquery()
-        excess = sa.select(newest_first.c.id).where(
-            newest_first.c.running > most_bytes - asset.size
+        sent = (
+            sa.select(attachments.c.asset).join(conversations).where(conversations.c.user == user)
         )
+        is_attached = assets.c.id.in_(sent)
+        attached_bytes = sa.select(sa.func.sum(assets.c.size)).where(own, is_attached)
+        running = sa.func.sum(assets.c.size).over(order_by=assets.c.kept.desc()).label("running")
+        newest_first = sa.select(assets.c.id, running).where(own, ~is_attached).subquery()
 
         def put(connection: sa.Connection) -> None:
             connection.execute(assets.delete().where(own, assets.c.id == asset.id))
+            room = most_bytes - asset.size - int(connection.scalar(attached_bytes) or 0)
+            # A result is kept all the same, as its call has been made.
+            if room < 0 and asset.source is None:
+                raise ConflictError(
+                    f"There is no room for this file: your chats may hold {size_text(most_bytes)} "
+                    "of files. Delete a chat that has large files."
+                )
+            excess = sa.select(newest_first.c.id).where(newest_first.c.running > room)
             connection.execute(assets.delete().where(own, assets.c.id.in_(excess)))
             connection.execute(assets.insert(), row)
 

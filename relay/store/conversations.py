@@ -5,7 +5,7 @@ import json
 import re
 import time
 import uuid
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import tzinfo
@@ -21,11 +21,13 @@ from relay.conversation.messages import Approval, Message, ModelMessage, UserMes
 from relay.conversation.records import from_record, to_record
 from relay.conversation.versions import MessageLog, SentWrite, changes_version
 from relay.errors import ConflictError, NotFoundError, RelayError, UnavailableError
+from relay.store.changes import note_change
 from relay.store.db.database import Database
-from relay.store.db.tables import assets, conversations, messages
+from relay.store.db.tables import assets, attachments, conversations, messages
 from relay.store.users.permissions import Permissions
 from relay.text import clipped
 
+_RECEIVE_SECONDS = 30
 # Every turn runs these several times, and building one costs more than running it.
 _TITLE = conversations.c.title
 _TOUCH = (
@@ -120,6 +122,15 @@ class StoredConversation(Conversation):
             await self.refresh()
             yield
 
+    @asynccontextmanager
+    async def receiving(self) -> AsyncIterator[None]:
+        """Held until a message is stored, so that a repeat of it waits and then finds it."""
+        async with self.database.locked(f"receiving {self.id}", _RECEIVE_SECONDS) as is_held:
+            if not is_held:
+                raise UnavailableError("An earlier message is still being stored; try again.")
+            await self.refresh()
+            yield
+
     async def refresh(self) -> None:
         """Take in what other processes have appended."""
         since = {"key": self.id, "seq": (start := len(self.log.entries))}
@@ -141,14 +152,20 @@ class StoredConversation(Conversation):
                 self.log.check(message)
             rows = [_row(self.id, seq, one) for seq, one in enumerate(new, len(self.log.entries))]
             changes = self._word_changes(new)
-            said = next((one.text for one in new if isinstance(one, UserMessage)), "")
-            title = clipped(" ".join(said[:500].split()), 60)
+            said = [one for one in new if isinstance(one, UserMessage)]
+            title = clipped(" ".join(said[0].text[:500].split()), 60) if said else ""
+            sent = {"conversation": self.id, "sent": time.time()}
+            files = [{**sent, "asset": label.id} for one in said for label in one.attachments]
 
             def commit(connection: sa.Connection) -> None:
                 connection.execute(messages.insert(), rows)
                 if changes:
                     connection.execute(_SET_WORDS, changes)
                 connection.execute(_TOUCH, {"key": self.id, "now": time.time(), "first": title})
+                if files:
+                    connection.execute(attachments.insert(), files)
+                if said:
+                    note_change(connection, self.user, "conversations")
 
             try:
                 await self.database.write(commit)
@@ -252,17 +269,47 @@ class Conversations:
         )
         return await self.database.read(lambda c: [Summary(*row) for row in c.execute(query)])
 
-    async def update(self, key: str, **values: Any) -> None:
-        update = conversations.update().where(self._is(key)).values(id=key, **values)
-        if not await self.database.change(update):
-            raise NotFoundError("There is no such conversation.")
+    async def plugins_off(self, key: str) -> Sequence[str]:
+        rows = await self.database.rows(sa.select(conversations.c.plugins_off).where(self._is(key)))
+        return rows[0].plugins_off if rows else ()
+
+    async def update(
+        self, key: str, plugins: Mapping[str, bool] | None = None, **values: Any
+    ) -> None:
+        """`plugins` switches some on or off, whatever another client does to the others."""
+
+        def update(connection: sa.Connection) -> None:
+            # This also locks the row, so the list that it returns stays current.
+            change = conversations.update().where(self._is(key))
+            off = connection.scalar(
+                change.values(id=key, **values).returning(conversations.c.plugins_off)
+            )
+            if off is None:
+                raise NotFoundError("There is no such conversation.")
+            if plugins:
+                switches = dict.fromkeys(off, False) | dict(plugins)
+                off = [name for name, is_on in switches.items() if not is_on]
+                connection.execute(change.values(plugins_off=off))
+            note_change(connection, self.user, "conversations")
+
+        await self.database.write(update)
 
     async def delete(self, key: str) -> None:
-        """Its assets go too, unless another conversation has them."""
+        """Its assets go too, unless another conversation has them or they wait to be sent again."""
         bodies = sa.select(messages.c.body).join(conversations).where(self._is(key))
+        last_sent = (
+            sa.select(sa.func.max(attachments.c.sent))
+            .join(conversations)
+            .where(self._own, attachments.c.asset == assets.c.id)
+            .scalar_subquery()
+        )
+        waiting = sa.select(assets.c.id).where(
+            assets.c.user == self.user, assets.c.kept > last_sent
+        )
 
         def delete(connection: sa.Connection) -> int:
             kept = {label["id"] for body in connection.scalars(bodies) for label in _labels(body)}
+            kept -= set(connection.scalars(waiting))
             count = connection.execute(conversations.delete().where(self._is(key))).rowcount
             others = (
                 sa.select(sa.cast(messages.c.body, sa.Text)).join(conversations).where(self._own)
@@ -272,6 +319,7 @@ class Conversations:
             connection.execute(
                 assets.delete().where(assets.c.user == self.user, assets.c.id.in_(kept))
             )
+            note_change(connection, self.user, "conversations")
             return count
 
         if not await self.database.write(delete, self.user):

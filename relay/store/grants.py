@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from relay.manifest.plugin import Plugin
 from relay.net.oauth import Grant, Issuer
+from relay.store.changes import note_change
 from relay.store.db.database import Database
 from relay.store.db.tables import grants
 from relay.store.vault import Unreadable, Vault
@@ -36,11 +37,16 @@ class StoredGrants:
         def put(connection: sa.Connection) -> None:
             connection.execute(grants.delete().where(_of(plugin)))
             connection.execute(grants.insert().values(secrets=sealed or b"", **row))
+            note_change(connection, plugin.holder, "plugins")
 
         await self.database.write(put, plugin.holder)
 
     async def forget(self, plugin: Plugin) -> None:
-        await self.database.change(grants.delete().where(_of(plugin)))
+        def forget(connection: sa.Connection) -> None:
+            connection.execute(grants.delete().where(_of(plugin)))
+            note_change(connection, plugin.holder, "plugins")
+
+        await self.database.write(forget)
 
     def locked(self, plugin: Plugin, wait: float) -> AbstractAsyncContextManager[bool]:
         return self.database.locked(f"grant {plugin.manifest.name} {plugin.holder}", wait)

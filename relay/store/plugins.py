@@ -1,13 +1,14 @@
 """The plugins that a user added, and the settings and secrets that they entered."""
 
 import uuid
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, dataclass, field, replace
 
 import sqlalchemy as sa
 
 from relay.errors import NotFoundError
 from relay.names import OWNER
+from relay.store.changes import note_change
 from relay.store.db.database import Database
 from relay.store.db.tables import grants, permissions, plugin_values, plugins
 from relay.store.vault import Unreadable, Vault
@@ -93,7 +94,7 @@ class StoredPlugins:
             for name in distrusted:
                 self._withdraw(connection, name)
 
-        await self.database.write(save, self.user)
+        await self._write(save)
 
     async def remove(self, name: str) -> None:
         """Nothing stays behind for a later plugin of the same name to inherit."""
@@ -105,7 +106,7 @@ class StoredPlugins:
             removal = plugin_values.delete().filter_by(plugin=name)
             connection.execute(removal.where(self._users_of(plugin_values)))
 
-        await self.database.write(remove, self.user)
+        await self._write(remove)
 
     async def set_values(self, name: str, values: StoredValues) -> None:
         purpose = self.user, name, values.site
@@ -122,12 +123,20 @@ class StoredPlugins:
             connection.execute(plugin_values.delete().where(self._values_of(name)))
             connection.execute(plugin_values.insert(), row)
 
-        await self.database.write(save, self.user)
+        await self._write(save)
 
     async def set_settings(self, name: str, settings: Mapping[str, str]) -> None:
         """Of a plugin that has stored values. Its secrets stay as they are, readable or not."""
         update = plugin_values.update().where(self._values_of(name)).values(settings=dict(settings))
-        await self.database.write(lambda connection: connection.execute(update), self.user)
+        await self._write(lambda connection: connection.execute(update))
+
+    async def _write(self, work: Callable[[sa.Connection], object]) -> None:
+        def write(connection: sa.Connection) -> None:
+            work(connection)
+            # A plugin's permissions may have gone with it.
+            note_change(connection, self.user, "plugins", "permissions")
+
+        await self.database.write(write, self.user)
 
     def _withdraw(self, connection: sa.Connection, name: str) -> None:
         involved = (permissions.c.plugin == name) | (permissions.c.source == name)

@@ -51,6 +51,7 @@ from relay.web.routes import (
     plugins,
     repository,
     sign_ins,
+    stream,
     tools,
 )
 
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
 
 _API = (
     conversations,
+    stream,
     plugins,
     drafts,
     assets,

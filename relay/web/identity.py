@@ -5,6 +5,7 @@ import hmac
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
+from urllib.parse import unquote
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -65,6 +66,12 @@ class Identities:
         """A slow hash, as the owner may have chosen the key, and this goes into the database."""
         key = self.owner_key.encode(errors="replace")
         return "owner " + hashlib.pbkdf2_hmac("sha256", key, b"relay session", 100_000).hex()
+
+
+def is_meant_for(request: Request, visitor: Visitor) -> bool:
+    """A page names the user whom it shows, as another tab may have replaced their shared cookie."""
+    shown = request.headers.get("relay-user")
+    return shown is None or unquote(shown) == visitor.user
 
 
 def cookie_name(request: Request, kind: str = "session") -> str:

@@ -16,7 +16,7 @@ from relay.limits import size_text
 from relay.service.config import Config
 from relay.telemetry import log
 from relay.web.errors import handle, own_path, refusal
-from relay.web.identity import Identities
+from relay.web.identity import Identities, is_meant_for
 
 _OPEN = ("/static/", "/oidc/", "/oauth/")
 _HEADERS = {
@@ -97,6 +97,9 @@ class Middleware:
             return None
         if not (visitor := await self.identities.visitor(request)):
             return self._sign_in(request)
+        if not is_meant_for(request, visitor):
+            text = "Someone else has signed in with this browser."
+            return refusal(request.scope, 401, text, {"WWW-Authenticate": "Bearer"})
         request.scope["relay.visitor"] = visitor
         # Only what starts work counts, so that someone at their limit can still read and stop.
         if request.method != "POST" or own_path(request.scope).endswith(("/stop", "/api/session")):

@@ -1,21 +1,24 @@
-"""Tells those who follow a conversation when to read it again."""
+"""Tells those who follow something, such as a conversation, when to read it again."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import Context
 
 from relay.errors import RelayError
-from relay.store.running_turns import RunningTurns
 
+# A quiet stream is written to this often, or a proxy would close it.
+QUIET_SECONDS = 10
 _LOOK_SECONDS = 1
 
 
 class Followers:
     """Another process's changes are found by looking, with one query for every follower."""
 
-    def __init__(self, store: RunningTurns) -> None:
-        self._store = store
+    def __init__(
+        self, stamps: Callable[[Collection[str]], Awaitable[Mapping[str, object]]]
+    ) -> None:
+        self._stamps = stamps
         self._events: dict[str, set[asyncio.Event]] = {}
         self._looking: asyncio.Task[None] | None = None
 
@@ -47,6 +50,6 @@ class Followers:
         while True:
             await asyncio.sleep(_LOOK_SECONDS)
             with suppress(RelayError):
-                before, seen = seen, await self._store.stamps(list(self._events))
+                before, seen = seen, await self._stamps(list(self._events))
                 for key in (key for key in seen if seen[key] != before.get(key)):
                     self.wake(key)

@@ -17,7 +17,7 @@ from relay.conversation.versions import MessageLog, Retry
 from relay.errors import ConflictError, RelayError, UnavailableError
 from relay.models.chunks import Prose
 from relay.service.removals import Removals
-from relay.service.turns.followers import Followers
+from relay.service.turns.followers import QUIET_SECONDS, Followers
 from relay.service.turns.running import BEAT_SECONDS, Heartbeat, Listener, RunningTurn
 from relay.service.turns.stall import Stall
 from relay.service.workspace import Workspace
@@ -28,8 +28,6 @@ from relay.store.running_turns import RunningTurns
 _GRACE_SECONDS = 5
 # A turn that has just ended elsewhere may still be clearing up.
 _CLAIM_SECONDS = 1
-# A quiet stream is written to this often, or a proxy would close it.
-_QUIET_SECONDS = 10
 _PIECES_A_SECOND = 1000
 _log = logging.getLogger("relay")
 
@@ -47,7 +45,8 @@ class View:
 class TurnRunner:
     def __init__(self, store: RunningTurns, removals: Removals) -> None:
         self._removals = removals
-        self._store, self._heartbeat, self._followers = store, Heartbeat(store), Followers(store)
+        self._store, self._heartbeat = store, Heartbeat(store)
+        self._followers = Followers(store.stamps)
         self._running: dict[str, RunningTurn] = {}
         self._progress: tuple[str, float | None] | None = None
         self.is_closing = False
@@ -151,7 +150,7 @@ class TurnRunner:
                     # A busy server sends prose in larger pieces, and keeps time for first words.
                     await asyncio.sleep(self._heartbeat.count / _PIECES_A_SECOND)
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(BEAT_SECONDS if view.running else _QUIET_SECONDS):
+                    async with asyncio.timeout(BEAT_SECONDS if view.running else QUIET_SECONDS):
                         await changed.wait()
 
     async def _view(self, conversation: StoredConversation) -> View:

@@ -19,7 +19,7 @@ from relay.store.db.postgres import Postgres
 from relay.store.db.sqlite import InMemory, Sqlite
 
 T = TypeVar("T")
-REVISION = "0006"
+REVISION = "0007"
 _RETRY_SECONDS = 0.03
 
 

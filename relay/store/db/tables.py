@@ -84,6 +84,30 @@ messages = Table(
     Column("body", JSON, nullable=False),
 )
 
+# The files in users' messages. These assets are never dropped to make room.
+attachments = Table(
+    "attachments",
+    metadata,
+    Column(
+        "conversation",
+        Text,
+        ForeignKey("conversations.id", ondelete="CASCADE"),
+        nullable=False,
+        index=True,
+    ),
+    Column("asset", Text, nullable=False, index=True),
+    Column("sent", Double, nullable=False),
+)
+
+# A topic's stamp is new after each change to it.
+changes = Table(
+    "changes",
+    metadata,
+    Column("user", Text, primary_key=True),
+    Column("topic", Text, primary_key=True),
+    Column("stamp", Text, nullable=False),
+)
+
 permissions = Table(
     "permissions",
     metadata,

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from relay.calls.request import Permission
 from relay.errors import NotFoundError
+from relay.store.changes import note_change
 from relay.store.db.database import Database
 from relay.store.db.tables import permissions
 
@@ -32,12 +33,17 @@ class Permissions:
             connection.execute(
                 permissions.insert().values(id=key, user=self.user, **asdict(permission))
             )
+            note_change(connection, self.user, "permissions")
 
         await self.database.write(add, self.user)
 
     async def withdraw(self, key: str) -> None:
-        if not await self.database.write(lambda c: c.execute(self._removal(key)).rowcount):
-            raise NotFoundError("There is no such permission.")
+        def withdraw(connection: sa.Connection) -> None:
+            if not connection.execute(self._removal(key)).rowcount:
+                raise NotFoundError("There is no such permission.")
+            note_change(connection, self.user, "permissions")
+
+        await self.database.write(withdraw)
 
     def _removal(self, key: str) -> sa.Delete:
         return permissions.delete().where(permissions.c.user == self.user, permissions.c.id == key)

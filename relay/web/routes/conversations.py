@@ -10,11 +10,11 @@ from pydantic import BaseModel, Field
 
 from relay.assets import Asset, with_handles
 from relay.assistant.assistant import Input
-from relay.conversation.conversation import Turn
+from relay.conversation.conversation import Conversation, Turn
 from relay.conversation.messages import Approval, Decision, StopReason, UserMessage
 from relay.conversation.records import as_markdown
 from relay.conversation.versions import Retry
-from relay.errors import NotFoundError, RelayError
+from relay.errors import ConflictError, NotFoundError, RelayError, UnavailableError
 from relay.models.chunks import Usage
 from relay.service.turns.runner import TurnRunner
 from relay.service.workspace import Workspace
@@ -38,7 +38,10 @@ class NewConversation(Body):
 
 class ConversationEdit(Body):
     title: Annotated[ShortText, Field(pattern=r"\S", max_length=200)] | None = None
-    plugins_off: list[ShortText] | None = None
+    plugins_off: list[ShortText] | None = Field(default=None, description="Replaces the whole list")
+    plugins: dict[ShortText, bool] = Field(
+        default={}, description="Switches these on or off, and leaves the others as they are"
+    )
     model: ShortText | None = None
 
 
@@ -52,6 +55,9 @@ class NewMessage(TurnInput):
     attachments: list[ShortText] = Field(default=[], max_length=20, description="Ids of assets")
     replaces: int | None = Field(
         default=None, ge=0, description="The `seq` of a user's message, to make a new version of it"
+    )
+    key: Annotated[str, Field(min_length=1, max_length=100)] | None = Field(
+        default=None, description="Your own name for the message. With it, a repeat adds nothing."
     )
 
 
@@ -124,10 +130,13 @@ async def list_conversations(
 
 @router.get("/conversations/{id}")
 async def get_conversation(
-    id: str, workspace: WorkspaceDep, turns: TurnsDep
+    id: str,
+    workspace: WorkspaceDep,
+    turns: TurnsDep,
+    messages: Annotated[bool, Query(description="False leaves them out")] = True,
 ) -> ConversationDetails:
     running = await turns.is_running(id)
-    conversation = await workspace.conversations.get(id)
+    conversation = await workspace.conversations.get(id, with_messages=messages)
     return _whole(conversation, running=running, problem=turns.problem(id))
 
 
@@ -171,11 +180,13 @@ async def send_message(
         labels = (await workspace.conversations.get(id)).log.said(body.replaces).attachments
     if not body.text.strip() and not labels:
         raise RelayError("`text` is empty.")
-    if body.replaces is None:
+    if body.replaces is None and body.key is None:
         return await _turn(workspace, turns, id, body.text, body, *attachments)
     text = encodable(with_handles(body.text, attachments))
-    edited = UserMessage(text, "", attachments=labels, replaces=body.replaces)
-    return await _turn(workspace, turns, id, edited, body)
+    said = UserMessage(text, "", attachments=labels, replaces=body.replaces, key=body.key)
+    if body.key is None:
+        return await _turn(workspace, turns, id, said, body)
+    return await _turn_once(workspace, turns, id, said, body)
 
 
 @router.post("/conversations/{id}/version", status_code=204)
@@ -242,6 +253,27 @@ async def _turn(
         await workspace.pick_model(key, action.model)
     running = await turns.start(workspace, key, message, files)
     return _state(await running.turn()) if action.wait else TurnState(status="running")
+
+
+async def _turn_once(
+    workspace: Workspace, turns: TurnRunner, id: str, said: UserMessage, action: TurnInput
+) -> TurnState:
+    """A message that the conversation has already gets the state of the turn that it began."""
+    assert said.key
+    conversation = await workspace.conversations.get(id, with_messages=False)
+    async with conversation.receiving():
+        match conversation.log.turn_of(said.key):
+            case []:
+                await _turn(workspace, turns, id, said, TurnInput(wait=False, model=action.model))
+            case [UserMessage(text=text), *_] if text != said.text:
+                raise ConflictError("Another message has that `key`; give this one its own.")
+    if not action.wait:
+        return TurnState(status="running")
+    await turns.settled(workspace, id)
+    if await turns.is_running(id):
+        raise UnavailableError("This server is stopping. The turn goes on; read it later.")
+    await conversation.refresh()
+    return _state(Turn.last_of(Conversation(messages=conversation.log.turn_of(said.key))))
 
 
 def _state(turn: Turn) -> TurnState:

@@ -2,6 +2,7 @@
 
 import { api } from "./api.js";
 import { button, copyButton, dialog, fill, guarded, h } from "./dom.js";
+import { onChange } from "./stream.js";
 
 export async function showPermissions() {
   const list = h("ul.list");
@@ -13,7 +14,7 @@ export async function showPermissions() {
     fill(list, held.length ? held.map(row) : [h("li.muted", {}, "Nothing is allowed for good. Every change asks first.")]);
   };
   await draw();
-  dialog("Standing permissions", [list]);
+  onChange("permissions", draw, dialog("Standing permissions", [list]));
 }
 
 export async function showKeys() {

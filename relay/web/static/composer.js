@@ -1,34 +1,35 @@
 // The box in which a message is written, with its attachments.
 
-import { api } from "./api.js";
 import { Completion } from "./completion.js";
 import { $, fill, guarded, h, icon, iconButton, toast } from "./dom.js";
 
-/** @typedef {{name: string, isImage: boolean, upload: Promise<Api.Asset>}} Attachment */
+/** @typedef {import("./draft.js").Draft} Draft */
 
 export class Composer {
-  /** @type {Attachment[]} */ #files = [];
+  /** @type {Draft | undefined} */ #draft;
   #onImages;
+  #shownFiles = "";
 
   /**
    * @param {() => Api.Plugin[]} plugins
    * @param {(hasImage: boolean) => void} onImages
-   * @param {(text: string, uploads: Promise<Api.Asset>[]) => Promise<void>} send
+   * @param {(draft: Draft) => Promise<void>} send
    */
   constructor(plugins, onImages, send) {
     this.#onImages = onImages;
     const input = $("text");
     const completion = new Completion(input, plugins);
-    $("composer").onsubmit = guarded(async () => {
-      const text = input.value;
-      if ($("send").hidden || (!text.trim() && this.#files.length === 0)) return;
+    const submit = async () => {
+      const draft = this.#draft;
+      if (!draft || draft.isEmpty || draft.isSending || $("send").hidden) return;
       completion.close();
-      const files = this.#files;
-      // The box is cleared only after the server has the message, so that a failure loses nothing.
-      await send(text.trim(), files.map((file) => file.upload));
-      this.set(input.value.startsWith(text) ? input.value.slice(text.length) : input.value);
-      this.#showFiles(this.#files.filter((file) => !files.includes(file)));
-    });
+      draft.isSending = true;
+      await send(draft).finally(() => {
+        draft.isSending = false;
+      });
+    };
+    // Guarded anew each time, as a slow upload in one chat must not hold up Send in another.
+    $("composer").onsubmit = (event) => guarded(submit)(event);
     input.onkeydown = (event) => {
       if (event.isComposing) return;
       const hasKeyboard = !matchMedia("(pointer: coarse)").matches;
@@ -56,42 +57,47 @@ export class Composer {
       if (dropped.length > 0) event.preventDefault();
       this.#attach(dropped);
     };
-    this.set(sessionStorage.getItem("draft") ?? "");
+  }
+
+  /** @param {Draft} draft */
+  show(draft) {
+    this.#draft?.removeEventListener("change", this.#draw);
+    this.#draft = draft;
+    draft.addEventListener("change", this.#draw);
+    this.#shownFiles = "";
+    this.#draw();
   }
 
   /** @param {string} text */
   set(text) {
-    const input = $("text");
-    if (input.value !== text) input.value = text;
-    sessionStorage.setItem("draft", text);
-    input.style.height = "auto";
-    if (text) input.style.height = `${input.scrollHeight}px`;
+    this.#draft?.write(text);
   }
 
   /** @param {Iterable<File>} chosen */
   #attach(chosen) {
-    for (const content of chosen) {
-      const upload = api("POST", `assets?name=${encodeURIComponent(content.name)}`, content);
-      const file = { name: content.name, isImage: content.type.startsWith("image/"), upload };
-      file.upload.catch((error) => {
-        toast(`${content.name}: ${error.message}`, true);
-        this.#drop(file);
-      });
-      this.#showFiles([...this.#files, file]);
-    }
+    for (const content of chosen) this.#draft?.attach(content).catch((error) => toast(error.message, true));
   }
 
-  /** @param {Attachment} file */
-  #drop(file) {
-    this.#showFiles(this.#files.filter((other) => other !== file));
-  }
+  #draw = () => {
+    const draft = this.#draft;
+    if (!draft) return;
+    const input = $("text");
+    if (input.value !== draft.text) input.value = draft.text;
+    input.style.height = "auto";
+    if (draft.text) input.style.height = `${input.scrollHeight}px`;
 
-  /** @param {Attachment[]} files */
-  #showFiles(files) {
-    this.#files = files;
-    const chip = (/** @type {Attachment} */ file) =>
-      h("span.chip", {}, icon("file"), h("span.name", {}, file.name), iconButton("close", `Remove ${file.name}`, () => this.#drop(file)));
-    fill($("attachments"), files.map(chip));
-    this.#onImages(files.some((file) => file.isImage));
-  }
+    // Drawing the same chips again would take the focus from them.
+    const names = JSON.stringify(draft.files.map(({ name }) => name));
+    if (names === this.#shownFiles) return;
+    this.#shownFiles = names;
+    const chip = (/** @type {import("./draft.js").Attachment} */ file) => {
+      const remove = () => {
+        draft.remove(file);
+        input.focus();
+      };
+      return h("span.chip", {}, icon("file"), h("span.name", {}, file.name), iconButton("close", `Remove ${file.name}`, remove));
+    };
+    fill($("attachments"), draft.files.map(chip));
+    this.#onImages(draft.files.some((file) => file.isImage));
+  };
 }

@@ -1,15 +1,19 @@
 // Starts the page, and opens the conversation that the URL names.
 
-import { api } from "./api.js";
+import { ApiError, api, sendMessage } from "./api.js";
+import { guardDoubleClicks } from "./clicks.js";
 import { Composer } from "./composer.js";
 import { $, button, debounced, fill, guarded, h, icon, toast } from "./dom.js";
+import { Draft } from "./draft.js";
 import { showKeys, showPermissions } from "./account.js";
 import { showMemory } from "./memory.js";
 import { showModels } from "./models.js";
 import { Picker } from "./picker.js";
 import { hasToolsToReview, showPlugins } from "./plugins.js";
 import { showReminders } from "./reminders.js";
+import { currentUser, leave, restart, setUser } from "./session.js";
 import { offerExport, remove, rename, showChats } from "./sidebar.js";
+import { onChange, startStream } from "./stream.js";
 import { Thread } from "./thread.js";
 
 const THEMES = ["system", "light", "dark"];
@@ -17,41 +21,76 @@ const THEMES = ["system", "light", "dark"];
 /** @type {Chat} */ let chat = { title: "", plugins_off: [] };
 /** @type {Thread | null} */ let thread = null;
 /** @type {Api.Plugin[]} */ let plugins = [];
+let latestReading = 0;
 
 const isOn = (/** @type {string} */ name) => !chat.plugins_off.includes(name);
 const chosen = () => plugins.find(({ name }) => name === chat.assistant);
 const active = () => plugins.filter(({ name, callable }) => callable && isOn(name) && (chosen()?.members?.includes(name) ?? true));
 
 const picker = new Picker(() => chat);
-const composer = new Composer(active, (hasImage) => picker.setHasImage(hasImage), async (text, uploads) => {
-  // Sent with each message, so that the model on this screen answers, whatever another tab picked.
-  const model = picker.forSending(text);
-  if (!chat.id) {
-    const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-    open(await api("POST", "conversations", { zone, plugins_off: chat.plugins_off, assistant: chat.assistant, model }));
-    history.pushState(null, "", `#${chat.id}`);
-  }
+const composer = new Composer(active, (hasImage) => picker.setHasImage(hasImage), send);
+
+/** @param {Draft} draft */
+async function send(draft) {
   // Another chat may be opened while the files upload.
   const own = chat;
-  const attachments = (await Promise.all(uploads)).map((label) => label.id);
-  await api("POST", `conversations/${own.id}/messages`, { text, attachments, model, wait: false }).catch(async (error) => {
-    await picker.reload().catch(() => {});
-    throw error;
+  // Sent with each message, so that the model on this screen answers, whatever another tab picked.
+  const model = picker.forSending(draft.text.trim());
+  await draft.send(async (message) => {
+    const id = own.id ?? (await create(own, draft, model));
+    await sendMessage(id, { ...message, model }).catch((error) => {
+      picker.reload().catch(() => {});
+      throw error;
+    });
   });
-  own.model ??= model;
-  guarded(async () => {
-    own.title ||= (await api("GET", `conversations/${own.id}`)).title;
-    draw();
-    await showChats(chat.id);
-  })();
-});
+  reloadChats().catch(() => {});
+}
+
+/** Stores a new chat, with its first message still a draft. @param {Chat} own @param {Draft} draft @param {string | undefined} model */
+async function create(own, draft, model) {
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const made = await api("POST", "conversations", { zone, plugins_off: own.plugins_off, assistant: own.assistant, model });
+  Object.assign(own, made);
+  draft.moveTo(made.id);
+  if (chat === own) history.pushState(null, "", `#${made.id}`);
+  if (chat === own || !chat.id) open(chat);
+  return made.id;
+}
 
 /** @param {Chat} next */
 function open(next) {
   thread?.close();
   chat = next;
   thread = chat.id ? new Thread(chat.id, onThreadState, () => picker.forSending()) : null;
+  composer.show(Draft.of(chat.id));
   draw();
+}
+
+/** Takes the open chat's title, model and switches from the server. */
+async function reloadChat() {
+  const own = chat;
+  if (!own.id) return;
+  const reading = ++latestReading;
+  try {
+    const stored = await api("GET", `conversations/${own.id}?messages=false`);
+    if (reading === latestReading) Object.assign(own, stored);
+    draw();
+  } catch (error) {
+    if (!(error instanceof ApiError && error.status === 404)) throw error;
+    await leaveDeleted(own);
+  }
+}
+
+const reloadChats = () => Promise.all([reloadChat(), showChats(chat.id)]);
+
+/** What was not yet sent moves to a new chat. @param {Chat} deleted */
+async function leaveDeleted(deleted) {
+  if (chat.id !== deleted.id) return;
+  toast("The chat was deleted.");
+  const draft = Draft.of(deleted.id);
+  if (!draft.isEmpty) draft.moveTo();
+  history.replaceState(null, "", location.pathname);
+  await route();
 }
 
 function onThreadState() {
@@ -81,6 +120,8 @@ function draw() {
   setLabel("choose-plugins", on.length === 1 ? on[0].name : `${on.length || "No"} plugins`);
   $("choose-plugins").classList.toggle("alerted", on.some((plugin) => plugin.problem || hasToolsToReview(plugin)));
 
+  for (const toggle of document.querySelectorAll("input")) if (toggle.role === "switch" && toggle.name) toggle.checked = isOn(toggle.name);
+
   const assistant = chosen();
   const ready = (assistant?.examples.length ? [assistant] : on).filter(({ needs }) => !needs);
   const examples = [0, 1, 2, 3].flatMap((index) => ready.map(({ name, examples }) => ({ name, ask: examples[index] })));
@@ -109,20 +150,24 @@ async function reloadPlugins() {
   return listing;
 }
 
-async function reloadModels() {
-  const own = chat;
-  const before = own.model;
-  const stored = own.id && (await api("GET", `conversations/${own.id}`));
-  if (stored && own.model === before) own.model = stored.model;
-  await picker.reload();
-}
-
 /** @param {string} name @param {boolean} on */
 async function setOn(name, on) {
-  chat.plugins_off = chat.plugins_off.filter((other) => other !== name);
-  if (!on) chat.plugins_off.push(name);
-  draw();
-  if (chat.id) await api("PATCH", `conversations/${chat.id}`, { plugins_off: chat.plugins_off });
+  const own = chat;
+  const show = (/** @type {boolean} */ isOn) => {
+    // What is being read now may be from before this change.
+    latestReading++;
+    own.plugins_off = [...own.plugins_off.filter((other) => other !== name), ...(isOn ? [] : [name])];
+    draw();
+  };
+  show(on);
+  if (!own.id) return;
+  await api("PATCH", `conversations/${own.id}`, { plugins: { [name]: on } }).catch((error) => {
+    show(!on);
+    // It may have been saved all the same.
+    reloadChat().catch(() => {});
+    throw error;
+  });
+  await reloadChat();
 }
 
 /** @returns {Promise<void>} */
@@ -137,7 +182,7 @@ async function route() {
   }
   const id = location.hash.slice(1);
   showSidebar(false);
-  const found = id && (await api("GET", `conversations/${encodeURIComponent(id)}`).catch((error) => toast(error.message, true)));
+  const found = id && (await api("GET", `conversations/${encodeURIComponent(id)}?messages=false`).catch((error) => toast(error.message, true)));
   if (id !== location.hash.slice(1)) return;
   open(found || { title: "", plugins_off: [] });
   if (!matchMedia("(pointer: coarse)").matches) $("text").focus();
@@ -172,19 +217,25 @@ async function start() {
     history.replaceState(null, "", location.pathname);
     await signIn(decodeURIComponent(key)).catch(showRefusal);
   }
+  $("key").value = "";
   const session = await api("GET", "session").catch((error) => {
     if (error.status !== 401) toast(error.message, true);
     return null;
   });
   if (!session?.model) return;
+  setUser(session.user);
   $("user").textContent = session.user === "owner" ? "" : session.user;
   $("open-keys").hidden = !session.has_keys;
   // Before the message box shows, as a message could start a download that nobody chose.
   await picker.reload();
+  composer.show(Draft.of(location.hash.slice(1)));
   $("sign-in").hidden = true;
   $("app").hidden = false;
-  await Promise.all([reloadPlugins(), route(), showReminders()]);
+  await Promise.all([reloadPlugins(), route(), showReminders()]).finally(startStream);
 }
+
+/** A page that shows one user cannot become another's, so a sign-in link loads it anew. */
+const onHashChange = () => (location.hash.startsWith("#key=") ? restart() : currentUser() && route());
 
 const newChat = () => {
   history.pushState(null, "", location.pathname);
@@ -202,13 +253,13 @@ const clicks = {
   "open-models": () => showModels(() => picker.reload()),
   "open-keys": showKeys,
   "open-permissions": showPermissions,
-  "sign-out": () => api("DELETE", "session").then(() => location.reload()),
+  "sign-out": () => api("DELETE", "session").then(leave),
   theme: () => setTheme(THEMES[(THEMES.indexOf(localStorage.getItem("theme") ?? "") + 1) % THEMES.length]),
   menu: () => showSidebar(true),
   scrim: () => showSidebar(false),
   rename: () => rename(chat, () => showChats(chat.id).then(draw)),
   export: () => offerExport(chat),
-  delete: () => remove(chat, newChat),
+  delete: () => remove(chat, leaveDeleted),
   stop,
 };
 for (const [id, action] of Object.entries(clicks)) $(id).onclick = guarded(action);
@@ -222,23 +273,29 @@ $("assistant").onchange = () => {
 };
 $("search").oninput = debounced(() => showChats(chat.id), 200);
 $("sign-in").onsubmit = guarded(() => signIn($("key").value).then(start, showRefusal));
-addEventListener("hashchange", () => (location.hash.startsWith("#key=") ? start() : route()));
+addEventListener("hashchange", onHashChange);
 // A manifest or a model may have changed while the page was in the background.
 addEventListener("focus", () => {
-  if (!$("app").hidden) Promise.all([reloadPlugins(), reloadModels()]).catch(() => {});
+  if (!$("app").hidden) Promise.all([reloadPlugins(), picker.reload()]).catch(() => {});
 });
 addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || event.defaultPrevented || document.querySelector("dialog[open]")) return;
-  showSidebar(false);
-  guarded(stop)(event);
+  // In a field of its own, or over the open sidebar, Esc means something else.
+  const isInField = event.target instanceof Element && event.target.matches("input, select, textarea:not(#text)");
+  if ($("app").classList.contains("with-sidebar")) showSidebar(false);
+  else if (!isInField) guarded(stop)(event);
 });
 addEventListener("signed-out", (event) => {
+  if (currentUser()) return restart();
+  setUser(null);
   $("oidc").hidden = event.detail !== "oidc";
-  for (const box of document.querySelectorAll("dialog")) box.close();
-  $("app").hidden = true;
   $("sign-in").hidden = false;
   $("key").focus();
 });
 
+onChange("conversations", reloadChats);
+onChange("plugins", reloadPlugins);
+onChange("reminders", showReminders);
+guardDoubleClicks();
 setTheme(localStorage.getItem("theme") ?? "system");
 guarded(start)();

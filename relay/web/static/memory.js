@@ -3,6 +3,7 @@
 import { api } from "./api.js";
 import { button, confirmThen, debounced, dialog, fill, guarded, h, toast } from "./dom.js";
 import { provenance } from "./provenance.js";
+import { onChange } from "./stream.js";
 
 const PAGE = 50;
 
@@ -62,11 +63,25 @@ export async function showMemory() {
   });
   const refresh = debounced(() => draw(), 200);
   search.oninput = type.onchange = topic.onchange = refresh;
-  const entries = new EventSource("api/memory/events");
-  entries.addEventListener("entry", refresh);
+  const follow = async () => {
+    const known = await api("GET", "memory/topics");
+    const chosen = topic.value;
+    const names = new Set([...known, chosen].filter(Boolean));
+    fill(topic, [choice("", "Any topic"), ...[...names].map((name) => choice(name, name))]);
+    topic.value = chosen;
+    await keepingFocus(list, draw);
+  };
   await draw();
   const exchange = h("div.buttons", {}, h("a.button", { href: "api/memory/export", download: "" }, "Export"), button("Import", () => file.click()), file);
-  dialog("Memory", [h("div.filters", {}, search, type, topic), list, exchange]).addEventListener("close", () => entries.close());
+  onChange("memory", follow, dialog("Memory", [h("div.filters", {}, search, type, topic), list, exchange]));
+}
+
+/** Draws again, and gives the focus to the button in the place of the one that had it. @param {HTMLElement} element @param {() => Promise<void>} draw */
+async function keepingFocus(element, draw) {
+  const buttons = () => [...element.querySelectorAll("button")];
+  const at = buttons().findIndex((one) => one.matches(":focus"));
+  await draw();
+  if (document.activeElement === document.body) buttons()[at]?.focus();
 }
 
 /** @param {Api.Entry} entry */
@@ -76,7 +91,9 @@ const byline = ({ agent, source, time }) =>
 /** @param {number} first @param {(uri: string) => string} titleOf @param {() => unknown} changed */
 async function showEntry(first, titleOf, changed) {
   const body = h("div");
+  let shown = first;
   const draw = async (/** @type {number} */ id) => {
+    shown = id;
     const { entry, sources, derived, jobs } = await api("GET", `memory/entries/${id}`);
     /** @param {[string, unknown]} pair */
     const field = ([name, value]) => h("section", {}, h("h3", {}, name), h("pre", { tabIndex: 0 }, typeof value === "string" ? value : JSON.stringify(value)));
@@ -98,4 +115,6 @@ async function showEntry(first, titleOf, changed) {
   };
   await draw(first);
   const box = dialog("Entry", [body]);
+  // An entry that was forgotten elsewhere is not left on the screen.
+  onChange("memory", () => keepingFocus(body, () => draw(shown)).catch((error) => error.status === 404 && box.close()), box);
 }

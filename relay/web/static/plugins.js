@@ -4,6 +4,7 @@ import { connect } from "./account.js";
 import { api } from "./api.js";
 import { button, confirmThen, dialog, fill, guarded, h, toast } from "./dom.js";
 import { showGallery } from "./gallery.js";
+import { onChange } from "./stream.js";
 import { reviewTools } from "./tools.js";
 import { destinations, openAddition, openWorkbench } from "./workbench.js";
 
@@ -21,8 +22,10 @@ export const hasToolsToReview = ({ changed_tools, commands, needs, problem }) =>
 /** @param {Host} host @param {string} first The plugin to show open. */
 export async function showPlugins(host, first) {
   const body = h("div");
+  let drawn = "";
   const draw = async (/** @type {string} */ opened) => {
     const { plugins, available, problems, may_add } = await host.reload();
+    drawn = JSON.stringify(plugins);
     const offer = (/** @type {[string, string]} */ [name, description]) =>
       h(
         "li.line",
@@ -41,13 +44,21 @@ export async function showPlugins(host, first) {
     body.querySelector("details[open]")?.querySelector("summary")?.focus();
   };
   await draw(first);
-  dialog("Plugins", [body]);
+  body.oninput = ({ target }) => {
+    if (target instanceof HTMLInputElement && target.role !== "switch") drawn = "";
+  };
+  const follow = async () => {
+    const now = JSON.stringify((await host.reload()).plugins);
+    // Nothing is `drawn` once the user has typed something, which must stay.
+    if (drawn && drawn !== now) await draw(body.querySelector("details[open] strong")?.textContent ?? "");
+  };
+  onChange("plugins", follow, dialog("Plugins", [body]));
 }
 
 /** @param {Api.Plugin} plugin @param {boolean} open @param {Host} host @param {(name: string) => Promise<void>} draw */
 function row(plugin, open, host, draw) {
   const { name } = plugin;
-  const toggle = h("input.switch", { type: "checkbox", role: "switch", checked: host.isOn(name), ariaLabel: `Use ${name} in this chat` });
+  const toggle = h("input.switch", { type: "checkbox", role: "switch", name, checked: host.isOn(name), ariaLabel: `Use ${name} in this chat` });
   toggle.onchange = () => host.setOn(name, toggle.checked).catch((error) => toast(error.message, true));
   const remove = () =>
     confirmThen(`Remove ${name}?`, "Its settings, secrets and permissions go too.", "Remove", () =>

@@ -63,10 +63,10 @@ export function offerExport(chat) {
   dialog("Export chat", [about, h("div.buttons", {}, link("md", "Markdown"), link("json", "JSON"))], ".small");
 }
 
-/** @param {Chat} chat @param {() => unknown} then */
+/** @param {Chat} chat @param {(chat: Chat) => unknown} then */
 export function remove(chat, then) {
   confirmThen("Delete this chat?", "Its messages and files will be gone for good.", "Delete", async () => {
     await api("DELETE", `conversations/${chat.id}`);
-    await then();
+    await then(chat);
   });
 }

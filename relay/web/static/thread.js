@@ -3,7 +3,9 @@
 import { api } from "./api.js";
 import { Calls } from "./cards.js";
 import { $, button, copyButton, fill, h, iconButton, toast } from "./dom.js";
+import { Draft } from "./draft.js";
 import { showMarkdown } from "./markdown.js";
+import { follow } from "./stream.js";
 import { UserMessage } from "./user-message.js";
 import { usageText } from "./usage.js";
 
@@ -32,6 +34,7 @@ export class Thread {
   /** @type {Api.Message[]} */ #messages = [];
   #foot = h("div.turn-foot");
   /** @type {Api.Message | null} */ #last = null;
+  /** @type {Api.Events["state"] | null} */ #state = null;
   #direct = false;
   #follows = true;
   #frame = 0;
@@ -40,26 +43,8 @@ export class Thread {
   constructor(id, onState, model) {
     this.model = model;
     this.id = id;
-    this.source = new EventSource(`api/conversations/${id}/events`);
-    /** @template {keyof Api.Events} Name @param {Name} name @param {(data: Api.Events[Name]) => void} handle */
-    const on = (name, handle) =>
-      this.source.addEventListener(name, (event) => {
-        handle(JSON.parse(event.data));
-        this.#repaint();
-      });
-    on("message", (message) => this.#add(message));
-    on("rewind", (rewind) => this.#rewind(rewind));
-    on("prose", (prose) => this.#write(prose));
-    on("state", (state) => {
-      this.running = state.running;
-      this.#showState(state.progress);
-      onState();
-    });
-    this.source.onerror = () => {
-      const closed = this.source.readyState === EventSource.CLOSED;
-      const again = button("Reload", () => location.reload());
-      fill($("status"), [h("span.muted", {}, closed ? "The connection was closed." : "Reconnecting…"), closed && again]);
-    };
+    this.onState = onState;
+    follow({ id, onEvent: (event) => this.#hear(event), onConnection: (isConnected) => this.#showConnection(isConnected) });
     const scroller = $("scroller");
     scroller.onscroll = () => {
       this.#follows = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
@@ -67,10 +52,31 @@ export class Thread {
   }
 
   close() {
-    this.source.close();
+    follow(null);
     cancelAnimationFrame(this.#frame);
     fill($("thread"), []);
     fill($("status"), []);
+  }
+
+  /** @param {Api.Event} event */
+  #hear([name, data]) {
+    if (name === "message") this.#add(data);
+    if (name === "rewind") this.#rewind(data);
+    if (name === "prose") this.#write(data);
+    // The stream begins anew whenever any tab opens a chat, and then repeats the state.
+    if (name === "state" && JSON.stringify(data) !== JSON.stringify(this.#state)) {
+      this.#state = data;
+      this.running = data.running;
+      this.#showState(data.progress);
+      this.onState();
+    }
+    this.#repaint();
+  }
+
+  /** @param {boolean} isConnected */
+  #showConnection(isConnected) {
+    if (isConnected) this.#showState(this.#state?.progress ?? null);
+    else fill($("status"), [h("span.muted", {}, "Reconnecting…")]);
   }
 
   /** Draws again what stays of the conversation. @param {Api.Events["rewind"]} rewind */
@@ -139,6 +145,7 @@ export class Thread {
   /** @param {Api.UserMessage} message */
   #begin(message) {
     if (this.#turn) this.#finishTurn(this.#turn, false);
+    Draft.of(this.id).arrived(message.key);
     const question = new UserMessage(this.id, message, this.model);
     const element = h("article.answer");
     $("thread").append(question.element, element);

@@ -43,6 +43,8 @@ declare namespace Api {
     prose: { offset: number; text: string };
     state: { running: boolean; progress: [text: string, done: number | null] | null };
   }
+  type Event = { [Name in keyof Events]: [name: Name, data: Events[Name]] }[keyof Events];
+  type Topic = "conversations" | "memory" | "permissions" | "plugins" | "reminders";
 
   type Json = Record<string, unknown>;
   type Effect = "read" | "write" | "destructive";
@@ -60,7 +62,7 @@ declare namespace Api {
 
   type Call = { plugin: string; command: string; arguments: Json; text: string };
   type Grant = { plugin: string; command: string; source: string };
-  type UserMessage = { kind: "user"; seq: number; versions: number[]; text: string; time: string | null; attachments: Asset[] };
+  type UserMessage = { kind: "user"; seq: number; key: string | null; versions: number[]; text: string; time: string | null; attachments: Asset[] };
   type ModelMessage = { kind: "model"; text: string; calls: Call[]; direct: boolean; model: string | null; usage: Usage | null; reasoning: string; cut_off: boolean; tail: string; joint: string | null };
   type Approval = { kind: "approval"; id: string; index: number; call: Call; effect: Effect; request: string; concern: string | null; grants: Grant[]; form: Form | null; rows: Row[]; sent_before: string[] };
   type Row = { index: number; label: string; request: string };
@@ -154,6 +156,21 @@ declare namespace Api {
   type Hit = { entry: Entry; passages: string[] };
   type Job = { entry: number; agent: string; error: string | null };
   type Reminder = { id: number; name: string; due: string };
+}
+
+/** What passes between a tab and the holder of the event stream. */
+declare namespace Stream {
+  type Following = { id: string; cursor: string; token: number };
+  /** Null asks only for notices. */
+  type Wish = Following | null | "leave";
+  type News =
+    | { kind: "changed"; user: string; stamps: Record<string, string> }
+    | { kind: "conversation"; token: number; cursor: string; events: Api.Event[] }
+    | { kind: "lost"; isRefused: boolean };
+}
+
+interface Window {
+  trustedTypes?: { createPolicy(name: string, rules: { createScriptURL(): string }): { createScriptURL(text: string): string } };
 }
 
 /** The open chat. It has no id until its first message. */

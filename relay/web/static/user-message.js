@@ -1,8 +1,9 @@
 // A user's message, with the means to edit it and to switch between the versions of its turn.
 
-import { api } from "./api.js";
+import { api, sendMessage } from "./api.js";
 import { files } from "./cards.js";
 import { button, fill, guarded, h, iconButton } from "./dom.js";
+import { newKey } from "./draft.js";
 
 /** The label of the control that had the focus, which its twin in the next version takes over. */
 let focused = "";
@@ -51,10 +52,13 @@ export class UserMessage {
       this.#show();
       this.#focus("Edit");
     };
+    let key = newKey();
+    input.oninput = () => {
+      key = newKey();
+    };
     const onsubmit = guarded(async () => {
       focused = "Edit";
-      const body = { text: input.value.trim(), replaces: this.message.seq, model: this.model(), wait: false };
-      await api("POST", `conversations/${this.chat}/messages`, body);
+      await sendMessage(this.chat, { key, text: input.value.trim(), replaces: this.message.seq, model: this.model() });
     });
     const buttons = h("div.buttons", {}, h("button.primary", {}, "Save and send"), button("Cancel", cancel));
     const form = h("form.editing", { onsubmit }, input, buttons);
