@@ -89,10 +89,9 @@ export class Draft extends EventTarget {
       const key = isRepeat && this.#sent ? this.#sent.key : newKey();
       this.#sent = { key, text, attachments };
       this.#save();
-      await post({ key, text: text.trim(), attachments }).catch((error) => {
-        // The stream may have shown that the message arrived, though the response did not.
-        if (this.#sent) throw error;
-      });
+      // The stream may show that the message arrived, though the response never does.
+      const shown = new Promise((resolve) => this.addEventListener("arrived", resolve, { once: true }));
+      await Promise.race([post({ key, text: text.trim(), attachments }), shown]);
       this.arrived(key);
     };
     await attempt().catch((error) => {
@@ -111,6 +110,7 @@ export class Draft extends EventTarget {
     this.#sent = null;
     this.files = this.files.filter(({ id }) => !id || !attachments.includes(id));
     this.write(this.text.startsWith(text) ? this.text.slice(text.length) : this.text);
+    this.dispatchEvent(new Event("arrived"));
   }
 
   /** @param {Attachment} file */

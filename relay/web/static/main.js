@@ -71,9 +71,11 @@ async function reloadChat() {
   const own = chat;
   if (!own.id) return;
   const reading = ++latestReading;
+  const { model } = own;
   try {
     const stored = await api("GET", `conversations/${own.id}?messages=false`);
-    if (reading === latestReading) Object.assign(own, stored);
+    // A model that was picked meanwhile is newer than this reading.
+    if (reading === latestReading) Object.assign(own, stored, own.model !== model && { model: own.model });
     draw();
   } catch (error) {
     if (!(error instanceof ApiError && error.status === 404)) throw error;
