@@ -33,7 +33,8 @@ class ChangeStamps:
 
     async def of(self, users: Collection[str]) -> Mapping[str, Stamps]:
         query = changes.select().where(changes.c.user.in_([OWNER, *users]))
-        found = {(row.user, row.topic): row.stamp for row in await self.database.rows(query)}
+        rows = await self.database.rows(query)
+        found: dict[tuple[str, str], str] = {(row.user, row.topic): row.stamp for row in rows}
 
         def stamp(user: str, topic: Topic) -> str:
             # The owner's plugins are everyone's.

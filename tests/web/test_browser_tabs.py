@@ -187,7 +187,8 @@ async def test_a_draft_stays_with_its_chat_and_outlives_its_files_deletion(page,
     await say(page, "One")
     await expect(page.locator(".prose")).to_have_text("Apples.")
     await box(page).fill("Later")
-    await attach(page, "a.txt")
+    async with page.expect_request_finished(lambda request: "assets?" in request.url):
+        await attach(page, "a.txt")
     await press(page, "New chat")
     await expect(box(page)).to_have_value("")
     await expect(page.locator(".chip")).to_have_count(0)

@@ -67,16 +67,16 @@ async def _conversation(
 
 
 async def _merged(sources: list[AsyncGenerator[str]]) -> AsyncIterator[str]:
-    """No source is read ahead, so a slow client still skips to the latest view."""
+    """A source is read only one event ahead, so a slow client still skips to the latest view."""
     reading = {asyncio.ensure_future(anext(source, "")): source for source in sources}
     try:
         while reading:
             done, _ = await asyncio.wait(reading, return_when=asyncio.FIRST_COMPLETED)
             for task in done:
                 source = reading.pop(task)
-                if text := task.result():
+                if task.result():
                     reading[asyncio.ensure_future(anext(source, ""))] = source
-                    yield text
+            yield "".join(task.result() for task in done)
     finally:
         for task in reading:
             task.cancel()
