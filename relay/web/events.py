@@ -39,7 +39,7 @@ class StreamEvent:
         return f"{head}event: {self.name}\ndata: {json.dumps(self.data)}\n\n"
 
 
-class Cursor:
+class StreamCursor:
     """How much of a conversation a client has been sent."""
 
     def __init__(self, last_id: str) -> None:
@@ -71,7 +71,7 @@ class Cursor:
 
 
 async def events(views: AsyncGenerator[View], last_id: str, *, follow: bool) -> AsyncIterator[str]:
-    cursor = Cursor(last_id)
+    cursor = StreamCursor(last_id)
     async with aclosing(views):
         async for view in views:
             yield "".join(map(str, cursor.advance(view))) or KEEP_ALIVE

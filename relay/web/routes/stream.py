@@ -13,7 +13,7 @@ from relay.service.notices import Notices
 from relay.service.turns.runner import TurnRunner
 from relay.service.workspace import Workspace
 from relay.web.dependencies import InstallationDep, WorkspaceDep
-from relay.web.events import KEEP_ALIVE, Cursor, StreamEvent
+from relay.web.events import KEEP_ALIVE, StreamCursor, StreamEvent
 
 router = APIRouter(tags=["events"])
 
@@ -58,7 +58,7 @@ async def _conversation(
         conversation = await workspace.conversations.get(key)
     except NotFoundError:
         return  # One tab's deleted chat must not end the stream of the others.
-    cursor = Cursor(after)
+    cursor = StreamCursor(after)
     async with aclosing(turns.follow(conversation)) as views:
         async for view in views:
             if news := [(event.name, event.data) for event in cursor.advance(view)]:
