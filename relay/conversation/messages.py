@@ -71,6 +71,8 @@ class UserMessage(Message):
     """The `seq` of the message of which this is a new version."""
     trigger: Trigger | None = None
     """A routine sent this, and nobody is watching."""
+    key: str | None = None
+    """The sender's own name for it, by which a repeated request is known."""
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,21 @@
 
 import { ApiError } from "./api.js";
 import { fill, h } from "./dom.js";
+import { currentUser } from "./session.js";
 
 /**
  * Unlike `fetch`, XMLHttpRequest tells how much of a body it has sent.
  * @param {File} file
+ * @param {AbortSignal} signal
  * @returns {{upload: Promise<Api.Asset>, bar: HTMLProgressElement}} The bar hides when the upload ends.
  */
-export function uploadWithProgress(file) {
+export function uploadWithProgress(file, signal) {
   const bar = h("progress.upload", { value: 0, ariaLabel: `Uploading ${file.name}` });
   const request = new XMLHttpRequest();
   request.open("POST", `api/assets?name=${encodeURIComponent(file.name)}`);
+  request.setRequestHeader("Relay-User", encodeURIComponent(currentUser() ?? ""));
   request.responseType = "json";
+  signal.onabort = () => request.abort();
   request.upload.onprogress = ({ loaded, total }) => {
     if (total) bar.value = loaded / total;
   };
