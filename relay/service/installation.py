@@ -132,6 +132,7 @@ class Installation:
         self.periodic.every(LOOK_SECONDS, self.agents.look)
         self.periodic.every(LOOK_SECONDS, dispatcher.look)
         self.periodic.every(REMINDER_SECONDS, dispatcher.look_for_reminders)
+        self.periodic.every(_RECOVER_SECONDS, self.background.close_if_idle)
 
     async def stop(self) -> None:
         await self.periodic.aclose()

@@ -80,6 +80,44 @@ def prometheus(folder):
 
 
 @contextmanager
+def alertmanager(folder, webhook):
+    """It sends each new alert to `webhook` at once."""
+    address = f"127.0.0.1:{free_port()}"
+    config = {
+        "route": {"receiver": "relay", "group_wait": "0s"},
+        "receivers": [{"name": "relay", "webhook_configs": [{"url": webhook}]}],
+    }
+    (folder / "alertmanager.yml").write_text(json.dumps(config))
+    command = [
+        *(program("prometheus-alertmanager"), f"--web.listen-address={address}"),
+        *("--cluster.listen-address=", "--config.file=alertmanager.yml", "--storage.path=data"),
+    ]
+    with running(command, f"http://{address}/-/ready", folder):
+        yield f"http://{address}"
+
+
+@contextmanager
+def ntfy(folder):
+    """Yields its address and a token. Without the token, only the topic `open` can be used."""
+    address, token = f"127.0.0.1:{free_port()}", "tk_" + "a" * 29
+    hashed = subprocess.check_output(
+        [program("ntfy"), "user", "hash"], input=f"{PASSWORD}\n" * 2, text=True
+    )
+    config = {
+        "listen-http": address,
+        "auth-file": "users.db",
+        "auth-default-access": "deny-all",
+        "auth-users": [f"ada:{hashed.strip()}:admin"],
+        "auth-tokens": [f"ada:{token}"],
+        "auth-access": ["*:open:rw"],
+    }
+    (folder / "ntfy.yml").write_text(json.dumps(config))
+    command = [program("ntfy"), "serve", "--config", "ntfy.yml"]
+    with running(command, f"http://{address}/v1/health", folder):
+        yield f"http://{address}", token
+
+
+@contextmanager
 def meilisearch(folder, key):
     address = f"127.0.0.1:{free_port()}"
     command = [

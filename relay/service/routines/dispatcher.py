@@ -1,6 +1,7 @@
 """Hands what is due to DBOS, and takes the calls of its workflows."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -18,6 +19,8 @@ from relay.store.routines.routines import StoredRoutines
 from relay.store.routines.runs import StoredRuns
 
 REMINDER_SECONDS = 5
+# DBOS is told of a tick only this long before, so that it can rest between ticks.
+_AHEAD_SECONDS = 15
 
 
 class Dispatcher:
@@ -31,26 +34,24 @@ class Dispatcher:
         self._background, self._turns, self._removals = background, turns, removals
         self._workspace_of, self._database = workspace_of, background.database
         self._routines, self._runs = StoredRoutines(self._database), StoredRuns(self._database)
-        self._looking = asyncio.Lock()
         background.workers["relay.service.routines.workflows"] = self
 
     async def look(self) -> None:
-        async with self._looking:
-            unarmed, runs = await self._routines.find(unarmed=True), await self._runs.to_queue()
-            if not (runs or self._background.is_started or await self._routines.has_work()):
-                return
-            executor = await self._background.executor()
-            # Imported late, as DBOS is slow to load.
-            from relay.service.routines import workflows
+        soon = time.time() + _AHEAD_SECONDS
+        if not await self._runs.has_work(soon):
+            return
+        executor = await self._background.executor()
+        # Imported late, as DBOS is slow to load.
+        from relay.service.routines import workflows
 
-            # Enqueued before it is marked, so that no crash can lose it.
-            await asyncio.to_thread(workflows.enqueue, unarmed, runs)
-            if unarmed:
-                await self._routines.mark_armed(unarmed)
-            for run in runs:
-                if run.state == "new":
-                    await self._runs.move(run.id, ["new"], state="queued")
-            await executor.tend(workflows.NAMES)
+        unarmed, runs = await self._routines.to_arm(soon), await self._runs.to_queue()
+        # Enqueued before it is marked, so that no crash can lose it.
+        await asyncio.to_thread(workflows.enqueue, unarmed, runs)
+        if unarmed:
+            await self._routines.mark_armed(unarmed)
+        for run in runs:
+            await self._runs.move(run.id, ["new"], state="queued")
+        await executor.tend(workflows.NAMES)
 
     async def look_for_reminders(self) -> None:
         for routine in await self._routines.with_reminders_around(datetime.now(UTC), LATEST):

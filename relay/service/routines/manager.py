@@ -16,7 +16,8 @@ from relay.service.workspace import Workspace
 from relay.store.conversations import time_zone
 from relay.store.db.database import Database
 from relay.store.routines.routines import StoredRoutine, StoredRoutines
-from relay.store.routines.runs import OPEN, RoutineRun, StoredRuns
+from relay.store.routines.runs import ACTIVE, BY_HAND, RoutineRun, StoredRuns
+from relay.store.running_turns import RunningTurns
 from relay.store.users.accounts import digest
 from relay.store.vault import Unreadable, Vault
 
@@ -42,6 +43,7 @@ class RoutineManager:
     def __init__(self, workspace: Workspace, database: Database, vault: Vault) -> None:
         self._workspace, self._vault = workspace, vault
         self._stored, self.runs = StoredRoutines(database), StoredRuns(database)
+        self._turns = RunningTurns(database)
 
     async def all(self) -> list[RoutineStatus]:
         return [self._status(one) for one in await self._stored.find(user=self._workspace.user)]
@@ -62,23 +64,23 @@ class RoutineManager:
         """`changes` are fields of a `Routine`, `paused` and `signing_secret`."""
         stored, fields = await self._own(id), dict(changes)
         is_paused = fields.pop("paused", stored.paused is not None)
-        kept = self._secrets(stored)
-        signing_secret = fields.pop("signing_secret", kept.get("signing"))
+        signing_secret = fields.pop("signing_secret", None)
         old = routine = Routine(**stored.definition)
         if fields or not is_paused:
             routine = await self._checked(Routine(**stored.definition | fields))
-        values: dict[str, Any] = {"definition": routine.model_dump()}
+        # Or a pause could undo an edit that was made at the same time.
+        values: dict[str, Any] = {"definition": routine.model_dump()} if fields else {}
         if is_paused != (stored.paused is not None):
             values |= {"paused": _BY_USER if is_paused else None, "failures": 0}
         # A tick that is due stays due, unless the times have changed.
         if "paused" in values or _times_of(routine) != _times_of(old):
             values |= _timing(routine, is_paused=is_paused)
         if routine.webhook != old.webhook or "signing_secret" in changes:
-            signing_secret = (
-                signing_secret if routine.webhook or "signing_secret" in changes else None
-            )
-            values |= self._hook(id, routine, kept.get("token"), signing_secret)
-        await self._stored.update(id, **values)
+            values |= self._hook(id, routine, self._secrets(stored).get("token"), signing_secret)
+        if values:
+            await self._stored.update(id, **values)
+        if (routine.webhook, routine.reminders) != (old.webhook, old.reminders):
+            await self.runs.drop_unstarted(id, "Its trigger was changed.")
         return await self.get(id)
 
     async def replace_address(self, id: str) -> RoutineStatus:
@@ -90,16 +92,21 @@ class RoutineManager:
         return await self.get(id)
 
     async def delete(self, id: str) -> None:
-        await self._stored.delete((await self._own(id)).id)
+        """A run that is under way is stopped, on whichever process it is."""
+        runs = await self.runs.open_of((await self._own(id)).id)
+        await self._stored.delete(id)
+        for run in runs:
+            await self._turns.ask_to_stop(run.id)
 
     async def run_now(self, id: str) -> str:
         """Returns the id of the run, which its conversation will have too."""
         stored = await self._own(id)
-        latest = await self.runs.of_routine(id, 20)
-        if any(run.state in OPEN and run.state != "paused" for run in latest):
+        # Named after the run before it, so that two requests at once make one run.
+        key = " ".join([BY_HAND, *(run.id for run in await self.runs.of_routine(id, 1))])
+        if any(run.state in ACTIVE for run in await self.runs.open_of(id)):
             raise ConflictError("This routine is running already.")
         body = b"This is a test." if stored.reminders else None
-        return (await self.runs.add(stored.user, id, f"by hand {uuid.uuid4().hex}", body))[0]
+        return (await self.runs.add(stored.user, id, key, body))[0]
 
     async def history(self, id: str, limit: int) -> list[RoutineRun]:
         return await self.runs.of_routine((await self._own(id)).id, limit)

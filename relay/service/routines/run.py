@@ -23,12 +23,12 @@ from relay.store.conversations import time_zone
 from relay.store.db.database import Database
 from relay.store.db.guard import RemovedError
 from relay.store.routines.routines import StoredRoutine, StoredRoutines
-from relay.store.routines.runs import OPEN, RoutineRun, StoredRuns
+from relay.store.routines.runs import BY_HAND, OPEN, UNSTARTED, RoutineRun, StoredRuns
 from relay.text import clipped, encodable
 
 MOST_FAILURES = 5
 _MEDIA_TYPE = re.compile(r"[a-z]+/[a-z0-9.+-]{1,60}")
-_LONGEST_NOTICE = 3500
+_NOTICE_BYTES = 3500
 _UNSURE = "The relay was stopped while it sent the answer, so that may not have arrived."
 
 
@@ -46,29 +46,35 @@ class ActiveRun:
 
     async def go(self) -> None:
         run = self.run
-        if run.state == "sending":
-            await self._runs.move(run.id, ["sending"], state="done", problem=_UNSURE, unread=True)
-        elif run.state in OPEN and self._routine.reminders:
-            await self._end((run.body or b"").decode(), None)
-        elif run.state in OPEN:
-            try:
+        if run.state not in OPEN:
+            return
+        try:
+            if run.state == "sending":
+                await self._runs.move(run.id, OPEN, state="done", problem=_UNSURE, unread=True)
+            elif run.state in UNSTARTED and not await self._may_begin():
+                return
+            elif run.state in UNSTARTED and self._routine.reminders:
+                await self._end((run.body or b"").decode(), None)
+            else:
                 await self._converse()
-            except (UnavailableError, RemovedError):
-                raise
-            except RelayError as error:
-                await self._end("", str(error))
-            except Exception:
-                logging.getLogger("relay").exception("A routine failed")
-                await self._end("", "It failed; the server's log has the cause.")
+        except (UnavailableError, RemovedError):
+            raise
+        except Exception as error:
+            await self._end("", _explained(error))
+
+    async def _may_begin(self) -> bool:
+        """Not if the routine has been paused, deleted or given another trigger meanwhile."""
+        stored = await StoredRoutines(self.database).get(id=self.stored.id)
+        if stored and stored.paused and not self.run.key.startswith(BY_HAND):
+            dropped = {"state": "failed", "body": None, "problem": "The routine was paused."}
+            await self._runs.move(self.run.id, UNSTARTED, **dropped)
+        run = await self._runs.get(self.run.id)
+        return run is not None and run.state in OPEN
 
     async def _converse(self) -> None:
         id, workspace = self.run.id, self.workspace
-        has_begun = self.run.state in ("running", "paused")
-        if self.stored.paused and not has_begun and not self.run.key.startswith("by hand"):
-            await self._runs.move(id, OPEN, state="failed", body=None, problem="It was paused.")
+        if self.run.state in UNSTARTED and not await self._begin():
             return
-        if not has_begun:
-            await self._begin()
         await self.turns.settled(workspace, id)
         if self.turns.is_closing:
             await asyncio.Future()  # Until this is cancelled. Another process goes on with it.
@@ -89,7 +95,7 @@ class ActiveRun:
         else:
             await self._end(turn.text, _problem_of(turn))
 
-    async def _begin(self) -> None:
+    async def _begin(self) -> bool:
         routine, workspace = self._routine, self.workspace
         plugins = await workspace.plugins.current()
         off = [one.name for one in plugins if one.manifest.service == "routines"]
@@ -104,12 +110,18 @@ class ActiveRun:
             self.stored.id,
         )
         while not conversation.messages:
+            message = await self._message()
+            if not await self._may_begin():
+                return False
             try:
-                await self.turns.start(workspace, conversation.id, await self._message())
+                await self.turns.start(workspace, conversation.id, message)
             except ConflictError:
                 await asyncio.sleep(1)  # An earlier run has gone on after an approval.
             conversation = await workspace.conversations.get(conversation.id)
-        await self._runs.move(self.run.id, OPEN, state="running", body=None)
+        if await self._runs.move(self.run.id, OPEN, state="running", body=None):
+            return True
+        await self.turns.stop(workspace, conversation.id)  # The routine was deleted just now.
+        return False
 
     async def _message(self) -> UserMessage:
         routine, workspace, limits = self._routine, self.workspace, self.workspace.config.limits
@@ -134,9 +146,9 @@ class ActiveRun:
         id, name = self.run.id, self._routine.name
         if not await self._runs.move(id, set(OPEN) - {"sending"}, state="sending", body=None):
             return
-        if answer or not problem:
-            unsent = await self._notify(answer or f"{name} is done.")
-            problem = problem or unsent
+        ending = f"{name} failed: {problem}" if problem else f"{name} is done."
+        unsent = await self._notify(answer or ending)
+        problem = problem or unsent
         await self._count(problem)
         state = "failed" if problem else "done"
         await self._runs.move(id, ["sending"], state=state, problem=problem, unread=True)
@@ -162,18 +174,33 @@ class ActiveRun:
             """The user wrote this call, and only its text comes from the run."""
             return Consent.ROUTINE if request.effect != "destructive" else False
 
-        relay = await self.workspace.relay()
-        try:
-            call = notice(self._routine.notify, clipped(text, _LONGEST_NOTICE), relay.engine)
-        except RelayError as error:
-            return str(error)
         caller = Caller(user=self.run.user, now=datetime.now(self._zone), conversation=self.run.id)
-        result = await relay.execute(call, approve=approve, caller=caller)
-        return (
-            None
-            if result.status == "ok"
-            else f"The answer was not sent: {clipped(result.text, 300)}"
-        )
+        try:
+            relay = await self.workspace.relay()
+            call = notice(self._routine.notify, _shortened(text), relay.engine)
+            result = await relay.execute(call, approve=approve, caller=caller)
+        except RemovedError:
+            raise
+        except Exception as error:
+            return f"The answer was not sent: {_explained(error)}"
+        if result.status != "ok":
+            return f"The answer was not sent: {clipped(result.text, 300)}"
+        return None
+
+
+def _shortened(text: str) -> str:
+    """Push services count bytes, and ntfy takes 4,096."""
+    data = encodable(text).encode()
+    if len(data) <= _NOTICE_BYTES:
+        return text
+    return data[:_NOTICE_BYTES].decode(errors="ignore") + "…"
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, RelayError):
+        return str(error)
+    logging.getLogger("relay").error("A routine failed", exc_info=error)
+    return "It failed; the server's log has the cause."
 
 
 def _problem_of(turn: Turn) -> str | None:

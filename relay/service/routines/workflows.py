@@ -1,6 +1,6 @@
 """Ticks and runs as DBOS workflows.
 
-A schedule is one delayed workflow for its next time, which arranges the time after that. DBOS's own
+A tick is a delayed workflow, which stores the time of the tick after it. DBOS's own
 schedules would either skip the ticks of a downtime or make up for every one.
 """
 

@@ -24,9 +24,9 @@ routines = Table(
     # Why it does not run. Null while it does.
     Column("paused", Text),
     Column("failures", Integer, nullable=False),
-    Column("due", Double),
+    Column("due", Double, index=True),
     # Whether DBOS is yet to be told of `due`.
-    Column("unarmed", Boolean, nullable=False, index=True),
+    Column("unarmed", Boolean, nullable=False),
     Column("reminders", Boolean, nullable=False, index=True),
     # A digest of the secret in its webhook's address.
     Column("hook", Text, unique=True),

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from relay.errors import RelayError
 from relay.store.db.database import Database
 from relay.store.db.memory_tables import entries
-from relay.store.db.routine_tables import routines, runs
+from relay.store.db.routine_tables import routines
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,10 @@ class StoredRoutines:
     async def get(self, **columns: Any) -> StoredRoutine | None:
         return next(iter(await self.find(**columns)), None)
 
+    async def to_arm(self, until: float) -> list[StoredRoutine]:
+        query = routines.select().where(routines.c.due <= until, routines.c.unarmed)
+        return [StoredRoutine(*row) for row in await self.database.rows(query)]
+
     async def with_reminders_around(self, now: datetime, past: timedelta) -> list[StoredRoutine]:
         """Those that send reminders, of users who have one due lately or today."""
         day = timedelta(days=1)
@@ -73,8 +77,3 @@ class StoredRoutines:
                 connection.execute(same.values(unarmed=False))
 
         await self.database.write(mark)
-
-    async def has_work(self) -> bool:
-        scheduled = sa.exists().where(routines.c.due.is_not(None))
-        begun = sa.exists().where(runs.c.state.in_(["queued", "running", "sending"]))
-        return any(row[0] for row in await self.database.rows(sa.select(scheduled | begun)))

@@ -15,7 +15,11 @@ from relay.store.db.routine_tables import routines, runs
 from relay.store.db.tables import conversations
 
 RunState = Literal["new", "queued", "running", "paused", "sending", "done", "failed"]
-OPEN: tuple[RunState, ...] = ("new", "queued", "running", "paused", "sending")
+UNSTARTED: tuple[RunState, ...] = ("new", "queued")
+ACTIVE: tuple[RunState, ...] = (*UNSTARTED, "running", "sending")
+OPEN: tuple[RunState, ...] = (*ACTIVE, "paused")
+BY_HAND = "by hand"
+"""How the `key` of a run begins if its user started it."""
 _BRIEF = runs.c["id", "user", "routine", "key", "made", "state", "unread", "problem", "paused_at"]
 _KEPT_DAYS = 30
 
@@ -76,6 +80,9 @@ class StoredRuns:
     async def of_routine(self, routine: str, limit: int) -> list[RoutineRun]:
         return await self.find(runs.c.routine == routine, limit=limit)
 
+    async def open_of(self, routine: str) -> list[RoutineRun]:
+        return await self.find(runs.c.routine == routine, runs.c.state.in_(OPEN), limit=1000)
+
     async def to_notice(self, user: str) -> list[RoutineRun]:
         """Those that are unread or wait for approval, unless their conversation was deleted."""
         exists = sa.exists().where(conversations.c.id == runs.c.id)
@@ -84,14 +91,16 @@ class StoredRuns:
         )
 
     async def count_unstarted(self, routine: str) -> int:
-        count = sa.select(sa.func.count()).where(
-            runs.c.routine == routine, runs.c.state.in_(["new", "queued"])
-        )
-        return int((await self.database.rows(count))[0][0])
+        unstarted = runs.c.routine == routine, runs.c.state.in_(UNSTARTED)
+        return int((await self.database.rows(sa.select(sa.func.count()).where(*unstarted)))[0][0])
 
     async def keys_among(self, routine: str, keys: Collection[str]) -> set[str]:
         query = sa.select(runs.c.key).where(runs.c.routine == routine, runs.c.key.in_(keys))
         return {row.key for row in await self.database.rows(query)}
+
+    async def has_work(self, until: float) -> bool:
+        """Whether a run can go on, or a schedule is due by then. An idle server asks only this."""
+        return bool(await self.database.read(lambda c: c.scalar(_HAS_WORK, {"until": until})))
 
     async def to_queue(self) -> list[RoutineRun]:
         """Oldest first: the new ones, and those whose conversation has gone on since it paused."""
@@ -101,6 +110,10 @@ class StoredRuns:
         """False if it was in none of the states `before`."""
         update = runs.update().where(runs.c.id == id, runs.c.state.in_(before))
         return bool(await self.database.change(update.values(**values)))
+
+    async def drop_unstarted(self, routine: str, problem: str) -> None:
+        update = runs.update().where(runs.c.routine == routine, runs.c.state.in_(UNSTARTED))
+        await self.database.change(update.values(state="failed", body=None, problem=problem))
 
     async def changed_at(self, id: str) -> float | None:
         """When its conversation last changed. None if there is none."""
@@ -118,14 +131,16 @@ class StoredRuns:
         await self.database.change(runs.delete().where(old, runs.c.state.not_in(OPEN)))
 
 
-_IS_UNCHANGED = sa.exists().where(
+_HAS_GONE_ON = (runs.c.state == "paused") & ~sa.exists().where(
     conversations.c.id == runs.c.id, conversations.c.updated == runs.c.paused_at
 )
+_HAS_WORK = sa.select(
+    sa.exists().where(routines.c.due <= sa.bindparam("until"))
+    | sa.exists().where(runs.c.state.in_(ACTIVE))
+    | sa.select(runs.c.id).where(_HAS_GONE_ON).exists()
+)
 _TO_QUEUE = (
-    sa.select(*_BRIEF)
-    .where(runs.c.state.in_(["new", "paused"]), (runs.c.state == "new") | ~_IS_UNCHANGED)
-    .order_by(runs.c.made)
-    .limit(200)
+    sa.select(*_BRIEF).where((runs.c.state == "new") | _HAS_GONE_ON).order_by("made").limit(200)
 )
 
 

@@ -8,39 +8,8 @@ import json
 import pytest
 
 from relay.testing import ScriptedModel
-from tests.support.desk import Desk, desk_manifest
 from tests.support.routes import say
-from tests.support.waiting import until
-
-HOOK = {"name": "Alerts", "prompt": "File it", "webhook": True, "allow": ["desk create"]}
-
-
-@pytest.fixture
-async def desk(serve, tmp_path):
-    desk = Desk()
-    desk.file = tmp_path / "desk.json"
-    desk.file.write_text(json.dumps(desk_manifest(await serve(desk.handle))))
-    return desk
-
-
-async def make(client, **fields):
-    reply = await client.post("/routines", json=fields)
-    assert reply.is_success, reply.text
-    return reply.json()
-
-
-def deliver(client, routine, body="{}", **headers):
-    return client.post(
-        routine["webhook_url"], content=body, headers={"Authorization": "", **headers}
-    )
-
-
-async def runs_in(client, routine, *statuses):
-    async def probe():
-        runs = (await client.get(f"/routines/{routine['id']}/runs")).json()[::-1]
-        return runs if [run["status"] for run in runs] == list(statuses) else None
-
-    return await until(probe)
+from tests.support.routines import HOOK, deliver, make, runs_in
 
 
 async def test_a_delivery_runs_once_and_its_answer_is_sent(connect, desk):
