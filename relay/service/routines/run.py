@@ -90,7 +90,8 @@ class ActiveRun:
             await self._runs.move(id, OPEN, state="paused", paused_at=changed_at, unread=True)
             if not was_told:
                 await self._notify(f"{self._routine.name} is waiting for your approval.")
-        elif turn.conversation.trigger() is None:  # The user has taken the conversation over.
+        elif turn.status == "interrupted" or not turn.conversation.trigger():
+            # The user has stopped it or taken it over, and needs no notice.
             await self._runs.move(id, OPEN, state="done")
         else:
             await self._end(turn.text, _problem_of(turn))
@@ -205,7 +206,7 @@ def _explained(error: Exception) -> str:
 
 def _problem_of(turn: Turn) -> str | None:
     """A run has failed if it stopped, or if its last call did. The user's own no is no failure."""
-    if turn.status not in ("done", "interrupted"):
+    if turn.status != "done":
         return clipped(turn.reason or turn.status, 300)
     last = turn.results[-1] if turn.results else None
     if last and last.status in ("failed", "invalid", "unknown"):

@@ -41,7 +41,8 @@ def enqueue(routines: Sequence[StoredRoutine], runs: Sequence[RoutineRun]) -> No
         with SetEnqueueOptions(delay_seconds=max(due - time.time(), 0)):
             DBOS.enqueue_workflow(_TICKS, tick, routine.id, due)
     for run in runs:
-        attempt = SetWorkflowID(f"{run.id} {run.paused_at}")
+        # DBOS takes what was enqueued at one time in the order of the ids.
+        attempt = SetWorkflowID(f"{run.made:.6f} {run.id} {run.paused_at}")
         with attempt, SetEnqueueOptions(queue_partition_key=run.routine):
             DBOS.enqueue_workflow(_RUNS, carry_out, run.id)
 

@@ -1,11 +1,12 @@
 """Runs whose routine, plugin, conversation or user changes, and odd deliveries."""
 
 import asyncio
+import json
 import logging
+import threading
 
 import pytest
 
-from relay.service.jobs import executor
 from relay.testing import ScriptedModel
 from tests.support.commands import succeed
 from tests.support.routes import settled
@@ -16,16 +17,24 @@ TWO_WRITES = "!desk create title=a", "!desk create title=b", "Done."
 LINE = HOOK | {"prompt": "!desk create title=a"}
 
 
+class SilentModel:
+    def __init__(self):
+        self.asked = asyncio.Event()
+
+    async def stream(self, messages, **options):
+        self.asked.set()
+        yield await asyncio.Future()
+
+
 async def test_deleting_a_routine_stops_its_run(connect, desk):
-    desk.hold_at = 1
-    client = await connect(*TWO_WRITES, plugins=[desk.file])
+    client = await connect(model=(model := SilentModel()), plugins=[desk.file])
     routine = await make(client, **HOOK, notify="desk create")
     run = (await deliver(client, routine)).json()["id"]
     await deliver(client, routine)
-    await desk.held.wait()
+    await model.asked.wait()
     await client.delete(f"/routines/{routine['id']}")
     assert (await settled(client, f"/conversations/{run}"))[-1]["reason"] == "interrupted"
-    assert desk.writes == ["POST /tickets"]
+    assert desk.writes == []
     assert (await deliver(client, routine)).status_code == 404
 
 
@@ -37,7 +46,7 @@ async def test_removing_a_user_ends_their_routines_and_their_run(team, desk, dat
     await deliver(ada, routine)
     await desk.held.wait()
     await make(ada, name="Look", prompt="!desk people", schedule="* * * * * *")
-    await succeed("user", "remove", "ada", "--yes", "--database", database)
+    await succeed("user", "remove", "ada", "--database", database)
     desk.release.set()
     namesake = await client_of("ada")
     assert (await deliver(namesake, routine)).status_code == 404
@@ -105,24 +114,23 @@ async def test_run_now_from_two_places_is_one_run_and_works_while_paused(connect
     await runs_in(client, routine, "done", "done")
 
 
-@pytest.mark.parametrize("line", ["!desk close id=1", "!desk create title=a"])
-async def test_a_run_whose_conversation_is_deleted_ends(connect, desk, line):
-    desk.hold_at = 1
-    client = await connect(plugins=[desk.file])
-    routine = await make(client, **HOOK | {"prompt": line})
+@pytest.mark.parametrize(("prompt", "status"), [("!desk close id=1", "paused"), ("Go", "running")])
+async def test_a_run_whose_conversation_is_deleted_ends(connect, desk, prompt, status):
+    client = await connect(model=SilentModel(), plugins=[desk.file])
+    routine = await make(client, **HOOK | {"prompt": prompt}, notify="desk create")
     await deliver(client, routine)
-    [run] = await runs_in(client, routine, "paused" if "close" in line else "running")
+    [run] = await runs_in(client, routine, status)
     (await client.delete(f"/conversations/{run['id']}")).raise_for_status()
-    desk.release.set()
     await runs_in(client, routine, "done")
     assert (await client.get("/runs")).json() == []
+    assert "Alerts is done." not in [ticket["title"] for ticket in desk.tickets.values()]
 
 
 @pytest.mark.parametrize("removed", ["desk", "keeper"])
 async def test_a_run_says_which_plugin_or_assistant_is_gone(connect, desk, removed):
     client = await connect("Done.")
     for manifest in (desk.manifest, {"name": "keeper", "plugins": ["tasks"]}):
-        added = await client.post("/plugins", json={"manifest": manifest})
+        added = await client.post("/plugins", json={"manifest": json.dumps(manifest)})
         assert added.is_success, added.text
     routine = await make(client, **HOOK, assistant="keeper", notify="desk create")
     (await client.delete(f"/plugins/{removed}")).raise_for_status()
@@ -185,9 +193,10 @@ async def test_dbos_rests_while_nothing_is_due_and_wakes_for_a_run(connect, desk
     routine = await make(client, name="Look", prompt="!desk people", schedule="0 0 29 2 *")
 
     async def rests():
-        return not executor._running
+        return not any(one.name.startswith("queue-worker") for one in threading.enumerate())
 
     for statuses in (["done"], ["done", "done"]):
         await until(rests)
         await client.post(f"/routines/{routine['id']}/run")
         await runs_in(client, routine, *statuses)
+        assert not await rests()

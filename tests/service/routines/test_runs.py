@@ -43,16 +43,16 @@ async def test_a_run_waits_for_approval_and_then_goes_on(connect, desk):
     assert titles == ["Alerts is waiting for your approval.", "Closed."]
 
 
-async def test_a_call_line_takes_values_from_the_body_and_runs_take_turns(connect, desk):
+async def test_a_call_line_takes_values_from_the_body_and_runs_keep_their_order(connect, desk):
     desk.hold_at = 1
     client = await connect(plugins=[desk.file])
     routine = await make(client, **HOOK | {"prompt": "!desk create title=asset://body#/alert"})
-    for name in "ab":
+    for name in "abcde":
         await deliver(client, routine, json.dumps({"alert": name}))
-    await runs_in(client, routine, "running", "waiting")
+    await runs_in(client, routine, "running", *["waiting"] * 4)
     desk.release.set()
-    await runs_in(client, routine, "done", "done")
-    assert [desk.tickets[id]["title"] for id in (41, 42)] == ["a", "b"]
+    await runs_in(client, routine, *["done"] * 5)
+    assert [desk.tickets[id]["title"] for id in range(41, 46)] == list("abcde")
 
 
 async def test_a_schedule_that_keeps_failing_is_paused(connect, desk, monkeypatch):
