@@ -47,6 +47,8 @@ def trail_of(messages: Sequence[Message]) -> Trail:
                 selected = (
                     message.call.plugin in RESERVED_NAMES and "path" in message.call.arguments
                 )
-                if message.status == "ok" and not selected:
+                # Nor can whoever sent a webhook, though its body is read back as an asset.
+                is_delivered = any(source.plugin == WEBHOOK for source in message.sources)
+                if message.status == "ok" and not selected and not is_delivered:
                     addresses |= addresses_in(message.text) - own
     return Trail(sources=frozenset(sources), typed=tuple(typed), addresses=frozenset(addresses))

@@ -110,14 +110,15 @@ class ActiveRun:
             f"{routine.name}, {began.day} {began:%b %H:%M}",
             self.stored.id,
         )
+        message = None
         while not conversation.messages:
-            message = await self._message()
-            if not await self._may_begin():
-                return False
+            message = message or await self._message()
             try:
                 await self.turns.start(workspace, conversation.id, message)
             except ConflictError:
                 await asyncio.sleep(1)  # An earlier run has gone on after an approval.
+                if not await self._may_begin():
+                    return False
             conversation = await workspace.conversations.get(conversation.id)
         if await self._runs.move(self.run.id, OPEN, state="running", body=None):
             return True

@@ -6,7 +6,9 @@ import logging
 import threading
 
 import pytest
+from dbos import DBOS
 
+from relay.errors import UnavailableError
 from relay.testing import ScriptedModel
 from tests.support.commands import succeed
 from tests.support.routes import settled
@@ -52,9 +54,10 @@ async def test_removing_a_user_ends_their_routines_and_their_run(team, desk, dat
     assert (await deliver(namesake, routine)).status_code == 404
     assert (await namesake.get("/routines")).json() == []
     await asyncio.sleep(1)  # For a request that was on its way.
-    desk.requests = desk.writes
-    await asyncio.sleep(3)
-    assert desk.requests == ["POST /tickets"]
+    before = list(desk.requests)
+    await asyncio.sleep(2.5)
+    assert desk.requests == before
+    assert desk.writes == ["POST /tickets"]
     assert (await namesake.get("/conversations")).json() == []
     assert [record for record in caplog.records if record.exc_info] == []
 
@@ -126,8 +129,8 @@ async def test_a_run_whose_conversation_is_deleted_ends(connect, desk, prompt, s
     assert "Alerts is done." not in [ticket["title"] for ticket in desk.tickets.values()]
 
 
-@pytest.mark.parametrize("removed", ["desk", "keeper"])
-async def test_a_run_says_which_plugin_or_assistant_is_gone(connect, desk, removed):
+@pytest.mark.parametrize(("removed", "cause"), [("desk", "desk"), ("keeper", "no such assistant")])
+async def test_a_run_says_that_its_plugin_or_assistant_is_gone(connect, desk, removed, cause):
     client = await connect("Done.")
     for manifest in (desk.manifest, {"name": "keeper", "plugins": ["tasks"]}):
         added = await client.post("/plugins", json={"manifest": json.dumps(manifest)})
@@ -136,7 +139,7 @@ async def test_a_run_says_which_plugin_or_assistant_is_gone(connect, desk, remov
     (await client.delete(f"/plugins/{removed}")).raise_for_status()
     await deliver(client, routine)
     [run] = await runs_in(client, routine, "failed")
-    assert removed in run["problem"]
+    assert cause in run["problem"]
     assert (await client.get("/runs")).json() == [run]
     assert (await client.patch(f"/routines/{routine['id']}", json={"paused": True})).is_success
 
@@ -200,3 +203,16 @@ async def test_dbos_rests_while_nothing_is_due_and_wakes_for_a_run(connect, desk
         await client.post(f"/routines/{routine['id']}/run")
         await runs_in(client, routine, *statuses)
         assert not await rests()
+
+
+async def test_a_failed_start_of_dbos_is_tried_again(connect, desk, monkeypatch):
+    def fail_once():
+        monkeypatch.setattr(DBOS, "launch", launch)
+        raise UnavailableError("The database is away.")
+
+    launch = DBOS.launch
+    monkeypatch.setattr(DBOS, "launch", fail_once)
+    client = await connect(plugins=[desk.file])
+    routine = await make(client, **LINE)
+    await deliver(client, routine)
+    await runs_in(client, routine, "done")

@@ -26,6 +26,7 @@ ORDERS = {
     "!memory timeline THEN !desk create title=Alert": "paused",
     "!memory timeline THEN !desk get id=9": "paused",
     "!assets read id=BODY THEN !desk close id=1": "paused",
+    "!assets read id=BODY THEN !web read url=DESK/tickets/9": "paused",
 }
 
 
