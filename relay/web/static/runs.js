@@ -2,13 +2,10 @@
 
 import { api } from "./api.js";
 import { $, fill, h, icon } from "./dom.js";
-
-const WATCHING = 2000;
-const IDLE = 20_000;
+import { onChange } from "./stream.js";
 
 /** @type {Api.Run[]} */ let runs = [];
 let latest = 0;
-let timer = 0;
 
 /** Also marks the open chat's run as read, and has the Routines dialog draw itself again. It never fails. */
 export async function refreshRuns() {
@@ -25,9 +22,6 @@ export async function refreshRuns() {
   $("menu").classList.toggle("has-runs", runs.length > 0);
   for (const link of $("chats").querySelectorAll("a")) drawMark(link);
   dispatchEvent(new Event("runs-refreshed"));
-  const isWatched = runs.some(isOpen) || document.querySelector("dialog.routines");
-  clearTimeout(timer);
-  timer = setTimeout(refreshRuns, isWatched && !document.hidden ? WATCHING : IDLE);
 }
 
 /** Marks a link in the list of chats, if the chat is a routine's run. @param {HTMLAnchorElement} link @param {{routine: string | null}} chat */
@@ -64,5 +58,6 @@ function drawMark(link) {
   mark.classList.toggle("bad", status === "failed");
 }
 
+onChange("conversations", refreshRuns);
 addEventListener("hashchange", refreshRuns);
 document.addEventListener("visibilitychange", refreshRuns);
