@@ -126,9 +126,12 @@ class Relay:
         """The prompt as chat messages, with the examples as turns."""
         return self.engine.prompts.opening(self.limits.prompt_budget)
 
-    def find(self, query: str, limit: int = 5) -> list["CatalogEntry"]:
-        """The commands that best suit the query, each with a `plugin` and a `name`."""
-        return self.engine.prompts.search.find(query, limit)
+    def find(self, query: str, limit: int = 5, *, wait: bool = False) -> list["CatalogEntry"]:
+        """The commands that best suit the query, each with a `plugin` and a `name`.
+
+        With `wait`, it first waits until the search model has read a large catalog.
+        """
+        return self.engine.prompts.search.find(query, limit, wait=wait)
 
     def offer(self, message: str) -> str:
         """Commands to send along with a user's message. Empty if the prompt has them all."""

@@ -25,6 +25,7 @@ from tests.support.commands import succeed
 from tests.support.mcp_gateway import McpGateway
 from tests.support.model_server import ModelServer
 from tests.support.processes import Process
+from tests.support.search_model import write_search_model
 from tests.support.tool_server import ToolServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -77,6 +78,7 @@ def home(tmp_path, monkeypatch, closed_port):
         if name.startswith(("RELAY_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("RELAY_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("RELAY_SEARCH_MODEL", "off")
     monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{closed_port}")
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
     # A process that a test starts gets this checkout, and compiles it only once.
@@ -84,6 +86,16 @@ def home(tmp_path, monkeypatch, closed_port):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"
+
+
+@pytest.fixture
+def search_model(tmp_path, monkeypatch):
+    """The folder of a tiny search model, which is the chosen one."""
+    folder = write_search_model(tmp_path / "model")
+    monkeypatch.setenv("RELAY_SEARCH_MODEL", str(folder))
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda *_: tmp_path / "cache")
+    monkeypatch.setattr("relay.models.embedding.embedder._GRACE_SECONDS", 60)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Puts the commands together, and turns a `RelayError` into a message."""
 
 import io
+import os
 import sys
 from typing import Annotated, Any
 
@@ -58,6 +59,8 @@ app.add_typer(memory.app, name="memory")
 
 
 def main() -> None:
+    # The search model runs on numpy, which would otherwise take every core from the users' turns.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

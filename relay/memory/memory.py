@@ -12,10 +12,11 @@ import sqlalchemy as sa
 from relay.errors import RelayError
 from relay.files import home_folder
 from relay.manifest.model import Manifest
-from relay.memory import omissions, searching
+from relay.memory import meaning, omissions, searching
 from relay.memory.entry import MOST_PARENTS, Entry, EntryDraft, Hit, Source, line_of, source_for
 from relay.memory.rows import Rows
 from relay.memory.store import MemoryStore, filters
+from relay.models.embedding.choice import chosen_embedder
 from relay.names import OWNER
 from relay.store.db.database import Database
 from relay.store.db.memory_tables import entries
@@ -100,9 +101,23 @@ class Memory:
         limit: int = 10,
         offset: int = 0,
     ) -> list[Hit]:
+        near = await self._near(query)
         return await self.store.read(
-            lambda rows: searching.search(rows, query, limit, offset, filters(rows, type, topic))
+            lambda rows: searching.search(
+                rows, query, near, limit, offset, filters(rows, type, topic)
+            )
         )
+
+    async def _near(self, query: str) -> list[int]:
+        """The keys of the passages whose meaning is close to the query's."""
+        if not any(map(str.isalpha, query)):
+            return []
+        # In a thread, as the first call imports the model's libraries.
+        if not (embedder := await asyncio.to_thread(chosen_embedder)):
+            return []
+        passages = await self.store.read(searching.newest_passages)
+        vectors = meaning.vectors_of(self.user, embedder)
+        return await asyncio.to_thread(vectors.nearest, query, passages)
 
     async def timeline(
         self,

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 import sqlalchemy as sa
 
 from relay.memory.entry import Entry
+from relay.memory.meaning import forget_vectors
 from relay.memory.rows import Rows
 from relay.store.db.memory_tables import entries, inferences, jobs, omissions
 
@@ -34,6 +35,7 @@ def omit(rows: Rows, work: Iterable[Work]) -> None:
 def forget(rows: Rows, id: int) -> list[Entry]:
     """Each entry that stays keeps the names of the agents whose work on it is gone."""
     gone = rows.forget(id)
+    forget_vectors(rows.user, {rows.key(entry.id) for entry in gone})
     ids = {entry.id for entry in gone}
     work = {
         (rows.key(parent), entry.agent)

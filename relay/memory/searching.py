@@ -17,6 +17,9 @@ _Conditions = Sequence[sa.ColumnElement[bool]]
 
 # Ranking every match of a common word would take time in proportion to the whole memory.
 _BATCH = 500
+_MOST_BY_MEANING = 1000
+_MOST_NEAR = 10
+_CLOSEST = 3
 _MOST_TERMS = 8
 _MOST_PAIRS = 30
 _EXCERPT_CHARS = 200
@@ -26,13 +29,24 @@ _STOPWORDS = re.compile(
 )
 
 
-def search(rows: Rows, query: str, limit: int, offset: int, conditions: _Conditions) -> list[Hit]:
-    """The order does not depend on `limit` or `offset`, so pages neither overlap nor skip."""
+def newest_passages(rows: Rows) -> dict[int, str]:
+    """Those that are searched by meaning, by their keys."""
+    query = _own(rows).add_columns(passages.c.text).order_by(passages.c.rowid.desc())
+    return {key: text for key, text in rows.connection.execute(query.limit(_MOST_BY_MEANING))}
+
+
+def search(
+    rows: Rows, query: str, near: list[int], limit: int, offset: int, conditions: _Conditions
+) -> list[Hit]:
+    """`near` has the keys of the passages that are close in meaning, the closest first.
+
+    The order does not depend on `limit` or `offset`, so pages neither overlap nor skip.
+    """
     said = terms_in(re.sub(r"(?i)(?<=\w)['’]s\b", "", query[:1000]))
     terms = ([one for one in said if not _STOPWORDS.fullmatch(" ".join(one))] or said)[:_MOST_TERMS]
     best: dict[int, list[int]] = {}
     tried: set[Term] = set()
-    for some, keys in _batches(rows, terms, conditions):
+    for some, keys in _batches(rows, terms, _admitted(rows, near, conditions), conditions):
         tried.update(some)
         for key in keys:
             if key not in (own := best.setdefault(key // PASSAGES, [])) and len(own) < 2:
@@ -43,10 +57,21 @@ def search(rows: Rows, query: str, limit: int, offset: int, conditions: _Conditi
     return _hits(rows, page, list(tried.union(terms)))
 
 
+def _admitted(rows: Rows, near: list[int], conditions: _Conditions) -> list[int]:
+    if near and conditions:
+        among = entries.c.key.in_({key // PASSAGES for key in near})
+        keys = set(rows.connection.scalars(sa.select(entries.c.key).where(among, *conditions)))
+        near = [key for key in near if key // PASSAGES in keys]
+    return near[:_MOST_NEAR]
+
+
 def _batches(
-    rows: Rows, terms: list[Term], conditions: _Conditions
+    rows: Rows, terms: list[Term], near: list[int], conditions: _Conditions
 ) -> Iterator[tuple[list[Term], list[int]]]:
-    """Passages with every term come first, then those with any of the rarer terms."""
+    """Passages with every term come first, then the closest in meaning.
+
+    Those with any of the rarer terms follow, and then the rest of the close ones.
+    """
     is_found = False
 
     def ranked(some: list[Term], *, every: bool) -> Iterator[tuple[list[Term], list[int]]]:
@@ -56,8 +81,10 @@ def _batches(
             yield some, keys
 
     yield from ranked(terms, every=True)
+    yield [], near[:_CLOSEST]
     if len(terms) > 1:
         yield from ranked([term for term in terms if not _is_common(rows, term)], every=False)
+    yield [], near[_CLOSEST:]
     # A question in Chinese is one long term, and most of its words have two characters.
     loose = [term[at : at + 2] for term in terms for at in range(max(len(term) - 1, 1))]
     if not is_found and len(loose) > 1:

@@ -49,7 +49,7 @@ class Prompts:
     """`dated`, `first`, `advice` and `rest` are constant, for users' templates."""
 
     def __init__(self, catalog: Catalog, templates: Templates, limits: Limits) -> None:
-        self.templates, self.search = templates, Search(catalog)
+        self.templates, self.search = templates, Search(catalog, self._is_large)
         self._catalog, self._limits = catalog, limits
         self._listings: dict[int, Listing] = {}
 
@@ -66,6 +66,11 @@ class Prompts:
                 budget - _ROOM_FOR_INSTRUCTIONS - _ROOM_FOR_BULK * len(self._bulk(budget)),
             )
         return self._listings[budget]
+
+    def _is_large(self) -> bool:
+        """Whether the catalog is too large for any prompt that has been made of it."""
+        made = list(self._listings.values()) or [self.listing(self._limits.prompt_budget)]
+        return any(one.is_partial for one in made)
 
     def opening(self, budget: int) -> list[ChatMessage]:
         """The system prompt, then the examples as turns."""

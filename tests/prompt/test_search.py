@@ -1,5 +1,7 @@
 """Catalogs that are too large for a prompt."""
 
+import pytest
+
 from relay import Assistant, Limits, Relay
 from relay.testing import ScriptedModel
 from tests.support import large_manifest, manifest
@@ -31,3 +33,37 @@ def test_very_many_plugins_keep_to_the_budget():
     ]
     for budget in (24_000, 4000, 1500):
         assert len(Relay.load(*plugins, limits=Limits(prompt_budget=budget)).prompt()) <= budget
+
+
+def found_among(query, *commands):
+    listed = [{"method": "POST", "endpoint": "/", **one} for one in commands]
+    return [one.name for one in Relay.load(manifest(plugin={"commands": listed})).find(query)]
+
+
+@pytest.mark.parametrize(
+    "argument",
+    [
+        {"name": "postcode"},
+        {"name": "where", "description": "A postcode"},
+        {"name": "by", "enum": ["postcode", "town"]},
+        {"name": "where", "schema": {"type": "string", "description": "A postcode"}},
+        {"name": "where", "schema": {"type": "object", "properties": {"postcode": {}}}},
+    ],
+)
+def test_arguments_describe_their_command(argument):
+    assert found_among("postcodes", {"name": "a"}, {"name": "b", "args": [argument]}) == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted", "other"),
+    [
+        ("Wo ist das Haus?", "Zeigt die Häuser und den Preis", "Das ist eine der Listen"),
+        ("GRÖSSE", "Nennt die Größe und das Gewicht", "Das ist eine der Listen"),
+        ("все дома", "Ищет дом на карте и в списке", "Это все, что есть"),
+        ("明日の天気は？", "天気予報を取得する", "株価を取得する"),
+        ("war", "Dates of a war", "Dates of a treaty"),
+    ],
+)
+def test_a_plugin_is_searched_in_its_own_language(query, wanted, other):
+    commands = {"name": "x", "description": other}, {"name": "y", "description": wanted}
+    assert found_among(query, *commands) == ["y"]

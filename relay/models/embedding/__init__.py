@@ -1,0 +1,1 @@
+"""A small model that turns text into vectors, for search by meaning."""
