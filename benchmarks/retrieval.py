@@ -23,8 +23,8 @@ import bm25s
 import numpy as np
 import Stemmer
 
-from relay import Memory, Relay
-from relay.memory import meaning
+from relay import Relay
+from relay.memory import Memory, meaning
 from relay.models.embedding import folder
 from relay.models.embedding.choice import ENGLISH, chosen_embedder
 from relay.models.embedding.encoder import Encoder

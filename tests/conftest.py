@@ -14,6 +14,7 @@ from hypothesis import settings
 from playwright.async_api import async_playwright, expect
 
 from relay import Relay
+from relay.models.embedding.choice import chosen_embedder
 from relay.service.config import Config
 from relay.service.installation import Installation
 from relay.testing import ScriptedModel
@@ -96,6 +97,11 @@ def search_model(tmp_path, monkeypatch):
     monkeypatch.setattr("platformdirs.user_cache_path", lambda *_: tmp_path / "cache")
     monkeypatch.setattr("relay.models.embedding.embedder._GRACE_SECONDS", 60)
     return folder
+
+
+@pytest.fixture
+def loaded_search_model(search_model):
+    chosen_embedder().start(lambda: None).result()
 
 
 @pytest.fixture(scope="session")

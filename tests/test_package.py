@@ -28,6 +28,8 @@ def test_importing_loads_no_server_or_model_runtime():
         "openai",
         "xllamacpp",
         "numpy",
+        "tokenizers",
+        "huggingface_hub",
         "aiohttp",
         "sqlite3",
         "sqlalchemy",

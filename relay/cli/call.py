@@ -17,6 +17,7 @@ from relay.cli.chat import questions
 from relay.cli.options import with_installation
 from relay.conversation.messages import UserMessage
 from relay.files import read_file
+from relay.models.embedding.choice import use_words_alone
 
 if TYPE_CHECKING:
     from relay.service.installation import Installation
@@ -43,6 +44,7 @@ async def call(
     # Imported late, as the database is slow to load.
     from relay.service.ticketed_calls import resumed
 
+    use_words_alone()
     relay = await installation.owner.relay()
     attached = [await relay.attach(read_file(p, relay.limits), p.name) for p in attach or ()]
     # Shells treat `!` specially, so it may be left out.

@@ -14,6 +14,7 @@ from relay.cli.options import with_installation
 from relay.errors import RelayError
 from relay.files import read_file
 from relay.manifest.source import decode, load
+from relay.models.embedding.choice import use_words_alone
 
 if TYPE_CHECKING:
     from relay.service.installation import Installation
@@ -29,6 +30,7 @@ async def search(installation: "Installation", words: list[str], page: Page = 1)
     """List the entries that have these words, the best first."""
     from relay.memory.entry import short
 
+    use_words_alone()
     memory = installation.owner.memory
     hits = await memory.search(" ".join(words), limit=PAGE + 1, offset=(page - 1) * PAGE)
     for hit in hits[:PAGE]:

@@ -32,7 +32,7 @@ _STOPWORDS = re.compile(
 def newest_passages(rows: Rows) -> dict[int, str]:
     """Those that are searched by meaning, by their keys."""
     query = _own(rows).add_columns(passages.c.text).order_by(passages.c.rowid.desc())
-    return {key: text for key, text in rows.connection.execute(query.limit(_MOST_BY_MEANING))}
+    return {row.rowid: row.text for row in rows.connection.execute(query.limit(_MOST_BY_MEANING))}
 
 
 def search(

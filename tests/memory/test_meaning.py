@@ -10,7 +10,7 @@ from relay.models.embedding.choice import chosen_embedder
 
 
 @pytest.fixture
-async def memory(search_model, database):
+async def memory(loaded_search_model, database):
     async with Memory.open(database) as memory:
         for text in ("The car is red", "Buy tea", "A vehicle passed"):
             await memory.add("note", {"text": text})

@@ -41,24 +41,24 @@ def encoded(monkeypatch):
     return texts
 
 
-async def test_a_message_is_offered_a_command_that_shares_no_word_with_it(search_model):
+async def test_a_message_is_offered_a_command_that_shares_no_word_with_it(loaded_search_model):
     model = ScriptedModel("Hm.")
     await Assistant(model, Relay.load(large_manifest())).ask("Rechnungen")
     assert "!api listInvoices" in model.requests[0][-1]["content"]
 
 
 def test_a_command_that_is_far_in_meaning_is_not_found(search_model):
-    assert names(Relay.load(large_manifest()), "vehicle") == []
+    assert names(Relay.load(large_manifest()), "vehicle", wait=True) == []
 
 
 def test_words_serve_during_the_download(hub, caplog):
     relay = Relay.load(large_manifest())
     assert names(relay, "invoices") == ["listInvoices"]
     assert names(relay, "Rechnungen") == []
-    assert caplog.text.count("Downloading the search model") == 1
     hub.done.set()
     assert names(relay, "Rechnungen", wait=True) == ["listInvoices"]
     assert len(hub.asked) == 1
+    assert caplog.text.count("Downloading the search model") == 1
 
 
 def test_a_failed_download_is_reported_once_and_tried_again_later(hub, caplog, monkeypatch):

@@ -5,8 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from contextlib import suppress
+from concurrent.futures import Future, wait
 from typing import TypeVar
 
 import numpy as np
@@ -18,7 +17,8 @@ T = TypeVar("T")
 
 _log = logging.getLogger("relay")
 _BATCH = 8
-_GRACE_SECONDS = 1
+# Enough to read cached vectors, or to compute a new note's.
+_GRACE_SECONDS = 0.2
 _RETRY_SECONDS = 600
 _SWITCH = "RELAY_SEARCH_MODEL=off switches it off."
 
@@ -34,24 +34,21 @@ class Embedder:
         self.version = ""
         """Tells this model's vectors from any other's. It is set once the model is loaded."""
         self._encoders: list[Encoder] = []
-        self._is_downloading = False
         self._retry_at = 0.0
         self._loading, self._computing = threading.Lock(), threading.Lock()
-        # A process that ends in the middle of numpy's work may crash.
+        # A process that ends in the middle of a library's work may crash.
         atexit.register(self._computing.acquire)
 
     def start(self, work: Callable[[], T]) -> "Future[T | None]":
-        """Runs `work` once the model is loaded, and gives it a moment. None is a failure."""
+        """Runs `work` once the model is loaded. The result is None after a failure."""
         future: Future[T | None] = Future()
         if time.monotonic() < self._retry_at:
             future.set_result(None)
             return future
         # A daemon, so that a command need not wait for a download before it ends.
         threading.Thread(target=lambda: future.set_result(self._run(work)), daemon=True).start()
-        deadline = time.monotonic() + _GRACE_SECONDS
-        while not (future.done() or self._is_downloading) and time.monotonic() < deadline:
-            with suppress(TimeoutError):
-                future.result(0.02)
+        if self._encoders:
+            wait([future], _GRACE_SECONDS)
         return future
 
     def vectors(self, texts: Sequence[str]) -> Vectors:
@@ -92,14 +89,11 @@ class Embedder:
                 f"Downloading the search model {', '.join(missing)}, once, in the background. "
                 f"Until then, search uses words alone. {_SWITCH}"
             )
-        self._is_downloading = bool(missing)
-        try:
-            paths = [folder.stored(name) or folder.downloaded(name) for name in self._names]
-        finally:
-            self._is_downloading = False
+        paths = [folder.stored(name) or folder.downloaded(name) for name in self._names]
         changed = [(path / "model.safetensors").stat().st_mtime_ns for path in paths]
         self.version = f"{self._names} {changed}"
-        return [Encoder(path) for path in paths]
+        with self._computing:
+            return [Encoder(path) for path in paths]
 
     def _give_up(self, error: Exception) -> None:
         self._retry_at = time.monotonic() + _RETRY_SECONDS
