@@ -14,6 +14,7 @@ from hypothesis import settings
 from playwright.async_api import async_playwright, expect
 
 from relay import Relay
+from relay.models.embedding.choice import chosen_embedder
 from relay.service.config import Config
 from relay.service.installation import Installation
 from relay.testing import ScriptedModel
@@ -25,6 +26,7 @@ from tests.support.commands import succeed
 from tests.support.mcp_gateway import McpGateway
 from tests.support.model_server import ModelServer
 from tests.support.processes import Process
+from tests.support.search_model import write_search_model
 from tests.support.tool_server import ToolServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -77,6 +79,7 @@ def home(tmp_path, monkeypatch, closed_port):
         if name.startswith(("RELAY_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "GOOGLE_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("RELAY_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("RELAY_SEARCH_MODEL", "off")
     monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{closed_port}")
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
     # A process that a test starts gets this checkout, and compiles it only once.
@@ -84,6 +87,21 @@ def home(tmp_path, monkeypatch, closed_port):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"
+
+
+@pytest.fixture
+def search_model(tmp_path, monkeypatch):
+    """The folder of a tiny search model, which is the chosen one."""
+    folder = write_search_model(tmp_path / "model")
+    monkeypatch.setenv("RELAY_SEARCH_MODEL", str(folder))
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda *_: tmp_path / "cache")
+    monkeypatch.setattr("relay.models.embedding.embedder._GRACE_SECONDS", 60)
+    return folder
+
+
+@pytest.fixture
+def loaded_search_model(search_model):
+    chosen_embedder().start(lambda: None).result()
 
 
 @pytest.fixture(scope="session")
