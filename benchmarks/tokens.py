@@ -1,10 +1,10 @@
 """Tokens, by SmolLM2's tokenizer: the prompt and replies against their JSON.
 
-Usage: benchmarks/run tokens DATA, where DATA holds `bfcl/` and `replies/`.
+Usage: benchmarks/run tokens DATA [MORE…], where DATA holds `bfcl/`, `replies/` and `openapi/`.
+Each of MORE is an OpenAPI document with example replies, or a folder of replies.
 """
 
 import asyncio
-import json
 import statistics
 import sys
 from pathlib import Path
@@ -12,13 +12,11 @@ from typing import Any
 
 import bfcl
 import httpx
+import replies
 from counting import count
+from replies import minified
 
 from relay import Relay
-
-
-def minified(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
 def listing(data: Path) -> None:
@@ -36,21 +34,59 @@ def listing(data: Path) -> None:
     )
 
 
-async def replies(data: Path) -> None:
+def plain_tables(value: Any, indent: str = "") -> str:
+    """The baseline: `key: value` lines, and a header and rows for each list of objects."""
+
+    def cell(item: Any) -> str:
+        return item if isinstance(item, str) else minified(item)
+
+    if isinstance(value, dict) and value:
+        lines = (
+            f"{indent}{key}:\n{plain_tables(item, indent + ' ')}"
+            if (isinstance(item, dict) and item) or is_records(item)
+            else f"{indent}{key}: {cell(item)}"
+            for key, item in value.items()
+        )
+        return "\n".join(lines)
+    if not is_records(value):
+        return indent + cell(value)
+    columns = list(dict.fromkeys(key for row in value for key in row))
+    rows = [columns, *([cell(row.get(key, "")) for key in columns] for row in value)]
+    return "\n".join(indent + "|".join(row) for row in rows)
+
+
+def is_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(v, dict) for v in value)
+
+
+async def shares(name: str, values: list[Any]) -> None:
     go = {"name": "go", "method": "GET", "endpoint": "/"}
     plugin = {"name": "api", "apiURL": "https://api.example", "commands": [go]}
-    pairs = []
-    for path in sorted((data / "replies").glob("*.json")):
-        value = json.loads(path.read_text())
-        transport = httpx.MockTransport(lambda _, value=value: httpx.Response(200, json=value))
-        result = await Relay.load(plugin, transport=transport, budget=10**7).execute("!api go")
-        pairs.append((count(result.text), count(minified(value))))
-        print(f"  {pairs[-1][0] / pairs[-1][1]:.2f} {path.name}")
-    total = sum(ours for ours, _ in pairs) / sum(theirs for _, theirs in pairs)
-    mean = statistics.mean(ours / theirs for ours, theirs in pairs)
-    print(f"{len(pairs)} replies: {total:.3f} of minified JSON in all; {mean:.3f} on average")
+    waiting = iter(values)
+    transport = httpx.MockTransport(lambda _: httpx.Response(200, json=next(waiting)))
+    relay = Relay.load(plugin, transport=transport, budget=10**7)
+    forms = {
+        "Relay": [(await relay.execute("!api go")).text for _ in values],
+        "plain tables": list(map(plain_tables, values)),
+    }
+    theirs = [count(minified(value)) for value in values]
+    print(f"{name}: {len(values)} replies, {sum(theirs):,} tokens of minified JSON")
+    for form, texts in forms.items():
+        ours = list(map(count, texts))
+        mean = statistics.mean(a / b for a, b in zip(ours, theirs, strict=True))
+        print(f"  {form}: {sum(ours) / sum(theirs):.3f} in all; {mean:.3f} on average", flush=True)
+
+
+async def reply_sets(data: Path, others: list[Path]) -> None:
+    known = replies.files_in(data / "replies")
+    await shares("replies/", known)
+    await shares("openapi/", replies.examples_in(replies.documents_in(data / "openapi"), known))
+    for path in others:
+        values = replies.files_in(path) if path.is_dir() else replies.examples_in([path], known)
+        await shares(path.name, values)
 
 
 if __name__ == "__main__":
-    listing(Path(sys.argv[1]))
-    asyncio.run(replies(Path(sys.argv[1])))
+    folder, *more = map(Path, sys.argv[1:])
+    asyncio.run(reply_sets(folder, more))
+    listing(folder)

@@ -48,7 +48,7 @@ class Asset:
     content_type: str
     data: bytes = field(repr=False)
     text: str | None = field(default=None, repr=False)
-    """What a model reads of it. None if it is binary."""
+    """What a model reads of it. None if it is binary, and empty if it `is_unrendered`."""
     description: str = ""
     source: Provenance | None = None
     """None if the user attached it."""
@@ -64,6 +64,11 @@ class Asset:
     @property
     def handle(self) -> str:
         return SCHEME + self.id
+
+    @property
+    def is_unrendered(self) -> bool:
+        """Whether it is large JSON, whose text is made only when it is read."""
+        return self.text == "" and self.content_type == "application/json" and bool(self.data)
 
     @property
     def size(self) -> int:

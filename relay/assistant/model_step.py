@@ -1,17 +1,18 @@
 """One step of a turn: ask the model, and store its reply."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
 from relay.assistant import window
 from relay.assistant.images import images_in
-from relay.assistant.transcript import Transcriber
+from relay.assistant.old_results import asset_of
+from relay.assistant.transcript import Transcriber, last_compaction
 from relay.conversation.answers import as_continuation
 from relay.conversation.conversation import Conversation
-from relay.conversation.messages import Compaction, Message, ModelMessage, Stop
+from relay.conversation.messages import Compaction, ModelMessage, Outcome, Stop
 from relay.engine import Engine
 from relay.errors import ModelError, WindowExceededError
 from relay.formats.call_format import FormatName, format_class
@@ -75,7 +76,7 @@ class ModelStep:
     ) -> AsyncGenerator[Prose | Usage]:
         messages, chat = conversation.messages, await self._chat(model, conversation)
         if not window.fits(chat, self._room):
-            await append(self._room_made(messages, self._room))
+            await append(await self._room_made(conversation, self._room))
             return
         chat, steering = self.guidance.request(chat, messages, in_words=in_words)
         await check_account()
@@ -99,7 +100,7 @@ class ModelStep:
                 if usage := reader.usage:
                     seen.facts |= {"prompt_tokens": usage.prompt, "reply_tokens": usage.completion}
         except WindowExceededError:
-            await append(self._room_made(messages, window.tokens(chat)))
+            await append(await self._room_made(conversation, window.tokens(chat)))
         except ModelError as error:
             await break_off(Stop("model_error", str(error), error.status))
         except (asyncio.CancelledError, GeneratorExit):
@@ -136,13 +137,25 @@ class ModelStep:
             return replace(counted, cost=self.profile.price.of(counted))
         return counted
 
-    def _room_made(self, messages: Sequence[Message], room: int) -> Compaction | Stop:
+    async def _room_made(self, conversation: Conversation, room: int) -> Compaction | Stop:
         room -= window.tokens(self._opening)
+        if cut := window.compaction(conversation.messages, self._transcriber, room):
+            await self._keep_results(conversation, cut)
+            return cut
         text = (
             f"This does not fit the model's context window (taken to be {self.profile.window:,} "
             "tokens). Send less, load fewer plugins, or set `window` if the model's is larger."
         )
-        return window.compaction(messages, self._transcriber, room) or Stop("context_full", text)
+        return Stop("context_full", text)
+
+    async def _keep_results(self, conversation: Conversation, cut: Compaction) -> None:
+        """Before the model sees their handles."""
+        before = last_compaction(conversation.messages)
+        start = max(cut.first, before.results if before.shrunk else 0)
+        store, most_bytes = self._engine.options.assets, self._engine.limits.asset_bytes
+        for message in conversation.messages[start : cut.results]:
+            if isinstance(message, Outcome) and (asset := asset_of(message)):
+                await store.put(conversation.user, asset, most_bytes)
 
 
 def _stop_if_empty(reply: ModelMessage) -> list[Stop]:

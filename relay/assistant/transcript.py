@@ -1,9 +1,10 @@
 """A conversation as the chat messages that a model is sent."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
+from relay.assistant.old_results import left_out, shrunk
 from relay.calls.call import ToolCall
 from relay.conversation.messages import (
     Compaction,
@@ -22,7 +23,6 @@ from relay.small_models.guidance import Guidance
 
 _RETRY = "Try again, and use a plugin if one fits."
 _BRIDGE = "I have the result."
-_DROPPED_RESULT = "(Left out to save room.)"
 _DROPPED_TURNS = "(The start of this conversation was left out to save room.)"
 
 
@@ -78,10 +78,8 @@ class Transcriber:
                     reply = self._reply(message, position, handed)
                     made = [reply] if awaited or handed or message.text else []
                 case Outcome():
-                    dropped = position < cut.results
-                    outcomes.append(
-                        replace(message, text=_DROPPED_RESULT, assets=()) if dropped else message
-                    )
+                    shorter = shrunk if cut.shrunk else left_out
+                    outcomes.append(shorter(message) if position < cut.results else message)
                     if len(outcomes) == awaited:
                         outcomes.sort(key=lambda outcome: outcome.index)
                         cue = self.guidance.cue(request, outcomes, before)

@@ -1,6 +1,7 @@
 """Keeps a conversation within a model's context window."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from relay.assistant.transcript import Transcriber, last_compaction
 from relay.conversation.messages import Compaction, Message, ModelMessage, Outcome, UserMessage
@@ -24,25 +25,45 @@ def fits(chat: Sequence[ChatMessage], room: int) -> bool:
 def compaction(
     messages: Sequence[Message], transcriber: Transcriber, room: int
 ) -> Compaction | None:
-    """Drop the oldest turns, then this turn's older results. None if nothing more can go.
+    """Shrink old results, then drop the oldest turns, then shrink this turn's older results.
 
-    It aims for half the room, because each compaction costs the model its cached prefix.
+    Each compaction costs the model its cached prefix, so it frees a third of the room or more
+    where it can. None if nothing more can go.
     """
     current = last_compaction(messages)
+    recent = _start_within(room // 4, messages, transcriber)
+    shrunk = Compaction(current.first, max(current.results, recent), shrunk=True)
+    after = [*messages, shrunk]
+    size = tokens([message for _, message in transcriber.rendered(after, {})])
+    has_shrunk = _has_results(messages, current, shrunk.results)
+    if has_shrunk and size <= room * 2 // 3:
+        return shrunk
+    first = _start_within(room // 2, after, transcriber)
+    if first > current.first:
+        return replace(shrunk, first=first)
+    replies = [p for p, message in enumerate(messages) if isinstance(message, ModelMessage)]
+    if replies and _has_results(messages, current, replies[-1]):
+        return replace(shrunk, results=replies[-1])
+    if current.shrunk and _has_results(messages, Compaction(current.first, 0), current.results):
+        return Compaction(current.first, current.results)  # Even their lines must go.
+    return None
+
+
+def _start_within(room: int, messages: Sequence[Message], transcriber: Transcriber) -> int:
+    """Where the latest turns that fit begin. The last turn is among them in any case."""
     kept, first = 0, None
     for position, message in reversed(list(transcriber.rendered(messages, {}))):
         kept += tokens([message])
-        if first is not None and kept > room // 2:
+        if first is not None and kept > room:
             break
         if isinstance(messages[position], UserMessage):
             first = position
-    if first is not None and first > current.first:
-        return Compaction(first, current.results)
-    replies = [p for p, message in enumerate(messages) if isinstance(message, ModelMessage)]
-    older = messages[max(current.first, current.results) : replies[-1]] if replies else ()
-    if any(isinstance(message, Outcome) for message in older):
-        return Compaction(current.first, replies[-1])
-    return None
+    return first or 0
+
+
+def _has_results(messages: Sequence[Message], current: Compaction, end: int) -> bool:
+    """Whether a result before `end` is still shown in full."""
+    return any(isinstance(m, Outcome) for m in messages[max(current.first, current.results) : end])
 
 
 def _text(message: ChatMessage) -> str:

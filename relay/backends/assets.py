@@ -2,14 +2,16 @@
 
 import asyncio
 import re
+from dataclasses import replace
 
 from relay.assets import Asset, id_of
 from relay.backends.backend import Backend, Plan
+from relay.net.masking import Mask
 from relay.replies.list_paths import lists_in
 from relay.replies.lists import extent_of, json_asset, records_in
 from relay.replies.output import Output
 from relay.replies.selection import SelectionError, select
-from relay.replies.truncation import excerpt
+from relay.replies.truncation import excerpt, text_of
 from relay.text import clipped
 
 _AROUND = 150
@@ -26,18 +28,25 @@ class AssetsBackend(Backend):
             )
         if asset.text is None:
             return Output("ok", f"{asset} is binary. It can only be passed to a `file` argument.")
-        work = {"read": _read, "search": _search, "select": _select}[plan.entry.name]
-        return await asyncio.to_thread(work, asset, plan)
+        resources = self.resources
+        if plan.entry.name == "read":
+            return await asyncio.to_thread(_read, asset, plan, resources.mask)
+        if plan.entry.name == "select":
+            return await asyncio.to_thread(selected, asset, plan.values["path"])
+        if asset.is_unrendered:
+            # A search needs all of the text, which is kept for the next one.
+            asset = replace(asset, text=await asyncio.to_thread(text_of, asset, resources.mask))
+            if asset.size <= resources.limits.asset_bytes:
+                await resources.assets.put(plan.caller.user, asset, resources.limits.asset_bytes)
+        return await asyncio.to_thread(_search, asset, plan)
 
 
-def _read(asset: Asset, plan: Plan) -> Output:
-    start, length = plan.values.get("from", 0), len(asset.text or "")
-    text = (
-        excerpt(asset, start, plan.budget)
-        if start < length
-        else f"It ends at character {length:,}."
-    )
-    return Output("ok", text, asset)
+def _read(asset: Asset, plan: Plan, mask: Mask) -> Output:
+    start = plan.values.get("from", 0)
+    text = text_of(asset, mask, start + 2 * plan.budget)
+    if start >= len(text):
+        return Output("ok", f"It ends at character {len(text):,}.", asset)
+    return Output("ok", excerpt(asset, start, plan.budget, text), asset)
 
 
 def _search(asset: Asset, plan: Plan) -> Output:
@@ -59,10 +68,6 @@ def _search(asset: Asset, plan: Plan) -> Output:
             break
         passages.append(passage)
     return Output("ok", "\n".join(passages) or "Nothing in it matches.", asset)
-
-
-def _select(asset: Asset, plan: Plan) -> Output:
-    return selected(asset, plan.values["path"])
 
 
 def selected(asset: Asset, path: str) -> Output:

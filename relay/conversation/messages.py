@@ -225,6 +225,8 @@ class Compaction(Message):
 
     first: int
     results: int
+    shrunk: bool = False
+    """Each of those results leaves a line, and is kept as an asset."""
 
 
 @dataclass(frozen=True)

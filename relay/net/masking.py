@@ -16,10 +16,13 @@ _LETTER = r"(?:3\d|[46][1-9a-f]|[57][\da])"
 # Mail breaks a long line anywhere, and JSON then escapes the break.
 _SOFT_BREAK = r"=(?:\r?\n|(?:\\{1,4}r)?\\{1,4}n)"
 # No usual encoder escapes a letter or a digit, so the slow search for that is seldom needed.
-_ESCAPED_LETTER = re.compile(
-    rf"%(?i:(?:25)*{_LETTER}|5Cu00{_LETTER}|26%23)|\\(?i:(?:u00|x){_LETTER})"
-    rf"|&(?i:(?:amp;)*#(?:x0*{_LETTER}|0*(?:[4-9]|1[012])\d);)|{_SOFT_BREAK}"
-)
+# Each has a pattern of its own, since a search for one first character is many times quicker.
+_ESCAPED_LETTERS = {
+    "%": re.compile(rf"%(?i:(?:25)*{_LETTER}|5Cu00{_LETTER}|26%23)"),
+    "\\": re.compile(rf"\\(?i:(?:u00|x){_LETTER})"),
+    "&": re.compile(rf"&(?i:(?:amp;)*#(?:x0*{_LETTER}|0*(?:[4-9]|1[012])\d);)"),
+    "=": re.compile(_SOFT_BREAK),
+}
 
 
 class Mask:
@@ -49,7 +52,7 @@ class Mask:
     def __call__(self, text: str, *, in_base64: bool = True) -> str:
         for secret in self._secrets:
             text = secret.masked(text)
-        if self._secrets and _ESCAPED_LETTER.search(text):
+        if self._secrets and _has_escaped_letter(text):
             for secret in self._secrets:
                 text = secret.in_any_spelling.sub(MASK, text)
         for secret in self._encoded if in_base64 else ():
@@ -91,6 +94,10 @@ class _Secret:
     @cached_property
     def _longest_word(self) -> str:
         return max(re.split(r"[^A-Za-z0-9]", self.text), key=len)
+
+
+def _has_escaped_letter(text: str) -> bool:
+    return any(first in text and rest.search(text) for first, rest in _ESCAPED_LETTERS.items())
 
 
 def _forms(secrets: Mapping[str, str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import base64
 import mimetypes
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,6 @@ from typing import Any
 from relay.assets import Asset, as_text, file_name
 from relay.documents.formats import document_text, stated_format
 from relay.manifest.model import Response
-from relay.manifest.source import deeper_than
 from relay.net.masking import Mask
 from relay.net.reply import Reply
 from relay.replies.compact import render
@@ -21,6 +21,9 @@ from relay.replies.selection import SelectionError, select
 from relay.text import compact_json, read_json
 
 _DEEPEST = 100
+_LARGE_BYTES = 500_000
+_AS_SQUARE = bytes.maketrans(b"{}", b"[]")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _STRUCTURED_LINES = ("ndjson", "jsonl", "json-seq")
 
 
@@ -46,13 +49,37 @@ def value_of(reply: Reply, mask: Mask, *, expected: bool) -> Any:
         return NotJson
     text = mask(reply.text, in_base64=False)  # What is in base64 is masked once it is decoded.
     try:
-        if any(word in reply.media_type for word in _STRUCTURED_LINES):
+        if _has_lines(reply):
             text = "[" + ",".join(filter(str.strip, text.split("\n"))) + "]"
         value = read_json(text)
     except (ValueError, RecursionError):
         return NotJson
-    may_be_deep = text.count("[") + text.count("{") > _DEEPEST
-    return NotJson if may_be_deep and deeper_than(value, _DEEPEST) else value
+    return NotJson if _is_too_deep(text) else value
+
+
+def _has_lines(reply: Reply) -> bool:
+    return any(word in reply.media_type for word in _STRUCTURED_LINES)
+
+
+def _is_too_deep(json_text: str) -> bool:
+    """By its brackets, since a walk through the value would cost more than decoding it."""
+    if len(json_text) <= 2 * _DEEPEST:
+        return False
+    data = json_text.encode(errors="replace")
+    if b"\\" in data:
+        data = re.sub(rb'\\[\\"]', b"", data)
+    marks = data.translate(_AS_SQUARE, _NOT_STRUCTURE).replace(b'""', b"")
+    brackets = b"".join(marks.split(b'"')[::2])
+    for _ in range(_DEEPEST):
+        brackets = brackets.replace(b"[]", b"")
+    return bool(brackets)
+
+
+def large_json(reply: Reply) -> bytes | None:
+    """The body of a reply in JSON, if writing its value out again would be slow."""
+    if len(reply.body) < _LARGE_BYTES or reply.text is None or _has_lines(reply):
+        return None
+    return reply.text.encode(errors="replace")
 
 
 def show_json(
@@ -63,8 +90,16 @@ def show_json(
     like: Asset,
     mask: Mask,
     is_encoded: bool,
+    *,
+    written: bytes | None = None,
+    enough: int | None = None,
 ) -> Shown:
-    """Only a reply that `is_encoded` may say that a part of it is in base64."""
+    """Only a reply that `is_encoded` may say that a part of it is in base64.
+
+    `written` is the value as JSON, if that is at hand. Of a large value, only `enough` characters
+    are rendered.
+    """
+    original = value
     files: list[Asset] = []
     notes = []
 
@@ -89,10 +124,18 @@ def show_json(
             else:
                 # A reply that has strayed from its manifest is better shown than lost.
                 notes.append("The plugin's selection found nothing, so this is the whole reply.")
-    data = (value if isinstance(value, str) else compact_json(value)).encode(errors="replace")
-    kind = "text/plain" if isinstance(value, str) else "application/json"
-    text = empty if empty and value in (None, "", [], {}) else mask(render(value))
-    whole = replace(like, content_type=kind, data=mask.data(data), text=text)
+    is_text = isinstance(value, str)
+    if written and value is original and not is_text and mask.data(written) == written:
+        data = masked = written
+    else:
+        data = (value if is_text else compact_json(value)).encode(errors="replace")
+        masked = mask.data(data)
+    # The rest will be rendered from the data, so that must still be this very value.
+    if is_text or len(data) < _LARGE_BYTES or masked != data:
+        enough = None
+    text = empty if empty and value in (None, "", [], {}) else mask(render(value, enough))
+    kind = "text/plain" if is_text else "application/json"
+    whole = replace(like, content_type=kind, data=masked, text=text if enough is None else "")
     return Shown(text, whole, files, notes, records_in(value))
 
 

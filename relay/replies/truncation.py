@@ -6,9 +6,10 @@ from relay.assets import Asset, Provenance
 from relay.documents.formats import stated_format
 from relay.limits import size_text
 from relay.net.masking import Mask
+from relay.replies.compact import render
 from relay.replies.lists import FEWEST_KEPT
 from relay.replies.output import Output
-from relay.text import clipped, encodable
+from relay.text import clipped, encodable, read_json
 
 _HANDLE_CHARS = 30
 
@@ -29,7 +30,10 @@ def truncate(
         notes = f"\n\nKept as {listed.handle}.{notes}"
     elif listed and listed.id not in kept:
         room = min(room, len(text) - 1)
-    if len(text) > room:
+    if len(text) > room and output.whole and output.whole.is_unrendered:
+        kept[output.whole.id] = output.whole
+        text = excerpt(output.whole, 0, room, text)
+    elif len(text) > room:
         plain = Asset(name="result", content_type="text/plain", data=text.encode(), source=source)
         whole = replace(output.whole or plain, text=text)
         kept[whole.id] = whole
@@ -44,13 +48,21 @@ def _clean(text: str, mask: Mask) -> str:
     return encodable(mask(text))
 
 
-def excerpt(asset: Asset, start: int, budget: int) -> str:
-    """Its text from `start`, and how to read on."""
-    text = asset.text or ""
+def text_of(asset: Asset, mask: Mask, enough: int | None = None) -> str:
+    """Its text. Of an unrendered asset, that may be only the first `enough` characters or so."""
+    if not asset.is_unrendered:
+        return asset.text or ""
+    return _clean(render(read_json(asset.data.decode()), enough), mask)
+
+
+def excerpt(asset: Asset, start: int, budget: int, rendered: str = "") -> str:
+    """Its text from `start`, and how to read on. `rendered` stands in for an unrendered text."""
+    text = asset.text or rendered
+    length = size_text(len(asset.data)) if asset.is_unrendered else f"{len(text):,}"
     is_data = "json" in asset.content_type or stated_format(asset.content_type, asset.name)
 
     def notice(end: int) -> str:
-        where = f"Cut at character {end:,} of {len(text):,}, kept as {asset.handle}."
+        where = f"Cut at character {end:,} of {length}, kept as {asset.handle}."
         ways = f"Read on: !assets read id={asset.id} from={end}"
         if not start and budget > 600:
             ways += f'\nOr search: !assets search id={asset.id} query="…"'

@@ -16,7 +16,7 @@ from relay.net.masking import Mask
 from relay.net.reply import Reply, status_line
 from relay.replies import paging
 from relay.replies.compact import render
-from relay.replies.content import NotJson, Shown, show_json, show_other, value_of
+from relay.replies.content import NotJson, Shown, large_json, show_json, show_other, value_of
 from relay.replies.document import DocumentReply
 from relay.replies.headers import header_notes
 from relay.replies.hiding import without
@@ -32,6 +32,8 @@ from relay.text import clipped
 class ReplyReader:
     plan: Plan
     mask: Mask
+    is_alone: bool = True
+    """False if the result is made of several replies."""
 
     def value(self, reply: Reply) -> Any:
         command = self.plan.entry.command
@@ -125,7 +127,9 @@ class ReplyReader:
         if not reply.body.strip():
             text = meaning or rules.empty or f"Success ({reply.status_line}, no content)."
             return Output("ok", text, is_empty=not (meaning or rules.empty))
-        shown = self._shown(reply, value, rules.select)
+        # Where other text is joined to it, the start of a reply cannot stand for the whole.
+        is_result = self.is_alone and not (meaning or self.plan.within or self.plan.wants_all)
+        shown = self._shown(reply, value, rules.select, is_result=is_result)
         files, notes = shown.files, shown.notes
         # Of a page, `value` is only the items.
         is_page = self.plan.entry.command.pagination and b'"errors"' in reply.body
@@ -193,7 +197,9 @@ class ReplyReader:
             return Output("unknown", text, shown.whole, shown.files, [*notes, UNKNOWN_ADVICE])
         return Output("failed", text, shown.whole, shown.files, notes)
 
-    def _shown(self, reply: Reply, value: Any, selection: str | None) -> Shown:
+    def _shown(
+        self, reply: Reply, value: Any, selection: str | None, *, is_result: bool = False
+    ) -> Shown:
         entry = self.plan.entry
         like = Asset(
             name=reply.file_name(self.mask),
@@ -221,8 +227,18 @@ class ReplyReader:
         if document and not is_shaped and not document.is_table(value):
             return show_other(reply, like, self.mask)
         empty = None if self.failed(reply, value) else rules.empty
+        is_encoded = ("base64" if document else '"base64"') in (reply.text or "")
+        may_wait = is_result and not document
         shown = show_json(
-            value, rules, selection, empty, like, self.mask, "base64" in (reply.text or "")
+            value,
+            rules,
+            selection,
+            empty,
+            like,
+            self.mask,
+            is_encoded,
+            written=large_json(reply) if may_wait and not is_shaped else None,
+            enough=2 * self.plan.budget if may_wait else None,
         )
         if document and not is_shaped and not rules.format:
             # Nothing was taken out, so the asset can stay the file that another call may want.

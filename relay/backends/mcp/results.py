@@ -22,6 +22,7 @@ def output_of(result: dict[str, Any], reader: ReplyReader) -> Output:
     wants_data = bool(reader.plan.wants_all or rules.select or rules.hide)
     replies = _text_replies(blocks, result.get("structuredContent"), wants_data)
     replies += _other_replies([block for block in blocks if block["type"] != "text"])
+    reader = replace(reader, is_alone=len(replies) == 1)
     outputs = [_output(reply, reader, is_error) for reply in replies or [_reply("", "text/plain")]]
     if len(outputs) == 1:
         return outputs[0]

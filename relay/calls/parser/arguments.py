@@ -25,6 +25,8 @@ _TAUGHT = re.compile(
            | (?P<number>\d++)(?=\n\Z|[ ]\w++=["\d]) )\s*+""",
     re.VERBOSE,
 )
+# How a result prints a value that it has shown before.
+_REFERENCE = re.compile(r"\(same as .+\)")
 _SEPARATORS = re.compile(r"[\s,;]*")
 _SPACES = re.compile(r"[ \t]*")
 _GAP = re.compile(r"[\s,]+")
@@ -177,6 +179,8 @@ class ArgumentReader:
             return self._next_begins(gap, form, wordy=wordy)
 
         word = bare(cursor, ends, self._closers[-1] if self._closers else None)
+        if _REFERENCE.fullmatch(word):
+            self._note(f"`{clipped(word)}` only points to a value; write that value itself.")
         return None if in_function and word in NULLS else word
 
     def _next_begins(
