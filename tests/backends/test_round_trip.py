@@ -269,3 +269,13 @@ async def test_null_in_quotes_is_text_in_a_merge_patch(exchange, api):
 async def test_null_is_refused_in_a_patch_that_does_not_take_it(exchange, name):
     result = await exchange(reply({}), line=f"!api go {name}=null", method="PATCH", args=FIELDS)
     assert "not null" in result.text
+
+
+@pytest.mark.parametrize("kind", ["string", "array"])
+async def test_a_reference_to_an_earlier_value_is_refused(exchange, api, kind):
+    printed = render({"a": {"v": "x" * 200}, "b": {"v": "x" * 200}}).rpartition(": ")[2]
+    result = await exchange(
+        reply({}), line=f"!api go v={printed}", args=[{"name": "v", "type": kind}]
+    )
+    assert printed == "(same as a.v)"
+    assert result.status == "invalid"
