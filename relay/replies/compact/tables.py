@@ -10,6 +10,7 @@ Row = dict[Column, Any]
 Cells = dict[Column, list[str]]
 
 _MOST_INNER_ITEMS = 8
+_LONGEST_INNER_TEXT = 120
 _WORTH_MERGING = 40
 _WORTH_A_SIDE_TABLE = 200
 
@@ -18,36 +19,43 @@ def name_of(column: Column) -> str:
     return ".".join(column)
 
 
-def rows_of(records: list[dict[str, Any]]) -> list[Row] | None:
-    """None if they would make a bad table."""
-    rows = [dict(_fields(record, ())) for record in records]
+def rows_of(records: list[dict[str, Any]], *, spreads: bool) -> list[Row]:
+    """If it `spreads`, a short inner list of objects becomes a list for each of their fields."""
+    return [dict(_fields(record, (), spreads)) for record in records]
+
+
+def is_table(rows: list[Row]) -> bool:
     columns = columns_of(rows)
     # Rows with few columns in common would make a table of gaps, quadratic in size.
     is_sparse = len(columns) * len(rows) > 3 * sum(map(len, rows))
     is_clashing = len(set(map(name_of, columns))) < len(columns)
-    return None if is_sparse or is_clashing else rows
+    return not is_sparse and not is_clashing
 
 
 def columns_of(rows: list[Row]) -> list[Column]:
     return list(dict.fromkeys(chain.from_iterable(rows)))
 
 
-def _fields(record: dict[str, Any], parent: Column) -> Iterator[tuple[Column, Any]]:
+def _fields(record: dict[str, Any], parent: Column, spreads: bool) -> Iterator[tuple[Column, Any]]:
     for key, value in record.items():
         if isinstance(value, dict) and value:
-            yield from _fields(value, (*parent, key))
-        elif isinstance(value, list) and f"{key}[]" not in record and (inner := _alike(value)):
+            yield from _fields(value, (*parent, key), spreads)
+        elif spreads and f"{key}[]" not in record and (inner := _alike(value)):
             for column in inner[0]:
                 yield (*parent, f"{key}[]", *column), [item[column] for item in inner]
         else:
             yield (*parent, key), value
 
 
-def _alike(items: list[Any]) -> list[Row]:
-    """A few objects with the same fields, which become a list for each field."""
-    if len(items) > _MOST_INNER_ITEMS or not all(isinstance(one, dict) and one for one in items):
+def _alike(items: Any) -> list[Row]:
+    """A few objects with the same fields. Beside long text, a reader would lose count of them."""
+    is_short = isinstance(items, list) and len(items) <= _MOST_INNER_ITEMS
+    if not is_short or not all(isinstance(one, dict) and one for one in items):
         return []
-    rows = [dict(_fields(item, ())) for item in items]
+    rows = rows_of(items, spreads=True)
+    values = (value for row in rows for value in row.values())
+    if any(isinstance(value, str) and len(value) > _LONGEST_INNER_TEXT for value in values):
+        return []
     return rows if all(row.keys() == rows[0].keys() for row in rows) else []
 
 

@@ -60,8 +60,8 @@ class _Writer:
             start = end
 
     def _part(self, value: Any, path: str, start: int) -> Iterator[str]:
-        if _is_records(value) and (rows := tables.rows_of(value)):
-            yield from self._table(rows, path, start)
+        if _is_records(value):
+            yield from self._records(value, path, start)
         elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
             yield from self._items(value, path, start)
         else:
@@ -70,8 +70,8 @@ class _Writer:
     def _members(self, members: dict[str, Any], path: str) -> Iterator[str]:
         if len(members) > _PART_VALUES:
             named: Iterable[tuple[str, Any]] = ((label(k), v) for k, v in members.items())
-        elif rows := _keyed_rows(members):
-            yield from self._table(rows, path, 0)
+        elif records := _keyed_records(members):
+            yield from self._records(records, path, 0)
             return
         else:
             named = _with_shared_lines(members)
@@ -103,11 +103,12 @@ class _Writer:
             yield f"- {next(lines)}"
             yield from (f"  {line}" for line in lines)
 
-    def _table(self, rows: list[Row], path: str, start: int) -> Iterator[str]:
+    def _records(self, records: list[dict[str, Any]], path: str, start: int) -> Iterator[str]:
+        rows = tables.rows_of(records, spreads=True)
+        if not tables.is_table(rows):
+            yield from self._items(records, path, start)
+            return
         constant = tables.constants(rows)
-        if constant:
-            yield f"all {len(rows)} have:"
-            yield from _indented(self.lines(tables.nested(constant), f"{path}[]"))
         cells = {
             column: [flat(row[column], IN_CELL) if column in row else "" for row in rows]
             for column in tables.columns_of(rows)
@@ -118,14 +119,28 @@ class _Writer:
             for column, texts in cells.items()
             for row, text in zip(rows, texts, strict=True)
         ):
-            own = [tables.nested({c: row[c] for c in cells if c in row}) for row in rows]
-            yield from self._items(own, path, start)
-        elif cells:
+            yield from self._large_records(records, path, start)
+            return
+        yield from self._constants(constant, len(rows), path)
+        if cells:
             main, sides = tables.normalised(cells)
             yield from self._grid(main, path, start)
             for key, side in sides.items():
                 yield f"by {heading(name_of(key))}:"
                 yield from _indented(self._grid(side, None, 0))
+
+    def _large_records(self, records: list[dict[str, Any]], path: str, start: int) -> Iterator[str]:
+        """One after another, as each holds a table of its own."""
+        rows = tables.rows_of(records, spreads=False)
+        constant = tables.constants(rows)
+        yield from self._constants(constant, len(rows), path)
+        own = [tables.nested({c: v for c, v in row.items() if c not in constant}) for row in rows]
+        yield from self._items(own, path, start)
+
+    def _constants(self, constant: Row, count: int, path: str) -> Iterator[str]:
+        if constant:
+            yield f"all {count} have:"
+            yield from _indented(self.lines(tables.nested(constant), f"{path}[]"))
 
     def _grid(self, cells: Cells, path: str | None, start: int) -> Iterator[str]:
         """Rows with no `path` are not the list's own, so nothing can refer to them."""
@@ -162,7 +177,7 @@ def _with_shared_lines(members: dict[str, Any]) -> list[tuple[str, Any]]:
     return [(text, members[key]) for key, text in labels.items()]
 
 
-def _keyed_rows(members: dict[str, Any]) -> list[Row] | None:
+def _keyed_records(members: dict[str, Any]) -> list[dict[str, Any]] | None:
     """An object of objects with the same fields is a list of records, each under its key."""
     records = list(members.values())
     if len(records) < 3 or not _is_records(records) or len(records[0]) < 2:
@@ -170,7 +185,7 @@ def _keyed_rows(members: dict[str, Any]) -> list[Row] | None:
     fields = records[0].keys()
     if _KEY in fields or any(one.keys() != fields for one in records) or _is_large(records):
         return None
-    return tables.rows_of([{_KEY: key, **record} for key, record in members.items()])
+    return [{_KEY: key, **record} for key, record in members.items()]
 
 
 def _count(value: Any) -> int:
