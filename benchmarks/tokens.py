@@ -59,6 +59,14 @@ def is_records(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(v, dict) for v in value)
 
 
+def distinct(value: Any) -> list[str]:
+    """Its values, each once. No form that keeps them whole can be much shorter."""
+    if not isinstance(value, dict | list):
+        return [value if isinstance(value, str) else minified(value)]
+    items = value.values() if isinstance(value, dict) else value
+    return list(dict.fromkeys(text for item in items for text in distinct(item)))
+
+
 async def shares(name: str, values: list[Any]) -> None:
     go = {"name": "go", "method": "GET", "endpoint": "/"}
     plugin = {"name": "api", "apiURL": "https://api.example", "commands": [go]}
@@ -68,6 +76,8 @@ async def shares(name: str, values: list[Any]) -> None:
     forms = {
         "Relay": [(await relay.execute("!api go")).text for _ in values],
         "plain tables": list(map(plain_tables, values)),
+        "distinct values alone": ["|".join(distinct(value)) for value in values],
+        "addresses alone": ["|".join(t for t in distinct(value) if "://" in t) for value in values],
     }
     theirs = [count(minified(value)) for value in values]
     print(f"{name}: {len(values)} replies, {sum(theirs):,} tokens of minified JSON")
