@@ -76,6 +76,11 @@ class Asset:
     def __str__(self) -> str:
         return str(self.label)
 
+    @cached_property
+    def value(self) -> Any:
+        """`json()`, read once. It lasts as long as this object, and must not be changed."""
+        return self.json()
+
     def json(self, lists: Collection[Path] = ()) -> Any:
         """JSON, XML, CSV or iCalendar as a value. Raises `UnreadableError`, a `ValueError`."""
         text = document_text(self.data, self.content_type)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from relay.address import AddressError, AllowedHosts
@@ -16,7 +17,7 @@ from relay.backends.http.request_builder import linked
 from relay.backends.http.sessions import PluginSessions
 from relay.backends.mcp.servers import McpServers, Network
 from relay.backends.routing import backend_class, backend_name
-from relay.calls.asset_references import TooManyAssetsError, named_assets
+from relay.calls.asset_references import TooManyAssetsError, named_assets, references_in
 from relay.calls.call import Call, Caller
 from relay.calls.due.readings import ASK_THE_USER
 from relay.calls.generated import with_generated
@@ -48,6 +49,7 @@ from relay.replies.page_links import PageLink
 from relay.replies.truncation import truncate
 from relay.telemetry import Observed
 from relay.text import encodable
+from relay.workers import QUICK_CHARS, computed, is_large
 
 if TYPE_CHECKING:
     from relay.backends.assistant.inner_turn import Asker
@@ -153,14 +155,20 @@ class Engine:
         self, entry: CatalogEntry, call: Call, caller: Caller, asker: "Asker | None" = None
     ) -> Plan | Result:
         """A step's command may be hidden, and so not in the catalog."""
+        is_long = is_large(call.arguments)
+        references = await computed(caller.user, is_long, list, references_in(call.arguments))
         try:
-            assets = await named_assets(entry, call, caller.user, self.options.assets, self.limits)
+            assets = await named_assets(
+                entry, references, caller.user, self.options.assets, self.limits
+            )
         except TooManyAssetsError as error:
             return self._invalid(call, entry, [str(error)], caller)
         carried = tuple({asset.source for asset in (assets or {}).values() if asset.source})
+        named_bytes = sum(len(asset.data) for asset in (assets or {}).values())
+        compute = partial(computed, caller.user, is_long or named_bytes > QUICK_CHARS)
 
         now = caller.now or local_now()
-        values, problems = final_values(entry, call.arguments, assets, now)
+        values, problems = await compute(final_values, entry, call.arguments, assets, now)
         if problems:
             return self._invalid(call, entry, problems, caller, carried)
         values = with_generated(entry, values, caller, now)
@@ -170,22 +178,23 @@ class Engine:
 
         plugin, backend = self._by_name[entry.plugin], self._backend_for(entry)
         try:
-            request = backend.plan(plugin, entry, values)
+            request = await compute(backend.plan, plugin, entry, values)
         except AddressError as error:
             return self._invalid(call, entry, [f"`url` {error}."], caller, carried)
         except UnconfiguredError as error:
             return Result(call, "failed", str(error))
 
         forwards = forwards_of(await self.options.agent_calls(entry, caller.user), self._plugins)
-        question = question_for(
-            plugin, entry, call, caller.trail, carried, forwards, is_outside=backend.is_outside
-        )
+        ask = partial(question_for, is_outside=backend.is_outside)
+        question = await compute(ask, plugin, entry, call, caller.trail, carried, forwards)
         if question:
             afterwards = tuple(map(str, forwards))
             question = replace(question, values=values)
             request = replace(request, question=question, user=caller.user, afterwards=afterwards)
         if question or backend.asks_itself:
-            words = summary_of(entry, request.url, call.arguments, values, assets or {}, now.tzinfo)
+            words = await compute(
+                summary_of, entry, request.url, call.arguments, values, assets or {}, now.tzinfo
+            )
             request = replace(request, summary=words)
         if backend.asks_itself:
             # Its requests are planned more than once, and must come out the same.

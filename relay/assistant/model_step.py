@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from relay.assistant import window
 from relay.assistant.images import images_in
@@ -23,7 +23,9 @@ from relay.small_models.guidance import Guidance
 from relay.store.db.guard import check_account
 from relay.telemetry import Observed
 from relay.text import compact_json
+from relay.workers import QUICK_CHARS, computed
 
+T = TypeVar("T")
 INTERRUPTED = Stop("interrupted", "The reply was stopped.")
 Append = Callable[..., Awaitable[None]]
 
@@ -87,17 +89,21 @@ class ModelStep:
             shown = shown and as_continuation(shown, reader.lead, messages)
             await append(*([replace(shown, model=name_of(model))] if shown else []), stop)
 
+        async def read(size: int, work: Callable[..., T], *arguments: Any) -> T:
+            return await computed(conversation.user, size > QUICK_CHARS, work, *arguments)
+
         try:
             with Observed("model", turn, model=name_of(model)) as seen:
                 async with aclosing(self.guidance.watched(chunks)) as watched:
                     async for chunk in watched:
-                        if text := reader.feed(chunk):
+                        if text := await read(reader.work_for(chunk), reader.feed, chunk):
                             yield Prose(text)
                         if reader.scanner.stopped:
                             break
                 seen.facts["status"] = "ok"
                 if usage := reader.usage:
                     seen.facts |= {"prompt_tokens": usage.prompt, "reply_tokens": usage.completion}
+            rest, reply = await read(reader.size, reader.finish)
         except WindowExceededError:
             await append(self._room_made(messages, window.tokens(chat)))
         except ModelError as error:
@@ -106,7 +112,6 @@ class ModelStep:
             await break_off(INTERRUPTED)
             raise
         else:
-            rest, reply = reader.finish()
             usage = self._usage(model, reader.usage, chat, reply)
             reply = replace(reply, model=name_of(model), usage=usage)
             reply = as_continuation(reply, reader.lead, messages)

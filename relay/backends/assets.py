@@ -1,6 +1,5 @@
 """The backend of `!assets`, which reads, searches and selects from what was kept of a reply."""
 
-import asyncio
 import re
 
 from relay.assets import Asset, id_of
@@ -11,6 +10,7 @@ from relay.replies.output import Output
 from relay.replies.selection import SelectionError, select
 from relay.replies.truncation import excerpt
 from relay.text import clipped
+from relay.workers import in_thread_of
 
 _AROUND = 150
 
@@ -27,7 +27,7 @@ class AssetsBackend(Backend):
         if asset.text is None:
             return Output("ok", f"{asset} is binary. It can only be passed to a `file` argument.")
         work = {"read": _read, "search": _search, "select": _select}[plan.entry.name]
-        return await asyncio.to_thread(work, asset, plan)
+        return await in_thread_of(plan.caller.user, work, asset, plan)
 
 
 def _read(asset: Asset, plan: Plan) -> Output:

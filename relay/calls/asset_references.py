@@ -1,12 +1,12 @@
 """Arguments that name an asset: `asset://id`, or `asset://id#/json/pointer`."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
 from relay.assets import SCHEME, Asset, AssetStore, id_of
-from relay.calls.call import Call
 from relay.calls.coercion import coerce
 from relay.documents.formats import document_text
 from relay.limits import Limits, size_text
@@ -56,7 +56,7 @@ def references_in(value: Any) -> Iterator[str]:
 
 
 async def named_assets(
-    entry: CatalogEntry, call: Call, user: str, store: AssetStore, limits: Limits
+    entry: CatalogEntry, references: Iterable[str], user: str, store: AssetStore, limits: Limits
 ) -> dict[str, Asset] | None:
     """None for the relay's own plugins, to which a handle is a name and not the content."""
     if entry.plugin in RESERVED_NAMES:
@@ -64,9 +64,12 @@ async def named_assets(
     assets: dict[str, Asset] = {}
     room = limits.asset_bytes
     # Each mention counts, as a short line could expand to gigabytes.
-    for key in map(id_of, references_in(call.arguments)):
-        if asset := assets.get(key) or await store.get(user, key):
-            assets[key], room = asset, room - len(asset.data)
+    for key in map(id_of, references):
+        if key not in assets and (asset := await store.get(user, key)):
+            # A copy, so that the store does not keep what is read out of it.
+            assets[key] = replace(asset)
+        if key in assets:
+            room -= len(assets[key].data)
         if room < 0:
             limit = f"{size_text(limits.asset_bytes)} (limit `asset_bytes`)"
             raise TooManyAssetsError(f"The assets in this call come to more than {limit}.")
@@ -135,7 +138,7 @@ def _content(reference: str, shape: Shape, assets: Mapping[str, Asset]) -> Any:
         text = document_text(asset.data, asset.content_type)
         return asset.data.decode("utf-8-sig", "replace") if text is None else text
     try:
-        return follow(asset.json(), pointer)
+        return follow(asset.value, pointer)
     except PointerError as error:
         raise BadReferenceError(f"points to nothing in {asset.handle}: {error}") from None
     except ValueError as error:

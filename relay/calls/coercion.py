@@ -17,16 +17,19 @@ _BOOLEANS = {"true": True, "false": False}
 _ANSWERS = _BOOLEANS | {"yes": True, "no": False, "on": True, "off": False, "1": True, "0": False}
 _DEEPEST_QUOTED = 20
 _NUMBERS = frozenset({"number", "integer"})
+_SETTLED = frozenset({str, int, float, bool})
 
 
 def coerce(value: Any, shape: Shape) -> Any:
+    if not shape.schema and type(value) in _SETTLED:
+        return value
     if isinstance(value, list):
         return [coerce(item, shape.item) for item in value]
     if isinstance(value, Bare) and value in NULLS and shape.admits_null:
         return None
     if isinstance(value, str) and (structure := _quoted_structure(value, shape)) is not None:
         return structure
-    if value is not None and shape.types - {"null"} == {"array"}:
+    if value is not None and shape.is_list:
         if isinstance(value, str) and (several := _several_choices(value, shape.item.choices)):
             return several
         if isinstance(value, str) and value.startswith("[") and value.endswith("]"):
@@ -65,6 +68,8 @@ def _as_other_type(value: str, types: frozenset[str]) -> Any:
 
 
 def _number(word: str, types: frozenset[str]) -> int | float | str:
+    if len(word) < 20 and word.isascii() and word.isdigit():
+        return int(word)
     if not _NUMBER.fullmatch(word) or math.isinf(float(word)):
         return str(word)
     exact = Decimal(word)
@@ -113,7 +118,7 @@ def from_data(value: Any, shape: Shape) -> Any:
     """For a value out of a reply, in which an id that is wanted as text is often a number."""
     if isinstance(value, list):
         return [from_data(item, shape.item) for item in value]
-    wanted = shape.item if shape.types - {"null"} == {"array"} else shape
+    wanted = shape.item if shape.is_list else shape
     if isinstance(value, int | float) and wanted.types - {"null"} == {"string"}:
         value = value_text(value)
     return coerce(value, shape)

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from textwrap import indent
 from typing import Any
 
@@ -15,8 +16,10 @@ from relay.manifest.server import STDIO
 from relay.names import OWNER
 from relay.text import compact_json, encodable
 
+_LONG_RUN = 2000
 # With `%`, as in a form or an address.
-_BASE64 = re.compile(r"(?<![A-Za-z0-9+/%])[A-Za-z0-9+/%]{2000,}={0,2}")
+_BASE64 = re.compile(rf"(?<![A-Za-z0-9+/%])[A-Za-z0-9+/%]{{{_LONG_RUN},}}={{0,2}}")
+_BASE64_AS_A = re.sub(rb"[A-Za-z0-9+/%]", b"a", bytes(range(256)))
 _LONGEST_TEXT = 200_000
 _KEPT_OF_LONG_TEXT = 5000
 
@@ -89,7 +92,7 @@ class Request:
         blocks = [_short("\n".join(lines)), _legible(self.body), "\n".join(self.afterwards)]
         return "\n\n".join(filter(None, blocks))
 
-    @property
+    @cached_property
     def digest(self) -> str:
         parts = [self.plugin, self.effect, self.method, self.url, dict(self.headers)]
         head = compact_json([*parts, *self.afterwards, *(p.request.digest for p in self.parts)])
@@ -162,7 +165,9 @@ def _text(data: bytes) -> str:
 
 
 def _short(text: str) -> str:
-    text = _BASE64.sub(_measured, text)
+    # A plain search is many times quicker than the pattern, and seldom finds anything.
+    if b"a" * _LONG_RUN in text.encode(errors="replace").translate(_BASE64_AS_A):
+        text = _BASE64.sub(_measured, text)
     if len(text) <= _LONGEST_TEXT:
         return text
     gap = f"\n({len(text) - 2 * _KEPT_OF_LONG_TEXT:,} characters are not shown)\n"

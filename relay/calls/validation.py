@@ -12,7 +12,7 @@ from relay.manifest.catalog import CatalogEntry, Parameter
 from relay.manifest.model import Argument
 from relay.manifest.schemas import Shape, broken_rule
 from relay.names import fold, suggestion
-from relay.text import CONTROL, clipped, compact_json, listed
+from relay.text import CONTROL, clipped, listed
 
 
 def with_defaults(entry: CatalogEntry, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -50,7 +50,7 @@ def value_problems(entry: CatalogEntry, parameter: Parameter, value: Any) -> Ite
         yield f"`{name}` is still the placeholder {clipped(value)}; give a real value."
         return
     try:
-        compact_json(value).encode()
+        "".join(_all_texts(value)).encode()
     except UnicodeEncodeError:
         yield f"`{name}` holds a broken Unicode character."
         return
@@ -97,3 +97,16 @@ def _texts(value: Any) -> list[str]:
     if isinstance(value, dict):
         value = [*value, *value.values()]
     return [v for v in (value if isinstance(value, list) else [value]) if isinstance(v, str)]
+
+
+def _all_texts(value: Any) -> list[str]:
+    texts, pending = list[str](), [[value]]
+    while pending:
+        for item in pending.pop():
+            if isinstance(item, str):
+                texts.append(item)
+            elif isinstance(item, dict):
+                pending.append([*item, *item.values()])
+            elif isinstance(item, list):
+                pending.append(item)
+    return texts

@@ -31,18 +31,28 @@ class ReplyBuilder:
         self._refused: list[Call] = []
         self._state: dict[str, Any] | None = None
         self._cut_off = False
+        self.size = 0
+        """The characters of its text and its tool calls."""
         self.lead = ""
         """The white space before the text. The scanner drops that, and `_tail` after the text."""
         self._tail: str | None = None
+
+    def work_for(self, chunk: Chunk) -> int:
+        """How many characters `feed` may have to read."""
+        if not isinstance(chunk, str):
+            return 0
+        return len(chunk) + (self.scanner.held if "\n" in chunk else 0)
 
     def feed(self, chunk: Chunk) -> str:
         """Returns the prose that can now be shown."""
         match chunk:
             case str():
+                self.size += len(chunk)
                 self._note_margins(chunk)
                 self._prose.append(self._text.feed(encodable(chunk)))
                 return self._prose[-1]
             case ToolCall():
+                self.size += len(chunk.arguments)
                 self._tool_calls.append(chunk)
             case Usage():
                 self.usage = chunk

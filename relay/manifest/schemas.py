@@ -71,6 +71,10 @@ class Shape:
     def is_numeric(self) -> bool:
         return bool(self.types) and self.types <= {"integer", "number"}
 
+    @cached_property
+    def is_list(self) -> bool:
+        return self.types - {"null"} == {"array"}
+
     @property
     def admits_null(self) -> bool:
         return not self.types or "null" in self.types
@@ -84,7 +88,12 @@ class Shape:
         return self._any_of([part.get("items") for part in self.parts])
 
     def member(self, key: str) -> "Shape":
-        return self._any_of([part.get("properties", {}).get(key) for part in self.parts])
+        return self._members.get(key, ANYTHING)
+
+    @cached_property
+    def _members(self) -> dict[str, "Shape"]:
+        named = [part.get("properties", {}) for part in self.parts]
+        return {key: self._any_of([one.get(key) for one in named]) for own in named for key in own}
 
     def or_null(self) -> "Shape":
         if not self.schema or "null" in self.types or self.get("format") == "file":

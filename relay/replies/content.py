@@ -15,7 +15,7 @@ from relay.net.masking import Mask
 from relay.net.reply import Reply
 from relay.replies.compact import render
 from relay.replies.hiding import without
-from relay.replies.html import main_text
+from relay.replies.html import MainText
 from relay.replies.lists import records_in
 from relay.replies.selection import SelectionError, select
 from relay.text import compact_json, read_json
@@ -96,7 +96,9 @@ def show_json(
     return Shown(text, whole, files, notes, records_in(value))
 
 
-def show_other(reply: Reply, like: Asset, mask: Mask) -> Shown:
+def show_other(
+    reply: Reply, like: Asset, mask: Mask, main_text: Callable[[str | bytes, str], MainText]
+) -> Shown:
     kind = mask(reply.headers.get("content-type", "")).partition(";")[0].strip().lower()
     if reply.text is None:
         file = file_asset(mask.data(reply.body), like.name, kind, like)

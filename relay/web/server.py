@@ -18,6 +18,7 @@ from relay.service.installation import Installation
 from relay.telemetry import log
 from relay.web import observability
 from relay.web.app import build_app, owner_key
+from relay.workers import processes
 
 
 class _Server(uvicorn.Server):
@@ -70,6 +71,9 @@ async def serve(config: Config, progress: Progress, announce: Callable[[str], No
     )
     # What start-up made stays for good. Searching it for garbage would pause every stream.
     gc.freeze()
+    processes.are_allowed = True
+    # A turn asks for the interpreter hundreds of times, and a busy thread keeps it for this long.
+    sys.setswitchinterval(0.0002)
     await _Server(options).serve([listener])
 
 

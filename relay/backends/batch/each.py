@@ -1,6 +1,5 @@
 """The backend of `!commands each`, which runs one command for many items."""
 
-import asyncio
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +17,7 @@ from relay.limits import size_text
 from relay.replies.lists import extent_of
 from relay.replies.output import Output
 from relay.text import clipped
+from relay.workers import in_thread_of
 
 
 class EachBackend(Backend):
@@ -31,7 +31,7 @@ class EachBackend(Backend):
             if asset and asset.source:
                 plan = replace(plan, carried=(asset.source,))
             most = self.resources.limits.items
-            items = await asyncio.to_thread(items_in, plan.values, asset, most)
+            items = await in_thread_of(plan.caller.user, items_in, plan.values, asset, most)
             output = await self._run_for(plan, items)
         except InvalidCallError as error:
             output = Output("invalid", str(error))

@@ -1,6 +1,5 @@
 """The backend of `!commands all`, which reads every page of a list into an asset."""
 
-import asyncio
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +14,7 @@ from relay.replies.lists import extent_of
 from relay.replies.output import Output
 from relay.replies.selection import SelectionError, compiled
 from relay.text import clipped, listed
+from relay.workers import in_thread_of
 
 _SAMPLE = 3
 
@@ -39,7 +39,7 @@ class WholeListBackend(Backend):
             return Output(inner.status, inner.text, sources=inner.sources)
         output = await run_alone(self.resources, plan, BatchJob(0, replace(inner, wants_all=True)))
         if output.status == "ok":
-            output = await asyncio.to_thread(_overview, output, path)
+            output = await in_thread_of(plan.caller.user, _overview, output, path)
         return replace(output, sources=(inner.plugin.source, *inner.carried))
 
 

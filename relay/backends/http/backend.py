@@ -25,10 +25,10 @@ from relay.replies.lists import as_part
 from relay.replies.output import Output
 from relay.replies.selection import SelectionError, holds, select
 from relay.text import value_text
+from relay.workers import QUICK_CHARS, computed, in_thread_of
 
 T = TypeVar("T")
 Sender = Client | OAuthClient | SessionClient
-_QUICK_BYTES = 50_000
 _ROOM_FOR_NOTES = 200
 
 
@@ -61,8 +61,8 @@ class _Exchange:
         if isinstance(reply, Failure):
             if reply.cut is None:
                 return self.reader.unanswered(reply)
-            return await _computed(reply.cut, self.reader.partial, reply, reply.cut)
-        value = await _computed(reply, self.reader.value, reply)
+            return await self._computed(reply.cut, self.reader.partial, reply, reply.cut)
+        value = await self._computed(reply, self.reader.value, reply)
         if command.poll and reply.ok:
             return await self._poll(command.poll, reply, value)
         if not self.reader.failed(reply, value):
@@ -70,7 +70,7 @@ class _Exchange:
                 return await self._all_pages(reply, value)
             if command.pagination:
                 return await self._pages(command.pagination, reply, value)
-        return await _computed(reply, self.reader.output, reply, value)
+        return await self._computed(reply, self.reader.output, reply, value)
 
     async def _poll(self, rules: Poll, reply: Reply, value: Any) -> Output:
         def ended() -> bool:
@@ -98,8 +98,8 @@ class _Exchange:
             answer = await self._send(look)
             if isinstance(answer, Failure) or not answer.ok:
                 return self._unfinished(accepted, f"asking after it failed ({_reason(answer)})")
-            reply, value = answer, await _computed(answer, self.reader.value, answer)
-        return await _computed(reply, self.reader.output, reply, value)
+            reply, value = answer, await self._computed(answer, self.reader.value, answer)
+        return await self._computed(reply, self.reader.output, reply, value)
 
     def _job_url(self, rules: Poll, reply: Reply, value: Any) -> str | None:
         def segment(expression: str) -> str:
@@ -128,9 +128,9 @@ class _Exchange:
     async def _pages(self, rules: Pagination, reply: Reply, value: Any) -> Output:
         plan = self.plan
         if not (page := self._read_page(plan.values, reply, value, None)):
-            return await _computed(reply, self.reader.output, reply, value)
+            return await self._computed(reply, self.reader.output, reply, value)
         items, total, following = page.items, page.total, page.next
-        output = await _computed(reply, self.reader.success, reply, items)
+        output = await self._computed(reply, self.reader.success, reply, items)
         size, notes = len(items), self.reader.headers(reply)
         one_page = fold(rules.size) in map(fold, plan.call.arguments)
         room = plan.budget - _ROOM_FOR_NOTES - sum(map(len, notes))
@@ -144,7 +144,7 @@ class _Exchange:
             if more.items and more.items == page.items:
                 notes.append("The API gave the same page again, so there may be more than this.")
                 return as_part(replace(output, notes=[*output.notes, *notes]), len(items), total)
-            longer = await _computed(reply, self.reader.success, reply, items + more.items)
+            longer = await self._computed(reply, self.reader.success, reply, items + more.items)
             # A page that does not fit is left for the next call, so there is one way to go on.
             if len(longer.text) > room:
                 break
@@ -156,7 +156,7 @@ class _Exchange:
 
     async def _all_pages(self, reply: Reply, value: Any) -> Output:
         if not (page := self._read_page(self.plan.values, reply, value, None)):
-            return await _computed(reply, self.reader.output, reply, value)
+            return await self._computed(reply, self.reader.output, reply, value)
         items, total, size = [*page.items], page.total, len(page.items)
         count, room, why = 1, self.limits.reply_bytes - page.size, ""
         while page.next and not why:
@@ -173,7 +173,7 @@ class _Exchange:
             else:
                 items += more.items
                 page, count, room = more, count + 1, room - more.size
-        output = await asyncio.to_thread(self.reader.success, reply, items)
+        output = await in_thread_of(self.plan.caller.user, self.reader.success, reply, items)
         if why or paging.is_part(self.plan.entry, self.plan.call, reply, len(items), total):
             return as_part(output, len(items), total, why)
         return output
@@ -188,7 +188,7 @@ class _Exchange:
         values = {**self.plan.values, **following.arguments}
         answer = await self._send(self._page_request(following, values))
         if isinstance(answer, Reply):
-            body = await _computed(answer, self.reader.value, answer)
+            body = await self._computed(answer, self.reader.value, answer)
             if errors := self.reader.errors(answer, body):
                 return f"it has errors: {errors}"
             if not self.reader.failed(answer, body):
@@ -203,12 +203,9 @@ class _Exchange:
     async def _send(self, request: Request) -> Reply | Failure:
         return await self.client.send(self.plan.plugin, request, self.deadline)
 
-
-async def _computed(reply: Reply, work: Callable[..., T], *arguments: Any) -> T:
-    """Heavy work goes to a thread, so that other calls and streams go on meanwhile."""
-    if len(reply.body) < _QUICK_BYTES and "html" not in reply.media_type:
-        return work(*arguments)
-    return await asyncio.to_thread(work, *arguments)
+    async def _computed(self, reply: Reply, work: Callable[..., T], *arguments: Any) -> T:
+        is_heavy = len(reply.body) > QUICK_CHARS or "html" in reply.media_type
+        return await computed(self.plan.caller.user, is_heavy, work, *arguments)
 
 
 def _reason(answer: Reply | Failure) -> str:

@@ -20,12 +20,14 @@ from relay.replies.content import NotJson, Shown, show_json, show_other, value_o
 from relay.replies.document import DocumentReply
 from relay.replies.headers import header_notes
 from relay.replies.hiding import without
+from relay.replies.html import MainText, main_text
 from relay.replies.lists import as_part
 from relay.replies.output import Output
 from relay.replies.page_links import PageLink
 from relay.replies.selection import holds
 from relay.replies.streams import whole_part
 from relay.text import clipped
+from relay.workers import QUICK_CHARS, processes
 
 _FILE_TYPES = ("image/", "text/csv", "text/calendar")
 
@@ -212,25 +214,25 @@ class ReplyReader:
         is_listed = reply.ok and (entry.command.pagination or self.plan.lists)
         is_shaped = bool(selection or rules.hide or is_listed)
         if value is NotJson and not is_shaped and not rules.failed:
-            return show_other(reply, like, self.mask)
+            return show_other(reply, like, self.mask, _main_text)
         document = self._document(reply)
         if value is NotJson:
             fault = (document.fault() if document else None) or "is not JSON, XML or CSV"
             if rules.hide:
                 return Shown(f"The reply {fault}, so it is withheld: it has hidden fields.", like)
-            shown = show_other(reply, like, self.mask)
+            shown = show_other(reply, like, self.mask, _main_text)
             if document:
                 shown.notes.append(f"The reply {fault}, so it is shown as it came.")
             return shown
         if document and not is_shaped and not document.is_table(value):
-            return show_other(reply, like, self.mask)
+            return show_other(reply, like, self.mask, _main_text)
         empty = None if self.failed(reply, value) else rules.empty
         shown = show_json(
             value, rules, selection, empty, like, self.mask, "base64" in (reply.text or "")
         )
         if document and not is_shaped and not rules.format:
             # Nothing was taken out, so the asset can stay the file that another call may want.
-            shown.whole = show_other(reply, like, self.mask).whole
+            shown.whole = show_other(reply, like, self.mask, _main_text).whole
         return shown
 
 
@@ -243,3 +245,7 @@ def _with_download(output: Output, reply: Reply) -> Output:
     if is_file or whole.content_type.startswith(_FILE_TYPES):
         return replace(output, files=[*output.files, whole])
     return output
+
+
+def _main_text(html: str | bytes, url: str) -> MainText:
+    return main_text(html, url) if len(html) < QUICK_CHARS else processes.run(main_text, html, url)

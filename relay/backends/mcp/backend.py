@@ -1,6 +1,5 @@
 """Runs a call as a tool of an MCP server."""
 
-import asyncio
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -20,6 +19,7 @@ from relay.numbers import rounded_by_floats
 from relay.replies.output import Output
 from relay.text import compact_json
 from relay.wording import worded
+from relay.workers import in_thread_of
 
 _QUICK_CHARS = 50_000
 
@@ -77,5 +77,5 @@ class McpBackend(Backend):
         if ended.size < _QUICK_CHARS:
             output = output_of(ended.result, reader)
         else:
-            output = await asyncio.to_thread(output_of, ended.result, reader)
+            output = await in_thread_of(plan.caller.user, output_of, ended.result, reader)
         return replace(output, notes=[*output.notes, *ended.notes])

@@ -23,6 +23,10 @@ _SPACE = re.compile(r"\s*")
 _KEY = re.compile(r"[\w.$@-]+")
 _ASSIGN = re.compile(r"[:=]")
 _WORDS = {closer: re.compile(rf'[^,"\n\{closer}]+') for closer in BRACKETS.values()}
+# Most of a long list is numbers, words or text without escapes, each with a comma after it.
+_PLAIN = r"""[ ]*+(?:"([^"\\\ud800-\udfff]++)"|([\w.+-]++))[ ]*+,"""
+_PLAIN_ITEM = re.compile(_PLAIN)
+_PLAIN_ITEMS = re.compile(f"(?:{_PLAIN}){{1,1000}}")
 
 
 class Bare(str):
@@ -58,6 +62,11 @@ def container(cursor: Cursor, depth: int) -> Reading[list[Any] | dict[str, Any]]
             if key in members:
                 raise MalformedError(f"gives `{key[:80]}` twice")
             members[key] = yield from _element(cursor, closer, depth)
+        elif run := cursor.take(_PLAIN_ITEMS):
+            plain = _PLAIN_ITEM.findall(run[0])
+            items += [text or (None if word in NULLS else Bare(word)) for text, word in plain]
+            has_comma = True
+            continue
         else:
             items.append((yield from _element(cursor, closer, depth)))
         if (yield from _next_char(cursor, closer)) != closer:

@@ -55,6 +55,11 @@ class Scanner:
         return self._open is not None
 
     @property
+    def held(self) -> int:
+        """The characters of the call that is being written. They are read when a line ends."""
+        return self._size
+
+    @property
     def in_prose(self) -> bool:
         """Not within reasoning, a fence or a call."""
         is_open = self._state in (self._at_line_start, self._in_prose)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from typing import Any, Protocol
 
-from dbos import DBOS, SetWorkflowID
+from dbos import DBOS, SetEnqueueOptions, SetWorkflowID
 
 from relay.errors import NotFoundError, RelayError, UnavailableError
 from relay.memory import Memory, jobs
@@ -17,8 +17,17 @@ from relay.memory.jobs import Job
 from relay.service.jobs.executor import Executor, current
 from relay.store.db.database import Database
 
-_QUEUE = "relay-agents"
-QUEUES = {_QUEUE: {"worker_concurrency": 2, "polling_interval_sec": 0.3}}
+_QUEUE = "relay-agents-by-user"
+QUEUES = {
+    # Each user is a partition, so a job that waits for a model or a page holds up only their own.
+    _QUEUE: {
+        "worker_concurrency": 32,
+        "partition_worker_concurrency": 2,
+        "polling_interval_sec": 0.3,
+    },
+    # For the jobs that an earlier version left, which have no partition.
+    "relay-agents": {"worker_concurrency": 2, "polling_interval_sec": 2},
+}
 
 
 class Worker(Protocol):
@@ -40,7 +49,7 @@ async def see_to(executor: Executor, waiting: Sequence[Job]) -> bool:
 
 def _enqueue(waiting: Sequence[Job]) -> None:
     for job in waiting:
-        with SetWorkflowID(job.attempt):
+        with SetWorkflowID(job.attempt), SetEnqueueOptions(queue_partition_key=job.user):
             DBOS.enqueue_workflow(_QUEUE, run_agent, *astuple(job))
 
 

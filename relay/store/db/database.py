@@ -46,6 +46,10 @@ class Database:
     async def read(self, work: Callable[[sa.Connection], T]) -> T:
         return await asyncio.wrap_future(self._readers.submit(self._transaction, work, False, ""))
 
+    def read_here(self, work: Callable[[sa.Connection], T]) -> T:
+        """Blocks. It is for long work, which must not take a reader from everyone else."""
+        return self._transaction(work, False, "")
+
     async def write(self, work: Callable[[sa.Connection], T], serial: str = "") -> T:
         """Writes with the same `serial` happen one after the other, whatever their process."""
         guard = GUARD.get()

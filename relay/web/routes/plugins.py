@@ -1,5 +1,6 @@
 """Routes for a user's plugins."""
 
+import weakref
 from typing import Literal
 
 from fastapi import APIRouter
@@ -19,9 +20,12 @@ from relay.service.plugins.tool_review import NoticedChanges
 from relay.service.workspace import Workspace
 from relay.web.dependencies import ChangesDep, WorkspaceDep
 from relay.web.routes.bodies import Body, LongText, ShortText
+from relay.workers import computed
 
 router = APIRouter(tags=["plugins"])
 _LOST_SECRET = "Its stored secret was encrypted with another key; enter it again."
+_FEW_COMMANDS = 50
+_COMMANDS: dict[int, list["CommandInfo"]] = {}
 Connection = Literal["none", "connected"] | None
 
 
@@ -210,9 +214,18 @@ async def _info(
         mcp=("listed" if plugin.server else "manifest") if manifest.mcp else None,
         changed_tools=changes.of(plugin, workspace.user) if may_review else None,
         values=settings + secrets,
-        commands=[_command_info(CatalogEntry(manifest, command)) for command in manifest.commands],
+        commands=await _commands(manifest, workspace.user),
         examples=[example.ask for command in manifest.commands for example in command.examples[:1]],
     )
+
+
+async def _commands(manifest: Manifest, user: str) -> list[CommandInfo]:
+    """Worked out once for each manifest, which never changes."""
+    if (key := id(manifest)) not in _COMMANDS:
+        infos = (_command_info(CatalogEntry(manifest, one)) for one in manifest.commands)
+        _COMMANDS[key] = await computed(user, len(manifest.commands) > _FEW_COMMANDS, list, infos)
+        weakref.finalize(manifest, _COMMANDS.pop, key, None)
+    return _COMMANDS[key]
 
 
 def _command_info(entry: CatalogEntry) -> CommandInfo:
