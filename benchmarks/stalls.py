@@ -9,13 +9,14 @@ and the database's writer were held is the CPU time of their threads, which othe
 import asyncio
 import json
 import os
+import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,10 @@ OBJECTS = "[" + ", ".join(f"{{id: {n}, name: 'n{n}'}}" for n in range(33_000)) +
 ROW = "<tr><td>{0}</td><td>Name {0}</td><td><a href='/{0}'>Link</a></td><td>{0}.5</td></tr>"
 TABLE = "<table>" + "".join(map(ROW.format, range(100))) + "</table>"
 PAGE = f"<html><body>{TABLE * 108}</body></html>"
+COPY_CONVERSATION = """INSERT INTO conversations (id, user, title, zone, plugins_off, running, updated)
+SELECT ?, user, title, zone, plugins_off, 0, updated FROM conversations WHERE id = ?"""
+COPY_MESSAGE = """INSERT INTO messages (conversation, seq, kind, words, body)
+SELECT ?, ?, kind, words, body FROM messages WHERE conversation = ? AND seq = ?"""
 
 
 def records() -> list[dict[str, Any]]:
@@ -52,6 +57,7 @@ class User:
     session: aiohttp.ClientSession
     api: str
     key: str
+    home: Path
 
     async def send(self, method: str, path: str, **options: Any) -> bytes:
         headers = {"Authorization": f"Bearer {self.key}"}
@@ -113,9 +119,17 @@ async def plugins(user: User) -> Work:
 
 
 async def deletion(user: User) -> Work:
-    for _ in range(5000):
-        key = (await user.post("conversations"))["id"]
-        await user.post(f"conversations/{key}/messages", json={"text": "Hi"})
+    """Of a conversation with 5,000 turns and a file, beside 5,000 others with ten turns each."""
+    key = (await user.post("conversations"))["id"]
+    file = await user.post("assets?name=a.txt", data="A file")
+    for message in ({"text": "Hi " * 100}, {"text": "Hi", "attachments": [file["id"]]}):
+        await user.post(f"conversations/{key}/messages", json=message)
+    with closing(sqlite3.connect(user.home / "relay.db", timeout=30)) as database, database:
+        others = [f"c{n}" for n in range(5000)]
+        database.executemany(COPY_CONVERSATION, [(other, key) for other in others])
+        places = [(other, seq) for other in others for seq in range(20)]
+        places += [(key, seq) for seq in range(4, 10_000)]
+        database.executemany(COPY_MESSAGE, [(to, seq, key, seq % 2) for to, seq in places])
     return lambda: user.send("DELETE", f"conversations/{key}")
 
 
@@ -142,11 +156,13 @@ async def job_seconds(user: User) -> float:
 
 async def complete(request: web.Request) -> web.StreamResponse:
     """A model that writes what it is told to, and otherwise says that it is done."""
-    last = str((await request.json())["messages"][-1]["content"])
+    messages = (await request.json())["messages"]
+    last = str(messages[-1]["content"])
     if "Stall" in last:
         await asyncio.sleep(600)
     _, is_told, rest = last.partition("Write !shop")
-    text = "!shop" + rest.partition("\n")[0] if is_told else "Done."
+    has_written = any("Write !shop" in str(one["content"]) for one in messages[:-1])
+    text = "!shop" + rest.partition("\n")[0] if is_told and not has_written else "Done."
     text = text.replace("NUMBERS", NUMBERS).replace("OBJECTS", OBJECTS)
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
@@ -196,7 +212,7 @@ async def two_users(home: Path) -> AsyncIterator[tuple[User, User]]:
         try:
             assert server.stdout
             api = (await server.stdout.readline()).decode().split()[1] + "api/"
-            yield User(session, api, "key"), User(session, api, key.split()[-1])
+            yield User(session, api, "key", home), User(session, api, key.split()[-1], home)
         finally:
             server.kill()
             await server.wait()

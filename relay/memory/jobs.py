@@ -103,7 +103,9 @@ async def fail(database: Database, job: Job, error: str | None) -> None:
 def _hand_out(rows: Rows) -> None:
     own = rows.owns(entries.c.key)
     new = sa.select(entries.c.key, entries.c.type).where(entries.c.is_new == sa.true(), own)
-    types = {row.key: row.type for row in rows.connection.execute(new.limit(2000))}
+    found = rows.connection.execute(new.order_by(entries.c.key).limit(_AT_ONCE)).all()
+    # An import indexes its entries once they are stored, and may have been cut off before that.
+    types = {row.key: row.type for row in found[: rows.index_some([row.key for row in found])]}
     # An import may bring what an agent has made already, or say that it was forgotten.
     done = omissions.made(rows, types) | omissions.omitted(rows, types)
     wanted = [

@@ -1,16 +1,18 @@
 """A memory as JSON Lines: first the user's own types and agents, then each entry, oldest first."""
 
-import asyncio
 import json
+import time
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import asdict, dataclass, field
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Any
 
+import sqlalchemy as sa
 from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, ValidationError
 
-from relay.errors import RelayError
+from relay.errors import ConflictError, RelayError, UnavailableError
 from relay.manifest.source import decode
 from relay.memory import omissions
 from relay.memory.definitions import shipped
@@ -24,13 +26,18 @@ from relay.memory.entry import (
     source_for,
 )
 from relay.memory.memory import Memory
-from relay.memory.rows import Rows
+from relay.memory.rows import IDS, Rows
 from relay.memory.store import entries_after
-from relay.store.db.memory_tables import entries
+from relay.store.db.bulk import bound, insert_bound
+from relay.store.db.memory_tables import entries, inferences
 from relay.wording import field_problem
+from relay.workers import in_thread_of
 
 _ENTRY = TypeAdapter(Entry)
 _FORGOTTEN = 0
+_WAIT_SECONDS = 600
+_HOUR = 3600
+_KEY, _PARENTS = map(entries.c.keys().index, ("key", "parents"))
 
 
 class _Line(BaseModel, extra="forbid"):
@@ -90,10 +97,11 @@ def _lines_after(id: int, rows: Rows) -> dict[int, str]:
 async def import_(
     memory: Memory, data: bytes, source: str, *, may_add_agents: bool = True
 ) -> ImportCounts:
-    """All of it or none."""
-    text = await asyncio.to_thread(decode, data, source)
+    """All of it or none. It is checked first, so that only storing it holds the writer."""
+    store = memory.store
+    text = await in_thread_of(memory.user, decode, data, source)
 
-    def read(rows: Rows) -> ImportCounts:
+    def read(rows: Rows) -> _Reading:
         reading = _Reading(rows, may_add_agents)
         for number, line in enumerate(
             text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1
@@ -105,61 +113,95 @@ async def import_(
                 raise RelayError(
                     f"{source}:{number}: {_reason(error)} Nothing was imported."
                 ) from None
-        rows.insert(reading.drafts, [reading.depths[id] for id in reading.new_ids])
-        omissions.omit(rows, reading.to_omit)
-        return reading.counts
+        return reading
 
-    return await memory.store.write(read)
+    # Two imports of one file at once would each find its entries missing.
+    async with store.database.locked(f"import {memory.user}", _WAIT_SECONDS) as is_alone:
+        if not is_alone:
+            raise ConflictError("Another import is under way; try again after it.")
+        keys = None
+        while keys is None:
+            reading = await store.read_at_length(read)
+            keys = await store.write(reading.store)
+    # The import has happened. If indexing fails, it is done when the agents next look.
+    with suppress(UnavailableError):
+        while keys:
+            keys = keys[await store.write(partial(Rows.index_some, keys=keys)) :]
+    return reading.counts
 
 
-@dataclass
 class _Reading:
-    rows: Rows
-    may_add_agents: bool
-    drafts: list[EntryDraft] = field(default_factory=list)
-    to_omit: list[omissions.Work] = field(default_factory=list)
-    counts: ImportCounts = field(default_factory=ImportCounts)
-    ids: dict[int, int] = field(default_factory=dict)
-    """From the file's ids to this memory's, or to `_FORGOTTEN`."""
+    """A new entry has an id from `IDS` on, until it is stored."""
 
-    def __post_init__(self) -> None:
-        self._first = self.rows.last_id() + 1
-        self._omitted = omissions.omitted(self.rows)
-        self.depths: dict[int, int] = {}
-        self._known: dict[tuple[object, ...], list[int]] = {}
-        own = self.rows.select(entries.c.user == self.rows.user).order_by(entries.c.key.desc())
-        for entry in reversed(found := self.rows.all(own)):
-            self.depths[entry.id] = self._depth(entry.inferred_from)
-        for entry in found:
-            self._known.setdefault((entry.type, entry.time, entry.line), []).append(entry.id)
-
-    @property
-    def new_ids(self) -> range:
-        return range(self._first, self._first + len(self.drafts))
+    def __init__(self, rows: Rows, may_add_agents: bool) -> None:
+        self.rows, self.may_add_agents = rows, may_add_agents
+        self.counts = ImportCounts()
+        self.ids: dict[int, int] = {}
+        """From the file's ids to this memory's, or to `_FORGOTTEN`."""
+        self._before = self.definitions = rows.definitions
+        self._defined: list[tuple[str, str, dict[str, Any]]] = []
+        self._new: list[list[Any]] = []
+        self._parents: dict[int, tuple[int, ...]] = {}
+        self._to_omit: list[tuple[int, str]] = []
+        self._depths: dict[int, int] = {}
+        self._known: dict[int, dict[tuple[object, ...], list[int]]] = {}
+        self._omitted, self._now = omissions.omitted(rows), time.time()
 
     def take(self, value: Any) -> None:
         if isinstance(value, dict) and isinstance(schema := value.get("schema"), dict):
-            self.rows.define("type", self.rows.definitions.new_type(schema), schema)
+            uri = self.definitions.new_type(schema)
+            self.definitions = replace(
+                self.definitions, types={**self.definitions.types, uri: schema}
+            )
+            self._defined.append(("type", uri, schema))
         elif isinstance(value, dict) and isinstance(agent := value.get("agent"), dict):
             self._take_agent(agent)
         else:
             self._take_entry(_Line.model_validate(value))
 
+    def store(self, rows: Rows) -> range | None:
+        """Returns the new keys. None if what the file was checked against has changed since."""
+        if rows.definitions != self._before or not self._are_parents_there(rows):
+            return None
+        for definition in self._defined:
+            rows.define(*definition)
+        first = rows.take_ids(len(self._new))
+        keys = range(rows.base + first, rows.base + first + len(self._new))
+        links = []
+        for key, row in zip(keys, self._new, strict=True):
+            row[_KEY] = key
+        for at, parents in self._parents.items():
+            ids = [id if id < IDS else first + id - IDS for id in parents]
+            self._new[at][_PARENTS] = json.dumps(ids)
+            links += [(keys[at], rows.key(id)) for id in ids]
+        insert_bound(rows.connection, entries, self._new)
+        insert_bound(rows.connection, inferences, links)
+        omissions.omit(rows, ((keys[at], agent) for at, agent in self._to_omit))
+        return keys
+
+    def _are_parents_there(self, rows: Rows) -> bool:
+        old = {rows.key(id) for ids in self._parents.values() for id in ids if id < IDS}
+        between = entries.c.key.between(min(old, default=0), max(old, default=-1))
+        return old <= set(rows.connection.scalars(sa.select(entries.c.key).where(between)))
+
     def _take_agent(self, document: dict[str, Any]) -> None:
         # Its plugin may be added later. Whether the call only reads is checked each time it runs.
-        agent = self.rows.definitions.new_agent(document)
-        if (present := self.rows.definitions.agents.get(agent.name)) == agent:
+        agent = self.definitions.new_agent(document)
+        if (present := self.definitions.agents.get(agent.name)) == agent:
             return
         if present:
             raise RelayError(f"You have another agent `{agent.name}`; rename it in this line.")
         if not self.may_add_agents:
             raise RelayError("Only the server's owner may add agents; take this line out.")
-        self.rows.define("agent", agent.name, asdict(agent))
+        self.definitions = replace(
+            self.definitions, agents={**self.definitions.agents, agent.name: agent}
+        )
+        self._defined.append(("agent", agent.name, asdict(agent)))
         self.counts.agents.append(agent.name)
 
     def _take_entry(self, line: _Line) -> None:
-        uri = self.rows.definitions.uri(line.type)
-        self.rows.definitions.check(uri, line.content)
+        uri = self.definitions.uri(line.type)
+        self.definitions.check(uri, line.content)
         if line.id in self.ids:
             raise RelayError(f"The id {line.id} is used twice.")
         if missing := [id for id in line.inferred_from if id not in self.ids]:
@@ -167,7 +209,7 @@ class _Reading:
                 f"It is inferred from {missing[0]}, which no earlier line has as its id."
             )
         parents = tuple(sorted({self.ids[id] for id in line.inferred_from}))
-        alike = self._known.get((uri, line.time, line_of(line.content)), [])
+        alike = self._alike(uri, line.time, line.content) if line.time else []
         if id := next((i for i in reversed(alike) if self.rows.get(i).content == line.content), 0):
             alike.remove(id)
             self.counts.skipped += 1
@@ -175,23 +217,39 @@ class _Reading:
             id = _FORGOTTEN
             self.counts.forgotten += 1
         else:
-            id = self.new_ids.stop
+            id = self._add(uri, line, parents)
             self.counts.added += 1
-            self.to_omit += [(self.rows.key(id), agent) for agent in line.skip_agents]
-            self.depths[id] = self._depth(parents)
-            self.drafts.append(
-                EntryDraft(
-                    type=uri,
-                    content=line.content,
-                    source=source_for(line.source, line.agent),
-                    agent=line.agent,
-                    inferred_from=parents,
-                    time=line.time.timestamp() if line.time else None,
-                    done=bool(line.done),
-                )
-            )
         if line.id is not None:
             self.ids[line.id] = id
+
+    def _add(self, uri: str, line: _Line, parents: tuple[int, ...]) -> int:
+        at, depth = len(self._new), self._depth(parents)
+        draft = EntryDraft(
+            type=uri,
+            content=line.content,
+            source=source_for(line.source, line.agent),
+            agent=line.agent,
+            time=line.time.timestamp() if line.time else None,
+            done=bool(line.done),
+        )
+        self._new.append(bound(entries, self.rows.row(0, draft, depth, self._now)))
+        self._to_omit += [(at, agent) for agent in line.skip_agents]
+        self._depths[IDS + at] = depth
+        if parents:
+            self._parents[at] = parents
+        return IDS + at
+
+    def _alike(self, uri: str, moment: datetime, content: dict[str, Any]) -> list[int]:
+        """The ids that may be this entry, newest first. Only the hours in the file are read."""
+        hour = int(moment.timestamp() // _HOUR)
+        if hour not in self._known:
+            known = self._known[hour] = {}
+            # With a margin, as a stored time is rounded when it is read.
+            near = entries.c.time.between(hour * _HOUR - 1, (hour + 1) * _HOUR + 1)
+            query = self.rows.select(entries.c.user == self.rows.user, near)
+            for entry in sorted(self.rows.all(query), key=lambda entry: -entry.id):
+                known.setdefault((entry.type, entry.time, entry.line), []).append(entry.id)
+        return self._known[hour].get((uri, moment, line_of(content)), [])
 
     def _was_forgotten(self, agent: str | None, parents: tuple[int, ...]) -> bool:
         return any(
@@ -199,7 +257,8 @@ class _Reading:
         )
 
     def _depth(self, parents: tuple[int, ...]) -> int:
-        if (depth := max((self.depths[id] + 1 for id in parents), default=0)) > MOST_DEPTH:
+        depths = (self._depths[id] if id >= IDS else self.rows.depth(id) for id in parents)
+        if (depth := max(depths, default=-1) + 1) > MOST_DEPTH:
             raise RelayError(f"Entries can be inferred from each other {MOST_DEPTH} deep.")
         return depth
 

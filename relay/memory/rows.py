@@ -32,12 +32,14 @@ from relay.store.db.memory_tables import (
     entries,
     inferences,
     memories,
+    passages,
     topics,
 )
 from relay.store.search.passages import add_passages
 
 IDS = 2**30
 PASSAGES = 2**12
+_INDEXED_AT_ONCE, _INDEXED_CHARS = 200, 50_000
 _BRIEF = [column for column in entries.c if column is not entries.c.content]
 
 
@@ -104,7 +106,7 @@ class Rows:
 
     def add(self, draft: EntryDraft) -> Entry:
         self.definitions.check(draft.type, draft.content)
-        depths = [self._depth(id) for id in draft.inferred_from]
+        depths = [self.depth(id) for id in draft.inferred_from]
         if max(depths, default=0) >= MOST_DEPTH:
             raise RelayError(f"Entries can be inferred from each other {MOST_DEPTH} deep.")
         if draft.agent and draft.inferred_from:
@@ -114,34 +116,42 @@ class Rows:
             ]
             if any(entry.agent == draft.agent for entry in before):
                 raise RelayError(f"{draft.agent} cannot infer from its own work; that would loop.")
-        return self.insert([draft], [max(depths, default=-1) + 1])[0]
+        id = self.take_ids(1)
+        key = self.key(id)
+        row = self.row(key, draft, max(depths, default=-1) + 1, time.time())
+        self.connection.execute(entries.insert(), row)
+        if links := [{"entry": key, "parent": self.key(id)} for id in draft.inferred_from]:
+            self.connection.execute(inferences.insert(), links)
+        self._index([row])
+        return _entry(row)
 
-    def insert(self, drafts: Sequence[EntryDraft], depths: Sequence[int]) -> list[Entry]:
-        """Unchecked. They get the ids that follow `last_id`."""
-        first, now = self.last_id() + 1, time.time()
+    def take_ids(self, count: int) -> int:
+        """Returns the first."""
+        last = self.last_id()
         self.connection.execute(
-            memories.update().filter_by(user=self.user).values(last=first + len(drafts) - 1)
+            memories.update().filter_by(user=self.user).values(last=last + count)
         )
-        numbered = list(enumerate(drafts, self.base + first))
-        rows = [
-            self._row(key, d, depth, now) for (key, d), depth in zip(numbered, depths, strict=True)
-        ]
-        links = [
-            {"entry": k, "parent": self.key(id)} for k, d in numbered for id in d.inferred_from
-        ]
-        texts = {
-            key * PASSAGES + position: text
-            for key, draft in numbered
-            for position, text in enumerate(passages_of(text_of(draft.content)))
-        }
-        for table, some in ((entries, rows), (inferences, links)):
-            if some:
-                self.connection.execute(table.insert(), some)
-        add_passages(self.connection, texts)
-        for key, draft in numbered:
-            if draft.type == TOPICS:
-                self._tag(key, draft.content["topics"])
-        return [_entry(row) for row in rows]
+        return last + 1
+
+    def index_some(self, keys: Sequence[int]) -> int:
+        """Lets search find these entries. It stops after a moment, and returns how many it did."""
+        keys = keys[:_INDEXED_AT_ONCE]
+        firsts = passages.c.rowid.in_([key * PASSAGES for key in keys])
+        had = set(self.connection.scalars(sa.select(passages.c.rowid).where(firsts)))
+        lacking = [key for key in keys if key * PASSAGES not in had]
+        query = sa.select(entries.c.key, entries.c.type, entries.c.content)
+        found, room = list[Any](), _INDEXED_CHARS
+        with self.connection.execute(
+            query.where(entries.c.key.in_(lacking)).order_by(entries.c.key)
+        ) as result:
+            for row in result.mappings():
+                if room < 0:
+                    keys = keys[: keys.index(row["key"])]
+                    break
+                found.append(row)
+                room -= len(text_of(row["content"]))
+        self._index(found)
+        return len(keys)
 
     def last_id(self) -> int:
         """Forgotten entries count, so that no id is used twice."""
@@ -161,13 +171,13 @@ class Rows:
         self.connection.execute(removal, [{"gone": self.key(entry.id)} for entry in gone])
         return gone
 
-    def _depth(self, id: int) -> int:
+    def depth(self, id: int) -> int:
         depth = self.connection.scalar(sa.select(entries.c.depth).filter_by(key=self.key(id)))
         if depth is None:
             raise NotFoundError(f"There is no entry {id}.")
         return int(depth)
 
-    def _row(self, key: int, draft: EntryDraft, depth: int, now: float) -> dict[str, Any]:
+    def row(self, key: int, draft: EntryDraft, depth: int, now: float) -> dict[str, Any]:
         is_to_do = draft.type == TO_DO
         reminder = draft.content.get("reminder") if is_to_do else None
         return {
@@ -185,6 +195,17 @@ class Rows:
             "line": line_of(draft.content),
             "content": draft.content,
         }
+
+    def _index(self, some: Sequence[Any]) -> None:
+        texts = {
+            row["key"] * PASSAGES + position: text
+            for row in some
+            for position, text in enumerate(passages_of(text_of(row["content"])))
+        }
+        add_passages(self.connection, texts)
+        for row in some:
+            if row["type"] == TOPICS:
+                self._tag(row["key"], row["content"]["topics"])
 
     def _tag(self, key: int, names: list[str]) -> None:
         about = [key, *self.connection.scalars(self.related([key % IDS], derived=False))]

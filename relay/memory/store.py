@@ -12,6 +12,7 @@ from relay.memory.entry import Entry
 from relay.memory.rows import IDS, Rows
 from relay.store.db.database import Database
 from relay.store.db.memory_tables import entries, jobs, topics
+from relay.workers import in_thread_of
 
 T = TypeVar("T")
 
@@ -52,6 +53,11 @@ class MemoryStore:
 
     async def read(self, work: Callable[[Rows], T]) -> T:
         return await self.database.read(lambda connection: work(Rows(connection, self.user)))
+
+    async def read_at_length(self, work: Callable[[Rows], T]) -> T:
+        return await in_thread_of(
+            self.user, self.database.read_here, lambda c: work(Rows(c, self.user))
+        )
 
     async def write(self, work: Callable[[Rows], T]) -> T:
         # One at a time for each user, so ids are committed in order and a follower misses none.
