@@ -71,6 +71,8 @@ class UserMessage(Message):
     """The `seq` of the message of which this is a new version."""
     trigger: Trigger | None = None
     """A routine sent this, and nobody is watching."""
+    key: str | None = None
+    """The sender's own name for it, by which a repeated request is known."""
 
 
 @dataclass(frozen=True)
@@ -171,6 +173,8 @@ class Approval(Message):
     """The call in words. None for several calls, and in approvals from older relays."""
     correctable: bool = False
     """Whether its call takes `changes`. In a list of calls, each row says that."""
+    needs_person: bool = False
+    """A yes to everything does not answer it: it is in a routine's run, or makes a routine."""
 
     def covers(self, index: int, digest: str) -> bool:
         if self.rows:

@@ -21,6 +21,7 @@ from relay.service.config import Config
 from relay.service.host import Host
 from relay.service.jobs.background import Background
 from relay.service.models.catalog import Models
+from relay.service.notices import Notices
 from relay.service.periodic import PeriodicTasks
 from relay.service.plugins.listed_servers import ListedServers
 from relay.service.plugins.tool_review import NoticedChanges
@@ -32,6 +33,7 @@ from relay.service.routines.manager import RoutineManager
 from relay.service.routines.webhooks import Webhooks
 from relay.service.turns.runner import TurnRunner
 from relay.service.workspace import Workspace
+from relay.store.changes import ChangeStamps
 from relay.store.db.database import Database
 from relay.store.grants import StoredGrants
 from relay.store.mcp.servers import AcceptedTools
@@ -77,7 +79,9 @@ class Installation:
                 **app_factories(lambda: database, self.host.apps),
             },
             agent_calls=agent_calls(lambda: database, self.host.apps),
-            admission=ServerAdmission(config.rates.plugins, self.rate_limits, self.approvals),
+            admission=ServerAdmission(
+                config.rates.plugins, self.rate_limits, self.approvals, database
+            ),
         )
         grants = StoredGrants(database, self.vault, config.public_url)
         allowed = AllowedHosts.parse(config.allow_hosts)
@@ -90,6 +94,7 @@ class Installation:
         self.repositories = Repositories(config, database, self._options.transport)
         self.removals = Removals(self.accounts, has_accounts=not self.host.authenticates)
         self.turns = TurnRunner(RunningTurns(database), self.removals)
+        self.notices = Notices(ChangeStamps(database))
         self.background = Background(database)
         self.webhooks = Webhooks(database, self.vault, self.rate_limits, config.rates.webhook)
         self.agents = AgentRunner(self.background, self.models, self.workspace)
@@ -132,8 +137,10 @@ class Installation:
         self.periodic.every(LOOK_SECONDS, self.agents.look)
         self.periodic.every(LOOK_SECONDS, dispatcher.look)
         self.periodic.every(REMINDER_SECONDS, dispatcher.look_for_reminders)
+        self.periodic.every(_RECOVER_SECONDS, self.background.close_if_idle)
 
     async def stop(self) -> None:
+        self.notices.close()
         await self.periodic.aclose()
         await asyncio.gather(self.background.aclose(), self.turns.close())
 

@@ -52,6 +52,7 @@ from relay.web.routes import (
     repository,
     routines,
     sign_ins,
+    stream,
     tools,
 )
 from relay.wording import for_page
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
 
 _API = (
     conversations,
+    stream,
     plugins,
     drafts,
     assets,

@@ -1,6 +1,7 @@
 // The list of conversations, and the dialogs that rename, export and delete one.
 
 import { api } from "./api.js";
+import { markRun } from "./runs.js";
 import { $, button, confirmThen, dialog, fill, guarded, h } from "./dom.js";
 import { firstResults, withMarks } from "./hits.js";
 
@@ -22,6 +23,7 @@ export async function showChats(currentId) {
     const group = period(chat.updated);
     const link = h("a.row", { href: `#${chat.id}`, title: chat.title }, chat.match ? hit(chat.match) : chat.title || "Untitled");
     if (chat.id === currentId) link.ariaCurrent = "page";
+    markRun(link, chat);
     return [(index === 0 || group !== period(chats[index - 1].updated)) && h("li.group", {}, group), h("li", {}, link)];
   });
   const more = async () => {
@@ -74,10 +76,10 @@ export function offerExport(chat) {
   dialog("Export chat", [about, h("div.buttons", {}, link("md", "Markdown"), link("json", "JSON"))], ".small");
 }
 
-/** @param {Chat} chat @param {() => unknown} then */
+/** @param {Chat} chat @param {(chat: Chat) => unknown} then */
 export function remove(chat, then) {
   confirmThen("Delete this chat?", "Its messages and files will be gone for good.", "Delete", async () => {
     await api("DELETE", `conversations/${chat.id}`);
-    await then();
+    await then(chat);
   });
 }

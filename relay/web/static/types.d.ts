@@ -8,12 +8,16 @@ declare namespace Api {
     "GET models": Models;
     "GET model-offers": { is_open: boolean; offers: ModelOffer[] };
     [route: `POST models/${string}test`]: Findings;
+    "GET routines": Routine[];
+    [route: `GET routines/${string}/runs?${string}`]: Run[];
+    "GET runs": Run[];
+    [route: `GET schedule?${string}`]: { when: string; next: string[] };
     "GET permissions": Permission[];
     "GET keys": Key[];
     "POST keys": { key: string };
     "POST conversations": Conversation;
     [route: `GET conversations/${string}`]: Conversation;
-    [route: `GET conversations?${string}`]: { id: string; title: string; updated: number; match: ChatMatch | null }[];
+    [route: `GET conversations?${string}`]: { id: string; title: string; routine: string | null; updated: number; match: ChatMatch | null }[];
     [route: `POST assets?${string}`]: Asset;
     [route: `GET assets/${string}/table`]: ResultTable;
     "GET plugins": Plugins;
@@ -48,6 +52,8 @@ declare namespace Api {
     prose: { offset: number; text: string };
     state: { running: boolean; progress: [text: string, done: number | null] | null };
   }
+  type Event = { [Name in keyof Events]: [name: Name, data: Events[Name]] }[keyof Events];
+  type Topic = "conversations" | "memory" | "permissions" | "plugins" | "reminders";
 
   type Json = Record<string, unknown>;
   type Effect = "read" | "write" | "destructive";
@@ -65,7 +71,7 @@ declare namespace Api {
 
   type Call = { plugin: string; command: string; arguments: Json; text: string };
   type Grant = { plugin: string; command: string; source: string };
-  type UserMessage = { kind: "user"; seq: number; versions: number[]; text: string; time: string | null; attachments: Asset[] };
+  type UserMessage = { kind: "user"; seq: number; key: string | null; versions: number[]; text: string; time: string | null; attachments: Asset[]; trigger: { body: string } | null };
   type ModelMessage = { kind: "model"; text: string; calls: Call[]; direct: boolean; model: string | null; usage: Usage | null; reasoning: string; cut_off: boolean; tail: string; joint: string | null };
   type Approval = { kind: "approval"; id: string; index: number; call: Call; effect: Effect; request: string; concern: string | null; grants: Grant[]; form: Form | null; rows: Row[]; sent_before: string[]; summary: CallSummary | null; correctable: boolean };
   type Row = { index: number; label: string; request: string; summary: CallSummary | null; correctable: boolean };
@@ -127,6 +133,27 @@ declare namespace Api {
     examples: string[];
   }
 
+  interface Routine {
+    id: string;
+    name: string;
+    prompt: string;
+    schedule: string | null;
+    webhook: boolean;
+    reminders: boolean;
+    allow: string[];
+    sources: string[];
+    notify: string | null;
+    assistant: string | null;
+    zone: string | null;
+    when: string;
+    next: string[];
+    paused: boolean;
+    paused_because: string | null;
+    webhook_url: string | null;
+    signed: boolean;
+  }
+  type Run = { id: string; time: number; status: "waiting" | "running" | "paused" | "done" | "failed"; unread: boolean; problem: string | null };
+
   type ToolChange = { tool: string; kind: "new" | "changed" | "removed"; before: string; after: string };
   type ToolReview = { changes: ToolChange[]; digest: string };
 
@@ -186,6 +213,21 @@ declare namespace Api {
   type Hit = { entry: Entry; excerpt: Span[]; link: string | null };
   type Job = { entry: number; agent: string; error: string | null };
   type Reminder = { id: number; name: string; due: string };
+}
+
+/** What passes between a tab and the holder of the event stream. */
+declare namespace Stream {
+  type Following = { id: string; cursor: string; token: number };
+  /** Null asks only for notices. */
+  type Wish = Following | null | "leave";
+  type News =
+    | { kind: "changed"; user: string; stamps: Record<string, string> }
+    | { kind: "conversation"; token: number; cursor: string; events: Api.Event[] }
+    | { kind: "lost"; isRefused: boolean };
+}
+
+interface Window {
+  trustedTypes?: { createPolicy(name: string, rules: { createScriptURL(): string }): { createScriptURL(text: string): string } };
 }
 
 /** The open chat. It has no id until its first message. */

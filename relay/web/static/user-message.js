@@ -1,9 +1,9 @@
 // A user's message, with the means to edit it and to switch between the versions of its turn.
 
-import { api } from "./api.js";
+import { api, sendMessage } from "./api.js";
 import { files } from "./cards.js";
-import { button, fill, guarded, h, iconButton } from "./dom.js";
-import { zone } from "./time.js";
+import { button, fill, guarded, h, iconButton, visible } from "./dom.js";
+import { newKey } from "./draft.js";
 
 /** The label of the control that had the focus, which its twin in the next version takes over. */
 let focused = "";
@@ -25,7 +25,7 @@ export class UserMessage {
   }
 
   #show() {
-    const { text, time, attachments, versions, seq } = this.message;
+    const { text, time, attachments, versions, seq, trigger } = this.message;
     const at = versions.indexOf(seq);
     const step = (/** @type {string} */ label, /** @type {number | undefined} */ to) => {
       const control = iconButton("chevron", label, async () => {
@@ -40,8 +40,10 @@ export class UserMessage {
     const count = h("span.muted.small", {}, `${at + 1} / ${versions.length}`);
     const switcher = h("span.versions", {}, step("Previous version", versions[at - 1]), count, step("Next version", versions[at + 1]));
     fill(this.element, [
+      trigger && h("span.badge.from-routine", {}, "Sent by a routine"),
       attachments.length > 0 && files(attachments),
       text && h("div.said", { title: time ? new Date(time).toLocaleString() : "" }, text),
+      trigger?.body && h("details.outside", {}, h("summary", {}, "What the webhook sent (outside data)"), h("pre", { tabIndex: 0 }, visible(trigger.body))),
       h("div.said-foot", {}, versions.length > 1 && switcher, iconButton("pencil", "Edit", () => this.#edit())),
     ]);
   }
@@ -52,10 +54,13 @@ export class UserMessage {
       this.#show();
       this.#focus("Edit");
     };
+    let key = newKey();
+    input.oninput = () => {
+      key = newKey();
+    };
     const onsubmit = guarded(async () => {
       focused = "Edit";
-      const body = { text: input.value.trim(), replaces: this.message.seq, model: this.model(), zone: zone(), wait: false };
-      await api("POST", `conversations/${this.chat}/messages`, body);
+      await sendMessage(this.chat, { key, text: input.value.trim(), replaces: this.message.seq, model: this.model() });
     });
     const buttons = h("div.buttons", {}, h("button.primary", {}, "Save and send"), button("Cancel", cancel));
     const form = h("form.editing", { onsubmit }, input, buttons);
