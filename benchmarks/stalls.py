@@ -30,7 +30,8 @@ OBJECTS = "[" + ", ".join(f"{{id: {n}, name: 'n{n}'}}" for n in range(33_000)) +
 ROW = "<tr><td>{0}</td><td>Name {0}</td><td><a href='/{0}'>Link</a></td><td>{0}.5</td></tr>"
 TABLE = "<table>" + "".join(map(ROW.format, range(100))) + "</table>"
 PAGE = f"<html><body>{TABLE * 108}</body></html>"
-COPY_CONVERSATION = """INSERT INTO conversations (id, user, title, zone, plugins_off, running, updated)
+COPY_CONVERSATION = """
+INSERT INTO conversations (id, user, title, zone, plugins_off, running, updated)
 SELECT ?, user, title, zone, plugins_off, 0, updated FROM conversations WHERE id = ?"""
 COPY_MESSAGE = """INSERT INTO messages (conversation, seq, kind, words, body)
 SELECT ?, ?, kind, words, body FROM messages WHERE conversation = ? AND seq = ?"""

@@ -2,13 +2,13 @@
 
 import asyncio
 import json
-import re
 import time
 import uuid
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import tzinfo
+from functools import partial
 from typing import Any, Protocol
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -24,10 +24,12 @@ from relay.errors import ConflictError, NotFoundError, RelayError, UnavailableEr
 from relay.store.changes import note_change
 from relay.store.db.database import Database
 from relay.store.db.tables import assets, attachments, conversations, messages
+from relay.store.search.asset_use import AssetUse
 from relay.store.search.chats import ChatMatch, has_term, match_in, message_words, stored_words
 from relay.store.search.words import terms_in
 from relay.store.users.permissions import Permissions
 from relay.text import clipped
+from relay.workers import in_thread_of
 
 _RECEIVE_SECONDS = 30
 # Every turn runs these several times, and building one costs more than running it.
@@ -322,34 +324,23 @@ class Conversations:
 
     async def delete(self, key: str) -> None:
         """Its assets go too, unless another conversation has them or they wait to be sent again."""
-        bodies = sa.select(messages.c.body).join(conversations).where(self._is(key))
-        last_sent = (
-            sa.select(sa.func.max(attachments.c.sent))
-            .join(conversations)
-            .where(self._own, attachments.c.asset == assets.c.id)
-            .scalar_subquery()
-        )
-        waiting = sa.select(assets.c.id).where(
-            assets.c.user == self.user, assets.c.kept > last_sent
-        )
+        while True:
+            search = partial(AssetUse.of, user=self.user, conversation=key)
+            use = await in_thread_of(self.user, self.database.read_here, search)
+            if await self.database.write(partial(self._delete, key, use), self.user):
+                return
 
-        def delete(connection: sa.Connection) -> int:
-            kept = {label["id"] for body in connection.scalars(bodies) for label in _labels(body)}
-            kept -= set(connection.scalars(waiting))
-            count = connection.execute(conversations.delete().where(self._is(key))).rowcount
-            others = (
-                sa.select(sa.cast(messages.c.body, sa.Text)).join(conversations).where(self._own)
-            )
-            for body in connection.scalars(others) if kept else ():
-                kept -= set(re.findall(r'"id": "(\w+)"', body))
-            connection.execute(
-                assets.delete().where(assets.c.user == self.user, assets.c.id.in_(kept))
-            )
-            note_change(connection, self.user, "conversations")
-            return count
-
-        if not await self.database.write(delete, self.user):
+    def _delete(self, key: str, use: AssetUse, connection: sa.Connection) -> bool:
+        """False if `use` is out of date."""
+        if (unused := use.unused_now(connection)) is None:
+            return False
+        if not connection.execute(conversations.delete().where(self._is(key))).rowcount:
             raise NotFoundError("There is no such conversation.")
+        connection.execute(
+            assets.delete().where(assets.c.user == self.user, assets.c.id.in_(unused))
+        )
+        note_change(connection, self.user, "conversations")
+        return True
 
     @property
     def _own(self) -> sa.ColumnElement[bool]:
@@ -369,11 +360,6 @@ def time_zone(name: str) -> ZoneInfo:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise RelayError(f"{json.dumps(name)} is not a time zone such as Europe/Paris.") from None
-
-
-def _labels(body: dict[str, Any]) -> list[dict[str, Any]]:
-    inner = _labels(body["message"]) if "message" in body else []
-    return [*body.get("assets", ()), *body.get("attachments", ()), *inner]
 
 
 def _row(conversation: str, seq: int, message: Message) -> dict[str, Any]:

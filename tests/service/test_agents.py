@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import web
 
+from relay.memory import Memory
 from tests.support import chat_server, free_port, manifest
 from tests.support.commands import cli
 from tests.support.routes import client_of, say
@@ -121,3 +122,25 @@ async def test_an_agent_cannot_write_or_make_what_its_type_forbids(spawn, world,
     assert "not a command that only reads" in failed.err
     assert "no mood" in failed.err
     assert (await cli("memory", "export")).out.count('"content"') == 1
+
+
+async def test_one_users_stalled_jobs_hold_up_nobody_elses(launch, world, database):
+    stalled, release = asyncio.Queue(), asyncio.Event()
+
+    async def hold():
+        stalled.put_nowait(None)
+        await release.wait()
+
+    text = {"type": "document-text", "content": {"text": "Bees cluster in winter."}}
+    world.on_prompt = hold
+    async with Memory.open(database, user="bo") as theirs:
+        for _ in range(3):
+            await theirs.add(**text)
+    client = client_of(await launch(*world.options, "--database", database))
+    for _ in range(2):
+        await asyncio.wait_for(stalled.get(), 60)
+    world.on_prompt = lambda: asyncio.sleep(0)
+    await client.post("/memory/entries", json={"type": "web-link", "content": {"link": world.url}})
+    kinds, _ = await settled(client)
+    release.set()
+    assert kinds == KINDS
