@@ -3,7 +3,7 @@
 Usage: benchmarks/run stalls [ROW…]
 
 A turn's time is by the clock, so other work on the machine adds to it. How long the event loop
-and the database's writer were held is the CPU time of their threads, which other work leaves alone.
+and the database's writer were held is CPU time, which other work leaves alone.
 """
 
 import asyncio
@@ -135,8 +135,8 @@ async def deletion(user: User) -> Work:
 
 
 async def jobs(user: User) -> Work:
-    for _ in range(2):
-        await user.post("memory/entries", json={"type": "note", "content": {"text": "Stall"}})
+    """Two bundled agents ask the model about a document."""
+    await user.post("memory/entries", json={"type": "document-text", "content": {"text": "Stall"}})
     await asyncio.sleep(5)
     return lambda: asyncio.sleep(2)
 
@@ -145,9 +145,11 @@ ROWS = (asset, pages, numbers, objects, notes, plugins, deletion, jobs)
 
 
 async def job_seconds(user: User) -> float:
-    """How long an agent takes to answer a new note. Infinite if it does not within 20 s."""
+    """How long an agent takes to answer a new entry. Infinite if it does not within 20 s."""
     began = time.perf_counter()
-    entry = await user.post("memory/entries", json={"type": "note", "content": {"text": "Tea"}})
+    entry = await user.post(
+        "memory/entries", json={"type": "document-text", "content": {"text": "Tea"}}
+    )
     while time.perf_counter() - began < 20:
         if json.loads(await user.send("GET", f"memory/entries/{entry['id']}"))["derived"]:
             return time.perf_counter() - began
@@ -222,13 +224,10 @@ async def two_users(home: Path) -> AsyncIterator[tuple[User, User]]:
 async def measure(row: Callable[[User], Awaitable[Work]], home: Path) -> None:
     async with two_users(home) as (busy, other):
         if row is jobs:
-            for user in (busy, other):
-                agent = {"name": "echo", "on": "note", "produces": "summary", "prompt": "Echo."}
-                await user.post("memory/definitions", json=agent)
             _, idle_job = await job_seconds(other), await job_seconds(other)
         await busy.say("Hi")
         work = await row(busy)
-        idle = [await other.say("Hi") for _ in range(21)][1:]
+        idle = [await other.say("Hi") for _ in range(11)][1:]
         (home / "held").write_text("")
         began, running, turns = time.perf_counter(), asyncio.ensure_future(work()), []
         while not running.done():
@@ -251,25 +250,32 @@ async def measure(row: Callable[[User], Awaitable[Work]], home: Path) -> None:
 
 
 def watched_relay() -> None:
-    """The `relay` command, noting the CPU time of each step of the loop and of each write."""
+    """The `relay` command, noting how long the loop and the writer are held."""
     from relay.cli.main import main
     from relay.store.db.database import Database
+    from relay.web import server
 
-    def watched(name: str, function: Any) -> Any:
-        def call(*arguments: Any) -> Any:
-            began = time.thread_time()
-            try:
-                return function(*arguments)
-            finally:
-                if (ms := (time.thread_time() - began) * 1000) > 2:
-                    with Path(os.environ["RELAY_HOME"], "held").open("a") as file:
-                        print(name, ms, file=file)
+    def note(name: str, seconds: float) -> None:
+        if seconds > 0.005:
+            with Path(os.environ["RELAY_HOME"], "held").open("a") as file:
+                print(name, seconds * 1000, file=file)
 
-        return call
+    def tick(last: float) -> None:
+        # Of all threads, since one that keeps the interpreter's lock stops the loop too.
+        note("loop", (now := time.process_time()) - last)
+        asyncio.get_running_loop().call_later(0.005, tick, now)
 
-    write = Database.write
-    Database.write = lambda self, work, *rest: write(self, watched("writer", work), *rest)
-    asyncio.Handle._run = watched("loop", asyncio.Handle._run)  # noqa: SLF001
+    def timed_transaction(database: Database, work: Any, writes: bool, serial: str) -> Any:
+        began, result = time.thread_time(), transaction(database, work, writes, serial)
+        note("writer" if writes else "reader", time.thread_time() - began)
+        return result
+
+    async def ticking_serve(*arguments: Any) -> None:
+        tick(time.process_time())
+        await serve(*arguments)
+
+    serve, server.serve = server.serve, ticking_serve
+    transaction, Database._transaction = Database._transaction, timed_transaction  # noqa: SLF001
     del sys.argv[1]
     main()
 

@@ -1,6 +1,7 @@
 """Numbers that keep the digits they were written with."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, Self
 
@@ -45,19 +46,24 @@ def number_text(number: float) -> str:
     return digits if "." in digits or int(digits) == number else f"{digits}.0"
 
 
-def holds_float(value: Any) -> bool:
-    pending = [[value]]
+def leaves(value: Any) -> list[Any]:
+    """Every key, and every value that is no list or object."""
+    found: list[Any] = []
+    pending: list[Iterable[Any]] = [[value]]
     while pending:
         for item in pending.pop():
-            if type(item) is str:
-                continue
-            if isinstance(item, float):
-                return True
             if isinstance(item, dict):
-                pending.append(list(item.values()))
+                found += item
+                pending.append(item.values())
             elif isinstance(item, list):
                 pending.append(item)
-    return False
+            else:
+                found.append(item)
+    return found
+
+
+def holds_float(value: Any) -> bool:
+    return any(issubclass(kind, float) for kind in set(map(type, leaves(value))))
 
 
 def with_decimals(value: Any) -> Any:

@@ -3,12 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from relay.numbers import Number, holds_float, number_text, read_number
+from relay.numbers import Number, number_text, read_number
 
 CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_ITEMS_AT_ONCE = 500
 
 
 def encodable(text: str) -> str:
@@ -21,11 +22,31 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def compact_json(value: Any) -> str:
-    # The standard encoder is faster, but has its own way with a float.
-    return _with_digits(value) if holds_float(value) else _encode(value)
+    return _encode(value) if _suits_encoder(value) else _with_digits(value)
+
+
+def _suits_encoder(value: Any) -> bool:
+    """The standard one is faster, but has its own way with exponents, and stops other threads."""
+    pending: list[Iterable[Any]] = [[value]]
+    while pending:
+        for item in pending.pop():
+            if (kind := type(item)) is str or kind is int:
+                continue
+            if isinstance(item, dict):
+                pending.append(item.values())
+            elif isinstance(item, list):
+                if len(item) > _ITEMS_AT_ONCE:
+                    return False
+                pending.append(item)
+            elif isinstance(item, float) and (kind is Number or "e" in repr(item)):
+                return False
+    return True
 
 
 def _with_digits(value: Any) -> str:
+    if isinstance(value, list) and len(value) > _ITEMS_AT_ONCE:
+        parts = (value[at : at + _ITEMS_AT_ONCE] for at in range(0, len(value), _ITEMS_AT_ONCE))
+        return "[" + ",".join(compact_json(part)[1:-1] for part in parts) + "]"
     if isinstance(value, dict):
         members = (f"{_encode(str(key))}:{_with_digits(item)}" for key, item in value.items())
         return "{" + ",".join(members) + "}"

@@ -63,6 +63,10 @@ class Processes:
         # If the process failed, this gives the result or the true error.
         return work(*arguments)
 
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().communicate()
+
     def _run_apart(self, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:
         try:
             process = self._idle.pop()

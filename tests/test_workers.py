@@ -1,5 +1,6 @@
 import asyncio
 import os
+import signal
 import threading
 
 import pytest
@@ -12,8 +13,7 @@ def processes():
     processes = Processes()
     processes.are_allowed = True
     yield processes
-    for process in processes._idle:
-        process.communicate()  # Its input ends, so it must.
+    processes.close()
 
 
 async def test_work_waits_only_for_the_same_users():
@@ -44,7 +44,7 @@ def test_a_process_is_used_again_and_replaced_when_it_dies(processes):
     first = processes.run(os.getpid)
     assert first != os.getpid()
     assert processes.run(os.getpid) == first
-    processes._idle[0].kill()
+    os.kill(first, signal.SIGKILL)
     assert processes.run(len, "abc") == 3
     assert processes.run(os.getpid) not in (first, os.getpid())
 

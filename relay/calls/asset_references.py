@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from relay.assets import SCHEME, Asset, AssetStore, id_of
-from relay.calls.coercion import coerce
+from relay.calls.coercion import coerce_json
 from relay.documents.formats import document_text
 from relay.limits import Limits, size_text
 from relay.manifest.catalog import CatalogEntry
@@ -82,7 +82,7 @@ def resolved(value: Any, shape: Shape, assets: Mapping[str, Asset]) -> Any:
         # One value for an array was put in a list, but an asset may hold the whole array.
         if len(value) == 1 and is_reference(value[0]) and "array" not in shape.item.types:
             content = _content(value[0], shape, assets)
-            return coerce(content if isinstance(content, list) else [content], shape)
+            return coerce_json(content if isinstance(content, list) else [content], shape)
         return [resolved(item, shape.item, assets) for item in value]
     if isinstance(value, dict):
         return {key: resolved(item, shape.member(key), assets) for key, item in value.items()}
@@ -91,7 +91,7 @@ def resolved(value: Any, shape: Shape, assets: Mapping[str, Asset]) -> Any:
     content = _content(value, shape, assets)
     if shape.types - {"null"} == {"string"} and not isinstance(content, str | None):
         return compact_json(content)
-    return coerce(content, shape)
+    return coerce_json(content, shape)
 
 
 def as_file(value: Any, name: str, assets: Mapping[str, Asset]) -> Any:

@@ -39,6 +39,19 @@ def coerce(value: Any, shape: Shape) -> Any:
     return _single(value, shape)
 
 
+def coerce_json(value: Any, shape: Shape) -> Any:
+    """The same for a value that was read as JSON. Only what the shape describes can change."""
+    if not shape.schema:
+        return value
+    if isinstance(value, list):
+        return [coerce_json(item, shape.item) for item in value]
+    if not isinstance(value, dict) or shape.is_list:
+        return coerce(value, shape)
+    if not (members := shape.members):
+        return value
+    return {k: coerce_json(v, members[k]) if k in members else v for k, v in value.items()}
+
+
 def _single(value: Any, shape: Shape) -> Any:
     if isinstance(value, dict):
         return {key: coerce(item, shape.member(key)) for key, item in value.items()}

@@ -44,6 +44,8 @@ def with_times(value: Any, shape: Shape, now: datetime) -> Any:
     if not shape.schema:
         return value
     if isinstance(value, list):
+        if not shape.item.may_have_format:
+            return value
         return [with_times(item, shape.item, now) for item in value]
     if isinstance(value, dict):
         return {key: with_times(item, shape.member(key), now) for key, item in value.items()}

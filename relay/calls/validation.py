@@ -12,6 +12,7 @@ from relay.manifest.catalog import CatalogEntry, Parameter
 from relay.manifest.model import Argument
 from relay.manifest.schemas import Shape, broken_rule
 from relay.names import fold, suggestion
+from relay.numbers import Number, leaves, with_decimals
 from relay.text import CONTROL, clipped, listed
 
 
@@ -49,12 +50,14 @@ def value_problems(entry: CatalogEntry, parameter: Parameter, value: Any) -> Ite
     if isinstance(value, str) and value.startswith("<") and _is_placeholder(value, parameter):
         yield f"`{name}` is still the placeholder {clipped(value)}; give a real value."
         return
+    found = leaves(value)
     try:
-        "".join(_all_texts(value)).encode()
+        "".join([one for one in found if isinstance(one, str)]).encode()
     except UnicodeEncodeError:
         yield f"`{name}` holds a broken Unicode character."
         return
-    for error in parameter.shape.errors(value):
+    exact = with_decimals(value) if Number in map(type, found) else value
+    for error in parameter.shape.validator.iter_errors(exact):
         forms = f" A time may be {ACCEPTED_TIMES}." if _is_no_time(error, parameter.shape) else ""
         yield f"`{'.'.join([name, *map(str, error.instance_path)])}` {broken_rule(error)}.{forms}"
     place = entry.command.place_of(parameter.argument)
@@ -97,16 +100,3 @@ def _texts(value: Any) -> list[str]:
     if isinstance(value, dict):
         value = [*value, *value.values()]
     return [v for v in (value if isinstance(value, list) else [value]) if isinstance(v, str)]
-
-
-def _all_texts(value: Any) -> list[str]:
-    texts, pending = list[str](), [[value]]
-    while pending:
-        for item in pending.pop():
-            if isinstance(item, str):
-                texts.append(item)
-            elif isinstance(item, dict):
-                pending.append([*item, *item.values()])
-            elif isinstance(item, list):
-                pending.append(item)
-    return texts

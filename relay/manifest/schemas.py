@@ -88,12 +88,18 @@ class Shape:
         return self._any_of([part.get("items") for part in self.parts])
 
     def member(self, key: str) -> "Shape":
-        return self._members.get(key, ANYTHING)
+        return self.members.get(key, ANYTHING)
 
     @cached_property
-    def _members(self) -> dict[str, "Shape"]:
+    def members(self) -> dict[str, "Shape"]:
         named = [part.get("properties", {}) for part in self.parts]
         return {key: self._any_of([one.get(key) for one in named]) for own in named for key in own}
+
+    @cached_property
+    def may_have_format(self) -> bool:
+        """False if no part of a value, however deep, has a `format`."""
+        used = [self.defs[name] for name in reachable(self.schema, self.defs)]
+        return "'format'" in repr([self.schema, used])
 
     def or_null(self) -> "Shape":
         if not self.schema or "null" in self.types or self.get("format") == "file":

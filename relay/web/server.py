@@ -26,6 +26,7 @@ class _Server(uvicorn.Server):
         # Together: uvicorn waits for open requests, and an event stream ends only with its turns.
         app: FastAPI = self.config.app  # type: ignore[assignment]
         await asyncio.gather(app.state.installation.stop(), super().shutdown(sockets))
+        await asyncio.to_thread(processes.close)
         # uvicorn now raises the signal again, which ends the process on the spot.
         await asyncio.to_thread(app.state.flush)
 

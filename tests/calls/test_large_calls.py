@@ -12,6 +12,7 @@ from relay.assets import Asset
 from relay.calls.parser import literals
 from relay.calls.parser.cursor import Cursor, MalformedError
 from relay.testing import ScriptedModel
+from relay.text import compact_json, read_json
 from tests.support import manifest
 
 PIECES = ["1", "-2.5", "a b", "null", "None", '"x"', '"a,b"', '""', '"""', "\\", "é", "\ud800"]
@@ -40,7 +41,7 @@ async def test_a_long_call_line_is_sent_whole(load, api):
     items = [*range(15_000), "last"]
     model = ScriptedModel(f"!api go items={json.dumps(items)}\n", "Done.")
     model.profile = Profile(window=10**6)
-    await Assistant(model, await load(ITEMS), approve=True).ask("Go")
+    await Assistant(model, load(ITEMS)).ask("Go", approve=True)
     assert json.loads(api["all"].calls.last.request.content) == {"items": items}
 
 
@@ -51,3 +52,8 @@ async def test_an_asset_is_read_once_for_all_its_pointers():
         result = await relay.execute(f'!api go items=["{handle}#/a", "{handle}#/b"]')
     assert result.request.body == b'{"items":[1,2]}'
     assert reading.call_count == 1
+
+
+def test_a_long_list_keeps_the_digits_of_its_numbers():
+    text = f"[{'0.5,' * 700}1.10,{'2,' * 700}1e3]"
+    assert compact_json(read_json(text)) == text
