@@ -28,8 +28,8 @@ Work = Callable[[], Awaitable[object]]
 NUMBERS = json.dumps(list(range(10_000, 145_000)))
 OBJECTS = "[" + ", ".join(f"{{id: {n}, name: 'n{n}'}}" for n in range(33_000)) + "]"
 ROW = "<tr><td>{0}</td><td>Name {0}</td><td><a href='/{0}'>Link</a></td><td>{0}.5</td></tr>"
-TABLE = "<table>" + "".join(map(ROW.format, range(100))) + "</table>"
-PAGE = f"<html><body>{TABLE * 108}</body></html>"
+TABLES = ("".join(map(ROW.format, range(at, at + 100))) for at in range(0, 10_000, 100))
+PAGE = f"<html><body><table>{'</table><table>'.join(TABLES)}</table></body></html>"
 COPY_CONVERSATION = """
 INSERT INTO conversations (id, user, title, zone, plugins_off, running, updated)
 SELECT ?, user, title, zone, plugins_off, 0, updated FROM conversations WHERE id = ?"""

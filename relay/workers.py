@@ -17,6 +17,7 @@ T = TypeVar("T")
 QUICK_CHARS = 50_000
 """Less text than this is dealt with sooner than it is handed to a thread."""
 _QUICK_VALUES = 2000
+_MOST_PROCESSES = 4
 _threads = WeakValueDictionary[str, ThreadPoolExecutor]()
 
 
@@ -53,7 +54,7 @@ class Processes:
         self.are_allowed = False
         """Only Relay's own server starts processes. A host's program may not expect any."""
         self._idle: list[subprocess.Popen[bytes]] = []
-        self._room = threading.Semaphore(min(max(os.cpu_count() or 0, 2), 4))
+        self._room = threading.Semaphore(_MOST_PROCESSES)
 
     def run(self, work: Callable[..., T], *arguments: Any) -> T:
         """Blocks, so call it from a thread. `work` is a pure function of a module."""
