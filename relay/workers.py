@@ -104,10 +104,11 @@ def _work() -> None:
     results, sys.stdout = sys.stdout.buffer, sys.stderr
     if sys.platform != "win32":
         os.nice(10)
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        work, arguments = pickle.load(sys.stdin.buffer)
-        pickle.dump(work(*arguments), results)
-        results.flush()
+    with suppress(EOFError):
+        while True:
+            work, arguments = pickle.load(sys.stdin.buffer)
+            pickle.dump(work(*arguments), results)
+            results.flush()
 
 
 if __name__ == "__main__":
