@@ -207,8 +207,11 @@ async def two_users(home: Path) -> AsyncIterator[tuple[User, User]]:
         return await asyncio.create_subprocess_exec(*command, env=environ, stdout=subprocess.PIPE)
 
     key = (await (await relay("user", "add", "other")).communicate())[0].decode()
-    timeout = aiohttp.ClientTimeout(total=900)
-    async with model_and_api() as url, aiohttp.ClientSession(timeout=timeout) as session:
+    timeout, connector = aiohttp.ClientTimeout(total=900), aiohttp.TCPConnector(force_close=True)
+    async with (
+        model_and_api() as url,
+        aiohttp.ClientSession(timeout=timeout, connector=connector) as session,
+    ):
         (home / "shop.json").write_text(json.dumps(plugin(url)))
         options = ("--port", "0", "-m", "m", "--base-url", url, "--window", "10000000")
         server = await relay("serve", "-p", str(home / "shop.json"), "-p", "memory", *options)

@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
 
 from relay.store.db.tables import Text
+
+_ROWS_IN_A_STATEMENT = 500
 
 
 def bound(table: sa.Table, row: Mapping[str, Any]) -> list[Any]:
@@ -17,9 +20,11 @@ def bound(table: sa.Table, row: Mapping[str, Any]) -> list[Any]:
 def insert_bound(connection: sa.Connection, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
     names = ", ".join(f'"{column.name}"' for column in table.columns)
     marks = ", ".join(["?" if connection.dialect.name == "sqlite" else "%s"] * len(table.columns))
-    if rows:
-        statement = f"INSERT INTO {table.name} ({names}) VALUES ({marks})"
-        connection.exec_driver_sql(statement, list(map(tuple, rows)))
+    for at in range(0, len(rows), _ROWS_IN_A_STATEMENT):
+        some = rows[at : at + _ROWS_IN_A_STATEMENT]
+        values = ", ".join([f"({marks})"] * len(some))
+        statement = f"INSERT INTO {table.name} ({names}) VALUES {values}"
+        connection.exec_driver_sql(statement, tuple(chain.from_iterable(some)))
 
 
 def _bound(kind: object, value: Any) -> Any:
