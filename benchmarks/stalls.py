@@ -77,7 +77,7 @@ class User:
         turn = await self.post(path, json={"text": text})
         if approves:
             turn = await self.post(f"approvals/{turn['approval']['id']}", json={"approve": True})
-        assert turn["text"] == "Done.", turn
+        assert turn["status"] == "done", turn
         return time.perf_counter() - began
 
 
@@ -91,7 +91,7 @@ async def pages(user: User) -> Work:
 
 
 async def numbers(user: User) -> Work:
-    return lambda: user.say("Write !shop numbers items=NUMBERS", approves=True)
+    return lambda: user.say(f"!shop numbers items={NUMBERS}", approves=True)
 
 
 async def objects(user: User) -> Work:
@@ -166,7 +166,7 @@ async def complete(request: web.Request) -> web.StreamResponse:
     _, is_told, rest = last.partition("Write !shop")
     has_written = any("Write !shop" in str(one["content"]) for one in messages[:-1])
     text = "!shop" + rest.partition("\n")[0] if is_told and not has_written else "Done."
-    text = text.replace("NUMBERS", NUMBERS).replace("OBJECTS", OBJECTS)
+    text = text.replace("OBJECTS", OBJECTS)
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
     deltas = [({"content": text[at : at + 2000]}, None) for at in range(0, len(text), 2000)]

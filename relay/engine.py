@@ -115,7 +115,7 @@ class Engine:
         self, call: Call | str, approve: Approve, caller: Caller, asker: "Asker | None" = None
     ) -> Result:
         if isinstance(call, str):
-            call = parse_one(call, self.catalog, self.limits)
+            call = await self._parsed(call, caller)
         with Observed("call", user=caller.user, conversation=caller.conversation) as seen:
             plan = await self.plan(call, caller, asker)
             if isinstance(plan, Result):
@@ -142,7 +142,7 @@ class Engine:
     ) -> Plan | Result:
         """Parses, resolves assets, validates and plans. A `Result` says why there is no plan."""
         if isinstance(call, str):
-            call = parse_one(call, self.catalog, self.limits)
+            call = await self._parsed(call, caller)
         entry = self.catalog.get(call.plugin, call.command)
         if entry is None and (outage := self._outages.get(fold(call.plugin))):
             return Result(call, "failed", outage)
@@ -201,6 +201,10 @@ class Engine:
             caller = replace(caller, now=now)
         budget = self._budget(caller)
         return Plan(backend, plugin, entry, call, values, request, caller, budget, carried, asker)
+
+    async def _parsed(self, line: str, caller: Caller) -> Call:
+        is_long = len(line) > QUICK_CHARS
+        return await computed(caller.user, is_long, parse_one, line, self.catalog, self.limits)
 
     async def _next_page(
         self, entry: CatalogEntry, call: Call, id: str, caller: Caller

@@ -35,6 +35,7 @@ from relay.models.model import Model, Profile, discovered_profile, profile_of
 from relay.relay import Relay
 from relay.telemetry import Observed
 from relay.text import encodable
+from relay.workers import QUICK_CHARS, computed
 
 Event = Prose | Usage | Message | Turn
 Input = str | UserMessage | Decision | Resume | None
@@ -186,7 +187,7 @@ class Assistant:
             await self._hear(with_handles(message, attachments), conversation, attachments)
         elif isinstance(message, UserMessage):
             is_typed = message.replaces is not None or message.key is not None or message.trigger
-            calls = self._typed_calls(message.text) if is_typed else []
+            calls = await self._typed_calls(message.text, conversation.user) if is_typed else []
             await self._take(message, conversation, calls)
         elif isinstance(message, Decision):
             asked = turn.waiting(messages)
@@ -209,10 +210,12 @@ class Assistant:
     ) -> None:
         text = encodable(text)
         said = UserMessage(text, "", attachments=tuple(asset.label for asset in attachments))
-        await self._take(said, conversation, self._typed_calls(text))
+        await self._take(said, conversation, await self._typed_calls(text, conversation.user))
 
-    def _typed_calls(self, text: str) -> list[Call]:
-        return self.relay.parse(text) if text.lstrip().startswith("!") else []
+    async def _typed_calls(self, text: str, user: str) -> list[Call]:
+        if not text.lstrip().startswith("!"):
+            return []
+        return await computed(user, len(text) > QUICK_CHARS, self.relay.parse, text)
 
     async def _take(
         self, said: UserMessage, conversation: Conversation, calls: Sequence[Call] = ()
