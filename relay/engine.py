@@ -156,7 +156,8 @@ class Engine:
     ) -> Plan | Result:
         """A step's command may be hidden, and so not in the catalog."""
         is_long = is_large(call.arguments)
-        references = await computed(caller.user, is_long, list, references_in(call.arguments))
+        found = references_in(call.arguments)
+        references: list[str] = await computed(caller.user, is_long, list, found)
         try:
             assets = await named_assets(
                 entry, references, caller.user, self.options.assets, self.limits
