@@ -1,6 +1,5 @@
 """The backend of `!assets`, which reads, searches and selects from what was kept of a reply."""
 
-import asyncio
 import re
 from dataclasses import replace
 
@@ -13,6 +12,7 @@ from relay.replies.output import Output
 from relay.replies.selection import SelectionError, select
 from relay.replies.truncation import excerpt, text_of
 from relay.text import clipped
+from relay.workers import in_thread_of
 
 _AROUND = 150
 
@@ -28,17 +28,17 @@ class AssetsBackend(Backend):
             )
         if asset.text is None:
             return Output("ok", f"{asset} is binary. It can only be passed to a `file` argument.")
-        resources = self.resources
+        resources, user = self.resources, plan.caller.user
         if plan.entry.name == "read":
-            return await asyncio.to_thread(_read, asset, plan, resources.mask)
+            return await in_thread_of(user, _read, asset, plan, resources.mask)
         if plan.entry.name == "select":
-            return await asyncio.to_thread(selected, asset, plan.values["path"])
+            return await in_thread_of(user, selected, asset, plan.values["path"])
         if asset.is_unrendered:
             # A search needs all of the text, which is kept for the next one.
-            asset = replace(asset, text=await asyncio.to_thread(text_of, asset, resources.mask))
+            asset = replace(asset, text=await in_thread_of(user, text_of, asset, resources.mask))
             if asset.size <= resources.limits.asset_bytes:
-                await resources.assets.put(plan.caller.user, asset, resources.limits.asset_bytes)
-        return await asyncio.to_thread(_search, asset, plan)
+                await resources.assets.put(user, asset, resources.limits.asset_bytes)
+        return await in_thread_of(user, _search, asset, plan)
 
 
 def _read(asset: Asset, plan: Plan, mask: Mask) -> Output:

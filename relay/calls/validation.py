@@ -12,7 +12,8 @@ from relay.manifest.catalog import CatalogEntry, Parameter
 from relay.manifest.model import Argument
 from relay.manifest.schemas import Shape, broken_rule
 from relay.names import fold, suggestion
-from relay.text import CONTROL, clipped, compact_json, listed
+from relay.numbers import Number, leaves, with_decimals
+from relay.text import CONTROL, clipped, listed
 
 
 def with_defaults(entry: CatalogEntry, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -49,12 +50,14 @@ def value_problems(entry: CatalogEntry, parameter: Parameter, value: Any) -> Ite
     if isinstance(value, str) and value.startswith("<") and _is_placeholder(value, parameter):
         yield f"`{name}` is still the placeholder {clipped(value)}; give a real value."
         return
+    found = leaves(value)
     try:
-        compact_json(value).encode()
+        "".join([one for one in found if isinstance(one, str)]).encode()
     except UnicodeEncodeError:
         yield f"`{name}` holds a broken Unicode character."
         return
-    for error in parameter.shape.errors(value):
+    exact = with_decimals(value) if Number in map(type, found) else value
+    for error in parameter.shape.validator.iter_errors(exact):
         forms = f" A time may be {ACCEPTED_TIMES}." if _is_no_time(error, parameter.shape) else ""
         yield f"`{'.'.join([name, *map(str, error.instance_path)])}` {broken_rule(error)}.{forms}"
     place = entry.command.place_of(parameter.argument)
