@@ -1,6 +1,7 @@
 """The commands for whoever runs a server for others."""
 
 import json
+from contextlib import closing
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -150,3 +151,22 @@ async def rotate_key(installation: "Installation") -> None:
     terminal.note(f"Encrypted {done} secret(s) in {store.name} under the first key.")
     if lost:
         raise RelayError(f"No key opens {lost} more; list their old key after the new one.")
+
+
+@app.command()
+@with_installation()
+async def move_database(
+    installation: "Installation",
+    url: Annotated[str, Argument(help="An empty database: postgresql://USER@HOST/NAME.")],
+) -> None:
+    """Copy everything from SQLite to PostgreSQL."""
+    from relay.service.moving import move
+    from relay.store.db.database import Database
+
+    source = installation.database
+    with closing(Database(url)) as target:
+        count = await move(source, target, installation.vault.home)
+    terminal.note(
+        f"Copied {count:,} rows to {target.name}; {source.name} is as it was.\n"
+        "Now set `database` in relay.toml to the new address. Keep the same encryption key."
+    )

@@ -31,14 +31,14 @@ _HEADINGS = {
     "Get and share plugins": "search install upgrade list remove lock publish",
     "Set up a plugin": "configure connect accept",
     "Your data": "history permissions save memory",
-    "Run a server for others": "user approvals rotate-key",
+    "Run a server for others": "user approvals rotate-key move-database",
 }
 
 
 class _WithHeadings(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for heading, names in _HEADINGS.items():
-            rows = [(f"{n:11}", self.commands[n].get_short_help_str(90)) for n in names.split()]
+            rows = [(f"{n:13}", self.commands[n].get_short_help_str(90)) for n in names.split()]
             with formatter.section(heading):
                 formatter.write_dl(rows)
 

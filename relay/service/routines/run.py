@@ -29,7 +29,7 @@ from relay.text import clipped, encodable
 MOST_FAILURES = 5
 _MEDIA_TYPE = re.compile(r"[a-z]+/[a-z0-9.+-]{1,60}")
 _LONGEST_NOTICE = 3500
-_UNSURE = "The relay was stopped while it sent the answer, so that may not have arrived."
+UNSURE = "The relay was stopped while it sent the answer, so that may not have arrived."
 
 
 @dataclass
@@ -47,7 +47,7 @@ class ActiveRun:
     async def go(self) -> None:
         run = self.run
         if run.state == "sending":
-            await self._runs.move(run.id, ["sending"], state="done", problem=_UNSURE, unread=True)
+            await self._runs.move(run.id, ["sending"], state="done", problem=UNSURE, unread=True)
         elif run.state in OPEN and self._routine.reminders:
             await self._end((run.body or b"").decode(), None)
         elif run.state in OPEN:

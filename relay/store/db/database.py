@@ -30,6 +30,7 @@ class Database:
         self._home = None if isinstance(self._backend, InMemory) else home
         self.name = self._backend.name
         self.is_shared = isinstance(self._backend, Postgres)
+        self.path = self._backend.path
         self._engine: sa.Engine | None = None
         self._opening = threading.Lock()
         # Threads of its own, as the loop's are also those that wait for slow name lookups.
@@ -86,6 +87,18 @@ class Database:
                 yield False
                 return
             await asyncio.sleep(_RETRY_SECONDS)
+
+    def create(self, fill: Callable[[sa.Connection], T]) -> T:
+        """Makes the tables of an empty database and fills them, in one transaction. It blocks."""
+        engine = self._backend.engine()
+        try:
+            with self._explained(), self._backend.alone(engine) as connection:
+                if sa.inspect(connection).get_table_names():
+                    raise RelayError(f"{self.name} is not empty; make a new one with `createdb`.")
+                self._migrate(connection)
+                return fill(connection)
+        finally:
+            engine.dispose()
 
     def separate_engine(self) -> sa.Engine:
         """For a library that runs transactions of its own on this database."""
@@ -160,6 +173,9 @@ def _backend(location: str | Path) -> Sqlite | Postgres:
     except (ArgumentError, ValueError):
         url = sa.URL.create("unknown")
     if url.get_backend_name() in ("postgresql", "postgres"):
+        # The rest of the password would be taken for a name, and shown in errors.
+        if "@" in f"{url.host}{url.database}":
+            raise RelayError("Write an @ in the database's password as %40.")
         return Postgres(url)
     if url.drivername == "sqlite":
         return (

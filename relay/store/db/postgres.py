@@ -17,6 +17,7 @@ _KEEPALIVE = {"tcp_keepalives_idle": 10, "tcp_keepalives_interval": 5, "tcp_keep
 class Postgres:
     readers, writers = 4, 4
     exists = True
+    path = None
 
     def __init__(self, url: sa.URL) -> None:
         extras.require("server", "PostgreSQL", "psycopg")

@@ -19,6 +19,7 @@ class Sqlite:
     def __init__(self, path: Path) -> None:
         self._path = path.expanduser()
         self.name = str(self._path)
+        self.path: Path | None = self._path
         self._locks: dict[str, BaseFileLock] = {}
 
     @property
@@ -75,6 +76,7 @@ class InMemory(Sqlite):
 
     def __init__(self) -> None:
         super().__init__(Path("in memory"))
+        self.path = None
         self._file = f"file:/{uuid.uuid4().hex}"
         # It lasts as long as any connection to it.
         self._keeper = sqlite3.connect(f"{self._file}?vfs=memdb", uri=True, check_same_thread=False)
