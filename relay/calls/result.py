@@ -1,6 +1,6 @@
 """What came of a call."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from relay.assets import Asset, Provenance
@@ -29,3 +29,5 @@ class Result:
     """The question of an MCP server, for which a turn pauses."""
     is_empty: bool = False
     """The reply had nothing to read, whatever `text` says about that."""
+    records: Asset | None = field(default=None, repr=False, compare=False)
+    """The data behind `text`, if it holds a list of objects."""

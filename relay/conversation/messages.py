@@ -11,6 +11,8 @@ from relay.calls.call import Call, ToolCall
 from relay.calls.form import AnswerError, Form
 from relay.calls.request import Permission
 from relay.calls.result import Result, Status
+from relay.calls.summary import CallSummary
+from relay.documents.table import ResultTable
 from relay.manifest.effects import Effect
 from relay.models.chunks import Usage
 
@@ -104,6 +106,18 @@ class Returned(Message):
 
 
 @dataclass(frozen=True)
+class Correction:
+    """What a decision's `changes` made of call number `index`."""
+
+    index: int
+    changed: tuple[str, ...]
+    arguments: str
+    """All of them, as JSON text, since a database would round their numbers."""
+    digest: str
+    """Of the request that the decision allows. Empty if that request must be asked about."""
+
+
+@dataclass(frozen=True)
 class Decision(Message):
     approval: str
     approve: bool
@@ -113,6 +127,10 @@ class Decision(Message):
     """The values for an approval's `form`."""
     skip: tuple[int, ...] = ()
     """The positions of the `rows` that the user unticked, from 0."""
+    changes: dict[str, Any] | None = None
+    """New values by argument, where None leaves one out. For several rows, those by position."""
+    corrections: tuple[Correction, ...] = ()
+    """Set by Relay, once it has checked the `changes`."""
 
 
 @dataclass(frozen=True)
@@ -126,6 +144,8 @@ class Row:
     label: str
     request: str
     digest: str
+    summary: CallSummary | None = None
+    correctable: bool = False
 
 
 @dataclass(frozen=True)
@@ -147,6 +167,10 @@ class Approval(Message):
     """If there are several, `request` lists them all, and each can be left out."""
     sent_before: tuple[str, ...] = ()
     """What another version of this turn sent with the same command."""
+    summary: CallSummary | None = None
+    """The call in words. None for several calls, and in approvals from older relays."""
+    correctable: bool = False
+    """Whether its call takes `changes`. In a list of calls, each row says that."""
 
     def covers(self, index: int, digest: str) -> bool:
         if self.rows:
@@ -156,17 +180,43 @@ class Approval(Message):
     def answer(self, answers: Mapping[str, Any]) -> Decision:
         return Decision(self.id, approve=True, answers=dict(answers))
 
-    def allow(self, *, always: bool = False, skip: Iterable[int] = ()) -> Decision:
-        return Decision(self.id, approve=True, always=always, skip=tuple(skip))
+    def allow(
+        self,
+        *,
+        always: bool = False,
+        skip: Iterable[int] = (),
+        changes: Mapping[str, Any] | Mapping[int, Mapping[str, Any]] | None = None,
+    ) -> Decision:
+        changed = {str(key): value for key, value in changes.items()} if changes else None
+        return Decision(self.id, approve=True, always=always, skip=tuple(skip), changes=changed)
 
     def decline(self, reason: str = "") -> Decision:
         return Decision(self.id, approve=False, reason=reason)
+
+    def changes_by_call(self, decision: Decision) -> dict[int, dict[str, Any]]:
+        if not decision.changes:
+            return {}
+        if self.correctable:
+            return {self.index: decision.changes}
+        rows = {
+            str(position): row.index
+            for position, row in enumerate(self.rows)
+            if row.correctable and position not in decision.skip
+        }
+        if not all(key in rows and isinstance(one, dict) for key, one in decision.changes.items()):
+            raise AnswerError(
+                "`changes` need an approval that is `correctable`, "
+                "or must be given by the position of a `correctable` row that is not skipped."
+            )
+        return {rows[key]: one for key, one in decision.changes.items() if one}
 
     def checked(self, decision: Decision) -> Decision:
         """With its answers completed. A mere yes, which a program may give, answers no form."""
         if not all(0 <= position < len(self.rows) for position in decision.skip):
             rows = f"{len(self.rows)} rows"
             raise AnswerError(f"`skip` takes positions from 0, and this approval has {rows}.")
+        if decision.changes and not decision.approve:
+            raise AnswerError("`changes` go only with a yes.")
         if not self.form and decision.answers is not None:
             raise AnswerError("This approval has no form; send the decision without `answers`.")
         if not self.form or not decision.approve:
@@ -213,6 +263,8 @@ class Outcome(Message):
     repeat: bool = False
     assets: tuple[Label, ...] = ()
     sources: tuple[Provenance, ...] = ()
+    table: ResultTable | None = None
+    """For people. The model reads only `text`."""
 
     @property
     def result(self) -> Result:
