@@ -53,12 +53,13 @@ class Observed:
         return use_span(self._span, record_exception=False, set_status_on_exception=False)
 
     def _finish(self, span: "Span", seconds: float) -> None:
-        from opentelemetry.trace import StatusCode
-
         facts = {name: value for name, value in self.facts.items() if value is not None}
-        span.set_attributes({f"relay.{name}": value for name, value in facts.items()})
-        if facts["status"] in ("error", "failed", "unknown", "model_error"):
-            span.set_status(StatusCode.ERROR)
+        if span.is_recording():
+            from opentelemetry.trace import StatusCode
+
+            span.set_attributes({f"relay.{name}": value for name, value in facts.items()})
+            if facts["status"] in ("error", "failed", "unknown", "model_error"):
+                span.set_status(StatusCode.ERROR)
         span.end()
         few = {f"relay.{name}": facts[name] for name in _FEW if name in facts}
         _duration(self._kind).record(seconds, few)

@@ -21,6 +21,8 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def compact_json(value: Any) -> str:
+    if type(value) is int:
+        return repr(value)
     # The standard encoder is faster, but has its own way with a float.
     return _with_digits(value) if holds_float(value) else _encode(value)
 

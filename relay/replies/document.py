@@ -36,7 +36,7 @@ class DocumentReply:
         lists: frozenset[Path],
     ) -> Self | None:
         text, media_type = reply.text, reply.media_type
-        if text is not None and text.startswith("{"):
+        if text is not None and text.startswith(("{", "[{")):
             return None
         if command.response.format and reply.ok:
             media_type = "text/csv"

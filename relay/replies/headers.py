@@ -41,13 +41,15 @@ _CONDITIONS = {
 
 def header_notes(entry: CatalogEntry, reply: Reply, mask: Mask, room: int) -> list[str]:
     """One note that fits in about `room` characters, or none. A value is never cut."""
+    if not (names := [name for name in _wanted(entry, reply) if reply.headers.get(name)]):
+        return []
     auth = entry.manifest.auth
     withheld = {name.lower() for name in entry.command.response.hide}
     if auth:
         withheld.update(map(str.lower, auth.names_in("header")))
     lines, too_long = [], []
-    for name in dict.fromkeys(_wanted(entry, reply)):
-        if not reply.headers.get(name) or name in withheld or _CREDENTIAL.search(name):
+    for name in dict.fromkeys(names):
+        if name in withheld or _CREDENTIAL.search(name):
             continue
         title = "ETag" if name == "etag" else mask(name).title()
         line = f"{title}: {mask(reply.headers[name])}"

@@ -10,6 +10,8 @@ Steps = tuple[str, ...]
 
 
 def without(hide: list[str], value: Any) -> Any:
+    if not hide:
+        return value
     paths = [tuple(re.sub(r"\[\*?\]", "", path).strip(".").split(".")) for path in hide]
     plain = [tuple(map(plain_name, path)) for path in paths]
 
@@ -33,4 +35,4 @@ def without(hide: list[str], value: Any) -> Any:
             if (here := inside(path, key, key.steps if isinstance(key, FieldName) else None))
         }
 
-    return visible(value, ()) if hide else value
+    return visible(value, ())

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import aclosing
+from itertools import groupby
 from typing import Any
 
 import httpx2
@@ -35,18 +36,14 @@ class ChatCompletionsClient:
     async def stream(
         self, messages: Sequence[ChatMessage], options: Mapping[str, Any], *, details: bool
     ) -> AsyncGenerator[Chunk]:
-        create = self._sdk.chat.completions.with_streaming_response.create
         if details:
             body = self._quirks.body(messages, options)
         else:
             body = {**options, "messages": [_without_state(message) for message in messages]}
         while True:
             try:
-                # In `extra_body` the messages skip the SDK's type-driven copy of each one.
                 async with (
-                    create(
-                        model=self._endpoint.model, messages=[], stream=True, extra_body=body
-                    ) as reply,
+                    aclosing(await self._post(body)) as reply,
                     aclosing(self._read(reply, Deltas(details))) as chunks,
                 ):
                     async for chunk in chunks:
@@ -69,26 +66,31 @@ class ChatCompletionsClient:
             if body == refused:
                 raise failures.refusal(self._endpoint, status, said)
 
-    async def _read(self, reply: Any, deltas: Deltas) -> AsyncGenerator[Chunk]:
+    async def _post(self, body: Mapping[str, Any]) -> httpx2.Response:
+        """The SDK's typed method would copy and check every message."""
+        reply: httpx2.Response = await self._sdk.post(
+            "/chat/completions",
+            cast_to=httpx2.Response,
+            body={"model": self._endpoint.model, "stream": True, **body},
+            options={"security": {"bearer_auth": True}},
+            stream=True,
+        )
+        return reply
+
+    async def _read(self, reply: httpx2.Response, deltas: Deltas) -> AsyncGenerator[Chunk]:
         answered = False
         # Raw lines: the SDK's typed chunks would double the CPU of a turn.
-        async for data in self._events(reply):
-            answered = True
-            for chunk in self._chunks_in(data, deltas):
+        async for events in self._events(reply):
+            answered = answered or bool(events)
+            chunks, is_readable = _chunks_in(events, deltas)
+            for chunk in _joined(chunks) if deltas.details else chunks:
                 yield chunk
+            if not is_readable:
+                raise failures.not_a_model(self._endpoint)
             if deltas.error:
                 break
         for chunk in self._last_chunks(deltas, answered=answered):
             yield chunk
-
-    def _chunks_in(self, data: str, deltas: Deltas) -> Iterator[Chunk]:
-        try:
-            if data == "[DONE]":
-                deltas.ending = deltas.ending or "clean"
-            else:
-                yield from deltas.read(read_json(data))
-        except (ValueError, AttributeError, TypeError, KeyError):
-            raise failures.not_a_model(self._endpoint) from None
 
     def _last_chunks(self, deltas: Deltas, *, answered: bool) -> Iterator[Chunk]:
         endpoint = self._endpoint
@@ -107,25 +109,50 @@ class ChatCompletionsClient:
         else:
             raise failures.not_a_model(endpoint)
 
-    async def _events(self, reply: Any) -> AsyncIterator[str]:
+    async def _events(self, reply: httpx2.Response) -> AsyncIterator[list[str]]:
+        """Those that arrived together."""
         if "json" in reply.headers.get("content-type", ""):
-            yield await reply.text()  # The server does not stream.
+            await reply.aread()  # The server does not stream.
+            yield [reply.text]
             return
         # Bytes are split, as text would also be split at U+2028, which JSON may hold unescaped.
         rest = b""
-        async for block in reply.iter_bytes():
+        async for block in reply.aiter_bytes():
             *lines, rest = (rest + block.replace(b"\r", b"\n")).split(b"\n")
-            for line in lines:
-                if data := _data_in(line):
-                    yield data
+            yield _data_in(lines)
             if len(rest) > _LONGEST_LINE:
                 raise failures.not_a_model(self._endpoint)
-        if data := _data_in(rest):
-            yield data
+        yield _data_in([rest])
 
 
-def _data_in(line: bytes) -> str:
-    return line[5:].strip().decode(errors="replace") if line.startswith(b"data:") else ""
+def _data_in(lines: list[bytes]) -> list[str]:
+    found = (line[5:].strip() for line in lines if line.startswith(b"data:"))
+    return [data.decode(errors="replace") for data in found if data]
+
+
+def _chunks_in(events: list[str], deltas: Deltas) -> tuple[list[Chunk], bool]:
+    """Up to the first error, and whether every event could be read."""
+    chunks: list[Chunk] = []
+    try:
+        for data in events:
+            if data == "[DONE]":
+                deltas.ending = deltas.ending or "clean"
+            else:
+                chunks += deltas.read(read_json(data))
+            if deltas.error:
+                break
+    except (ValueError, AttributeError, TypeError, KeyError):
+        return chunks, False
+    return chunks, True
+
+
+def _joined(chunks: list[Chunk]) -> Iterator[Chunk]:
+    """Text that arrived together goes on as one piece, so a process that is behind catches up."""
+    for kind, alike in groupby(chunks, type):
+        if kind is str:
+            yield "".join(map(str, alike))
+        else:
+            yield from alike
 
 
 def _without_state(message: ChatMessage) -> dict[str, Any]:

@@ -39,7 +39,8 @@ class Deltas:
         if self.error:
             return
         delta = choice.get("delta") or choice.get("message") or {}
-        if self.details:
+        is_plain = len(delta) == 1 and type(delta.get("content")) is str
+        if self.details and not is_plain:
             yield from self._reasoning(delta)
         if text := _text_in(delta.get("content") or delta.get("refusal")):
             self.wrote_text = True
