@@ -75,6 +75,7 @@ class Gate:
             summary=request.summary,
             # Once a step has been sent, other values would not fit it.
             correctable=has_values and self.index not in step.progress,
+            needs_person=bool(trigger) or question.makes_routine,
         )
         return None
 
@@ -124,4 +125,5 @@ def shared(questions: Sequence[Approval]) -> Approval:
         sent_before=tuple(dict.fromkeys(text for one in questions for text in one.sent_before)),
         summary=None,
         correctable=False,
+        needs_person=any(one.needs_person for one in questions),
     )

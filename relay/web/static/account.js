@@ -2,6 +2,7 @@
 
 import { api } from "./api.js";
 import { button, confirmThen, copyButton, dialog, fill, guarded, h } from "./dom.js";
+import { onChange } from "./stream.js";
 
 export async function showPermissions() {
   const list = h("ul.list");
@@ -13,7 +14,7 @@ export async function showPermissions() {
     fill(list, held.length ? held.map(row) : [h("li.muted", {}, "Nothing is allowed for good. Every change asks first.")]);
   };
   const [, hosts] = await Promise.all([draw(), privateHosts()]);
-  dialog("Standing permissions", [list, hosts]);
+  onChange("permissions", draw, dialog("Standing permissions", [list, hosts]));
 }
 
 /** The owner's list of the private addresses that added plugins may reach. */
