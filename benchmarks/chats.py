@@ -1,22 +1,25 @@
-"""500 streaming chats at once, on one `relay serve` with SQLite.
+"""Many streaming chats at once, on one `relay serve` with SQLite or on two with PostgreSQL.
+
+Usage: benchmarks/run chats [COUNT] [URL of an empty PostgreSQL database]
 
 The model writes 50 chunks, ten a second. The same clients first talk to it directly, and what the
-first token takes beyond that is Relay's delay. Clients, model and server share the machine.
+first token takes beyond that is Relay's delay. Clients, model and servers share the machine.
 """
 
 import asyncio
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
+from pathlib import Path
 
 import aiohttp
 import instant
-
-CHATS = 500
 
 
 async def direct(session: aiohttp.ClientSession, url: str, wait: float) -> float:
@@ -29,13 +32,13 @@ async def direct(session: aiohttp.ClientSession, url: str, wait: float) -> float
     return first
 
 
-async def relayed(session: aiohttp.ClientSession, path: str, wait: float) -> float:
+async def relayed(session: aiohttp.ClientSession, path: str, to: str, wait: float) -> float:
     """Fails unless the prose that was streamed and the messages that were stored are whole."""
     async with session.get(f"{path}/events") as stream:
         await asyncio.sleep(wait)
         began, first, prose = time.perf_counter(), None, ""
         sending = asyncio.ensure_future(
-            session.post(f"{path}/messages", json={"text": "Hi", "wait": False})
+            session.post(f"{to}/messages", json={"text": "Hi", "wait": False})
         )
         async for line in stream.content:
             if line.startswith(b"data: ") and '"w' in line.decode():
@@ -51,54 +54,66 @@ async def relayed(session: aiohttp.ClientSession, path: str, wait: float) -> flo
     return first
 
 
-async def compare(model: str, server: str) -> None:
+def cpu_seconds(servers: dict[str, int]) -> float:
+    stats = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2] for pid in servers.values()]
+    return sum(int(n) for stat in stats for n in stat.split()[11:13]) / os.sysconf("SC_CLK_TCK")
+
+
+async def compare(model: str, servers: dict[str, int], chats: int) -> None:
+    """`servers` has each one's process id by its address."""
+    urls = [f"{server}api/conversations" for server in servers]
     async with aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0, force_close=True),
         headers={"Authorization": "Bearer key"},
         raise_for_status=True,
     ) as session:
 
-        async def new() -> str:
-            async with session.post(f"{server}api/conversations") as response:
-                return f"{server}api/conversations/{(await response.json())['id']}"
+        async def new(n: int) -> tuple[str, str]:
+            """Where it is followed, and where it is sent: half of the time to another replica."""
+            async with session.post(urls[0]) as response:
+                key = (await response.json())["id"]
+            return f"{urls[n % len(urls)]}/{key}", f"{urls[n // 2 % len(urls)]}/{key}"
 
-        await relayed(session, await new(), 0)
+        await asyncio.gather(*[relayed(session, *await new(n), 0) for n in range(4)])
         for name, count, seconds in (
             ("alone", 1, 0),
-            ("over 5 s", CHATS, 5),
-            ("at one instant", CHATS, 0),
+            ("over 5 s", chats, 5),
+            ("at one instant", chats, 0),
         ):
             waits = [2 + seconds * n / count for n in range(count)]
             base = await asyncio.gather(*(direct(session, model, wait) for wait in waits))
-            paths = [await new() for _ in waits]
+            paths = [await new(n) for n in range(count)]
+            before = cpu_seconds(servers)
             ends = await asyncio.gather(
-                *(relayed(session, *pair) for pair in zip(paths, waits, strict=True)),
+                *(relayed(session, *path, wait) for path, wait in zip(paths, waits, strict=True)),
                 return_exceptions=True,
             )
+            cpu = (cpu_seconds(servers) - before) / count * 1000
             added = sorted(end - statistics.median(base) for end in ends if isinstance(end, float))
             print(f"{count} begun {name}: {count - len(added)} failed; added to the first token:")
             median, worst = statistics.median(added) * 1000, added[-1] * 1000
-            print(f"  median {median:.0f} ms, worst {worst:.0f} ms", flush=True)
+            print(f"  median {median:.0f} ms, worst {worst:.0f} ms")
+            print(f"  {cpu:.1f} ms of CPU a chat; load {os.getloadavg()[0]:.1f}", flush=True)
+
+
+def main(chats: str = "500", database: str = "") -> None:
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    with ExitStack() as stack:
+        address = stack.enter_context(instant.serving(pause=0.1))
+        home = stack.enter_context(tempfile.TemporaryDirectory())
+        command = [sys.executable, "-m", "relay", "serve", "--port", "0"]
+        command += ["-m", "m", "--base-url", address]
+        command += ["--database", database] if database else []
+        environ = {**os.environ, "RELAY_HOME": home, "RELAY_API_KEY": "key"}
+        servers = {}
+        for _ in range(2 if database else 1):
+            process = subprocess.Popen(command, env=environ, stdout=subprocess.PIPE, text=True)
+            stack.enter_context(process)
+            stack.callback(process.terminate)
+            assert process.stdout
+            servers[process.stdout.readline().split()[1]] = process.pid
+        asyncio.run(compare(address, servers, int(chats)))
 
 
 if __name__ == "__main__":
-    with instant.serving(pause=0.1) as address, tempfile.TemporaryDirectory() as home:
-        command = [
-            sys.executable,
-            "-m",
-            "relay",
-            "serve",
-            "--port",
-            "0",
-            "-m",
-            "m",
-            "--base-url",
-            address,
-        ]
-        environ = {**os.environ, "RELAY_HOME": home, "RELAY_API_KEY": "key"}
-        with subprocess.Popen(command, env=environ, stdout=subprocess.PIPE, text=True) as process:
-            try:
-                assert process.stdout
-                asyncio.run(compare(address, process.stdout.readline().split()[1]))
-            finally:
-                process.terminate()
+    main(*sys.argv[1:])

@@ -1,6 +1,6 @@
 """How time and memory grow: with ten times the input, and over 10,000 turns.
 
-Usage: benchmarks/run growth [sizes|turns]
+Usage: benchmarks/run growth [sizes|history|turns]
 """
 
 import asyncio
@@ -12,7 +12,10 @@ import sys
 import tempfile
 import time
 import tracemalloc
-from collections.abc import AsyncGenerator, Awaitable, Callable
+import uuid
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +33,8 @@ Work = Callable[[], Awaitable[object]]
 class Model:
     """Calls once in each turn, and keeps nothing."""
 
-    profile = Profile(window=10**7)
+    def __init__(self, window: int = 10**7) -> None:
+        self.profile = Profile(window=window)
 
     async def stream(self, messages: Any, **_: Any) -> AsyncGenerator[str]:
         yield "Here." if "Result" in messages[-1]["content"] else '!notes search query="tea"'
@@ -92,17 +96,42 @@ async def sizes() -> None:
         print(f"  {mb:.1f} to {more_mb:.1f} MB ({more_mb / mb:.1f} times)", flush=True)
 
 
-async def turns() -> None:
-    """Through the server's API and SQLite, ten to a conversation."""
+@asynccontextmanager
+async def served(model: Model) -> AsyncIterator[httpx.AsyncClient]:
+    """A client of the server's API, on SQLite."""
     path = Path(os.environ["RELAY_HOME"], "notes.json")
     path.write_text(json.dumps(PLUGIN))
-    app = create_app(path, model=Model(), api_key="key", transport=answering([{"id": 1}]))
-    client = httpx.AsyncClient(
-        transport=httpx.ASGITransport(app),
-        base_url="http://localhost/api/conversations",
-        headers={"Authorization": "Bearer key"},
-    )
+    app = create_app(path, model=model, api_key="key", transport=answering([{"id": 1}]))
     async with app.router.lifespan_context(app):
+        yield httpx.AsyncClient(
+            transport=httpx.ASGITransport(app),
+            base_url="http://localhost/api/conversations",
+            headers={"Authorization": "Bearer key"},
+        )
+
+
+async def history() -> None:
+    """A turn with a call after 500 and after 5,000 others, sent as the page sends it."""
+    async with served(Model(window=8192)) as client:
+
+        async def turn(key: str) -> None:
+            body = {"text": "Find tea", "key": uuid.uuid4().hex}
+            assert (await client.post(f"{key}/messages", json=body)).json()["text"] == "Here."
+
+        keys = []
+        for count in (500, 5000):
+            keys.append((await client.post("http://localhost/api/conversations")).json()["id"])
+            for _ in range(count):
+                await turn(keys[-1])
+        # Enough turns that both meet a window in every state of filling.
+        rounds = [[await milliseconds(partial(turn, key), 10) for key in keys] for _ in range(15)]
+    ms, more_ms = map(statistics.mean, zip(*rounds, strict=True))
+    print(f"A turn after 500 to 5,000: {ms:.1f} to {more_ms:.1f} ms ({more_ms / ms:.2f} times)")
+
+
+async def turns() -> None:
+    """Ten to a conversation."""
+    async with served(Model()) as client:
         for done in range(10, 10_001, 10):
             key = (await client.post("http://localhost/api/conversations")).json()["id"]
             for _ in range(10):
@@ -120,6 +149,6 @@ async def turns() -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as os.environ["RELAY_HOME"]:
-        for part in (sizes, turns):
+        for part in (sizes, history, turns):
             if sys.argv[1:] in ([], [part.__name__]):
                 asyncio.run(part())

@@ -7,6 +7,7 @@ from relay.approval.rules import values_in
 from relay.assets import SCHEME, Provenance
 from relay.calls.allow_list import WEBHOOK
 from relay.calls.call import Trail
+from relay.conversation.conversation import Conversation
 from relay.conversation.messages import (
     Message,
     ModelMessage,
@@ -15,11 +16,31 @@ from relay.conversation.messages import (
     UserMessage,
     innermost,
 )
+from relay.conversation.turn import since
 from relay.manifest.model import RESERVED_NAMES
 from relay.text import compact_json
 
 
 def trail_of(messages: Sequence[Message]) -> Trail:
+    return _extended(Trail(), frozenset(), messages)[0]
+
+
+def current_trail(conversation: Conversation) -> Trail:
+    """The same as `trail_of` its messages. Earlier turns are walked again only if they changed."""
+    messages, done = conversation.messages, conversation.trail_checkpoint
+    start = len(messages) - len(since(messages, UserMessage))
+    if messages[: len(done.messages)] != done.messages:
+        done.messages, done.trail, done.own_addresses = [], Trail(), frozenset()
+    if new := messages[len(done.messages) : start]:
+        done.trail, done.own_addresses = _extended(done.trail, done.own_addresses, new)
+        done.messages += new
+    return _extended(done.trail, done.own_addresses, messages[len(done.messages) :])[0]
+
+
+def _extended(
+    trail: Trail, written: frozenset[str], messages: Sequence[Message]
+) -> tuple[Trail, frozenset[str]]:
+    """`written` are the addresses that the model wrote. Returns both, with these messages added."""
     sources: set[Provenance] = set()
     typed: list[str] = []
     addresses: set[str] = set()
@@ -50,5 +71,15 @@ def trail_of(messages: Sequence[Message]) -> Trail:
                 # Nor can whoever sent a webhook, though its body is read back as an asset.
                 is_delivered = any(source.plugin == WEBHOOK for source in message.sources)
                 if message.status == "ok" and not selected and not is_delivered:
-                    addresses |= addresses_in(message.text) - own
-    return Trail(sources=frozenset(sources), typed=tuple(typed), addresses=frozenset(addresses))
+                    addresses |= addresses_in(message.text) - own - written
+    longer = Trail(
+        sources=trail.sources | sources,
+        typed=trail.typed + tuple(typed),
+        addresses=_union(trail.addresses, addresses),
+    )
+    return longer, _union(written, own)
+
+
+def _union(many: frozenset[str], few: set[str]) -> frozenset[str]:
+    """It copies only if something is new."""
+    return many if few <= many else many | few

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from relay.approval.consent import AllowOnly, Approve, Verdict
 from relay.approval.gate import Gate, shared
-from relay.approval.trail import trail_of
+from relay.approval.trail import current_trail
 from relay.backends.assistant.inner_turn import Asker, AssistantBackend, outermost
 from relay.backends.backend import Plan
 from relay.calls.call import Caller
@@ -189,7 +189,7 @@ def caller_of(conversation: Conversation, reply: ModelMessage, budget: int | Non
         # The reply's own time, so that a request is the same before and after a pause.
         now=reply.time.astimezone(conversation.turn_zone),
         budget=None if reply.direct else budget,
-        trail=trail_of(outermost(conversation).messages),
+        trail=current_trail(outermost(conversation)),
         conversation=conversation.id,
         source="user" if reply.direct else "assistant",
     )

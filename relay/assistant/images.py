@@ -4,6 +4,7 @@ import base64
 from typing import Any
 
 from relay.assets import AssetStore, Label
+from relay.assistant.transcript import last_compaction
 from relay.conversation.conversation import Conversation
 from relay.conversation.messages import Outcome, UserMessage
 
@@ -16,7 +17,7 @@ _MOST_IMAGES = 8
 async def images_in(conversation: Conversation, store: AssetStore) -> dict[str, dict[str, Any]]:
     """The newest ones as content parts, by the id of their asset."""
     labels: list[Label] = []
-    for message in conversation.messages:
+    for message in conversation.messages[last_compaction(conversation.messages).first :]:
         if isinstance(message, UserMessage):
             labels += message.attachments
         elif isinstance(message, Outcome):

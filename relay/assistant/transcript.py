@@ -57,15 +57,17 @@ class Transcriber:
         self, messages: Sequence[Message], images: Mapping[str, dict[str, Any]]
     ) -> Iterator[tuple[int, ChatMessage]]:
         """Each chat message, with the position of the message that gave rise to it."""
-        cut, replaced = last_compaction(messages), retried(messages)
-        hidden, request = self.guidance.hidden(messages), ""
+        cut, request = last_compaction(messages), ""
+        kept = messages[cut.first :]
+        replaced = {cut.first + position for position in retried(kept)}
+        hidden = {cut.first + position for position in self.guidance.hidden(kept)}
         # A server refuses a client's tool call without its result, and the other way round.
-        returned = {message.id for message in messages if isinstance(message, Returned)}
+        returned = {message.id for message in kept if isinstance(message, Returned)}
         handed: list[ToolCall] = []
         outcomes: list[Outcome] = []
         before: list[Outcome] = []
         reply, awaited = ChatMessage(role="assistant", content=""), 0
-        for position, message in enumerate(messages[cut.first :], cut.first):
+        for position, message in enumerate(kept, cut.first):
             made: list[ChatMessage] = []
             match message:
                 case UserMessage():

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 import tzlocal
 
+from relay.calls.call import Trail
 from relay.calls.request import Permission
 from relay.calls.result import Result
 from relay.conversation.answers import texts_of
@@ -30,6 +31,16 @@ from relay.models.chunks import Usage
 from relay.names import OWNER
 
 
+@dataclass
+class TrailCheckpoint:
+    """What the rules of approval found in the first `messages` of a conversation."""
+
+    messages: list[Message] = field(default_factory=list)
+    trail: Trail = field(default_factory=Trail)
+    own_addresses: frozenset[str] = frozenset()
+    """Those that the model wrote."""
+
+
 @dataclass(kw_only=True)
 class Conversation:
     """An append-only list of messages that belongs to one user, kept in memory."""
@@ -39,6 +50,9 @@ class Conversation:
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     messages: list[Message] = field(default_factory=list, repr=False)
     _granted: set[Permission] = field(default_factory=set, init=False, repr=False)
+    trail_checkpoint: TrailCheckpoint = field(
+        default_factory=TrailCheckpoint, init=False, repr=False, compare=False
+    )
 
     def __post_init__(self) -> None:
         if not isinstance(self.zone, tzinfo):

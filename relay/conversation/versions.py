@@ -44,13 +44,22 @@ class MessageLog:
     """For each message, the one after it when it was last shown."""
     _versions: dict[int, list[int]] = field(default_factory=dict)
     """By the message before them, where a turn has more than one."""
+    _by_key: dict[str, int] = field(default_factory=dict)
+
+    def copy_from(self, other: "MessageLog") -> None:
+        """In place, as a conversation shares the list of those that are `shown`."""
+        self.shown[:] = other.shown
+        vars(self).update({k: v.copy() for k, v in vars(other).items() if k != "shown"})
 
     def add(self, message: Message) -> None:
         seq, parent = len(self.entries), self._fork_of(message)
         if parent is None:
             parent = self.seqs[-1] if self.seqs else _ROOT
         elif isinstance(message, UserMessage):
-            self._versions.setdefault(parent, [self._following[parent]]).append(seq)
+            # A new list, as copies of this log share the old one.
+            self._versions[parent] = [*self._versions.get(parent, [self._following[parent]]), seq]
+        if isinstance(message, UserMessage) and message.key is not None:
+            self._by_key.setdefault(message.key, seq)
         self.entries.append(message)
         self._parents.append(parent)
         self._following[parent] = message.to if isinstance(message, Switch) else seq
@@ -77,12 +86,10 @@ class MessageLog:
 
     def turn_of(self, key: str) -> list[Message]:
         """The user's message that has this key, if any, and what has followed in its turn."""
-        for seq, message in enumerate(self.entries):
-            if isinstance(message, UserMessage) and message.key == key:
-                rest = self.entries[seq + 1 :]
-                own = takewhile(lambda one: not isinstance(one, UserMessage | Switch), rest)
-                return [message, *own]
-        return []
+        if key not in self._by_key:
+            return []
+        said, *rest = self.entries[self._by_key[key] :]
+        return [said, *takewhile(lambda one: not isinstance(one, UserMessage | Switch), rest)]
 
     def retry(self) -> UserMessage:
         if (seq := self._last_said()) is None:

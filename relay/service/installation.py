@@ -36,6 +36,7 @@ from relay.service.workspace import Workspace
 from relay.store.changes import ChangeStamps
 from relay.store.db.database import Database
 from relay.store.grants import StoredGrants
+from relay.store.log_cache import LogCache
 from relay.store.mcp.servers import AcceptedTools
 from relay.store.mcp.trust import TrustedServers
 from relay.store.models import StoredModels
@@ -99,6 +100,7 @@ class Installation:
         self.webhooks = Webhooks(database, self.vault, self.rate_limits, config.rates.webhook)
         self.agents = AgentRunner(self.background, self.models, self.workspace)
         self.periodic = PeriodicTasks()
+        self._logs = LogCache()
         self._workspaces: dict[str, Workspace] = {}
 
     async def __aenter__(self) -> Self:
@@ -121,7 +123,7 @@ class Installation:
             owner = None if user == OWNER else self.owner
             shared = self.config, self.host, self.database, self.vault
             self._workspaces[user] = Workspace(
-                user, *shared, owner, self.models, self._options, self.listed_servers
+                user, *shared, owner, self.models, self._options, self.listed_servers, self._logs
             )
         return self._workspaces[user]
 

@@ -4,13 +4,11 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-import sqlalchemy as sa
-
 from relay.errors import RelayError
 from relay.service.routines.run import UNSURE
 from relay.store.db.database import Database
-from relay.store.db.routine_tables import routines, runs
 from relay.store.db.transfer import copy_tables, snapshot
+from relay.store.routines.runs import StoredRuns
 
 
 async def move(source: Database, target: Database, home: Path) -> int:
@@ -23,20 +21,6 @@ async def move(source: Database, target: Database, home: Path) -> int:
         )
     # An older format is brought up to date in the copy.
     with snapshot(source.path) as path, closing(Database(path, home)) as copy:
-        await copy.write(_rearm)
+        # DBOS's queues stay behind. A server enqueues memory's jobs again by itself.
+        await StoredRuns(copy).mark_unqueued(UNSURE)
         return await copy.read(lambda connection: target.create(partial(copy_tables, connection)))
-
-
-def _rearm(connection: sa.Connection) -> None:
-    """DBOS's queues stay behind, so what was in them is marked to be enqueued again.
-
-    Memory's jobs need no mark: a server enqueues any that DBOS does not know.
-    """
-    connection.execute(routines.update().where(routines.c.due.is_not(None)).values(unarmed=True))
-    update = runs.update()
-    connection.execute(update.filter_by(state="queued").values(state="new"))
-    # It then counts as a paused run whose conversation has gone on.
-    connection.execute(update.filter_by(state="running").values(state="paused", paused_at=None))
-    connection.execute(
-        update.filter_by(state="sending").values(state="done", problem=UNSURE, unread=True)
-    )

@@ -29,6 +29,7 @@ from relay.store.conversations import Conversations
 from relay.store.db.database import Database
 from relay.store.exchanges import Exchanges
 from relay.store.grants import StoredGrants
+from relay.store.log_cache import LogCache
 from relay.store.models import StoredModels
 from relay.store.plugins import StoredPlugins
 from relay.store.tickets import Tickets
@@ -50,6 +51,7 @@ class Workspace:
         models: Models,
         options: EngineOptions,
         listed: ListedServers,
+        logs: LogCache,
     ) -> None:
         self.user, self.config, self.host, self._vault = user, config, host, vault
         stored = StoredPlugins(database, user, vault)
@@ -57,7 +59,7 @@ class Workspace:
             config, stored, host, listed, owner.plugins if owner else None
         )
         self.assets = StoredAssets(database)
-        self.conversations = Conversations(database, user)
+        self.conversations = Conversations(database, user, logs)
         self.exchanges = Exchanges(database, user)
         self.memory = Memory(database, user)
         self.permissions = Permissions(database, user)

@@ -18,12 +18,13 @@ from sqlalchemy.exc import IntegrityError
 from relay.calls.request import Permission
 from relay.conversation.conversation import Conversation
 from relay.conversation.messages import Approval, Message, UserMessage, innermost
-from relay.conversation.records import from_record, to_record
+from relay.conversation.records import to_record
 from relay.conversation.versions import MessageLog, SentWrite, changes_version
 from relay.errors import ConflictError, NotFoundError, RelayError, UnavailableError
 from relay.store.changes import note_change
 from relay.store.db.database import Database
 from relay.store.db.tables import assets, attachments, conversations, messages
+from relay.store.log_cache import LogCache, read_since
 from relay.store.search.chats import ChatMatch, has_term, match_in, message_words, stored_words
 from relay.store.search.words import terms_in
 from relay.store.users.permissions import Permissions
@@ -45,11 +46,6 @@ _SET_WORDS = (
     messages.update()
     .where(messages.c.conversation == sa.bindparam("key"), messages.c.seq == sa.bindparam("at"))
     .values(words=sa.bindparam("text"))
-)
-_SINCE = (
-    sa.select(messages.c.kind, messages.c.body)
-    .where(messages.c.conversation == sa.bindparam("key"), messages.c.seq >= sa.bindparam("seq"))
-    .order_by(messages.c.seq)
 )
 
 
@@ -77,6 +73,7 @@ class StoredConversation(Conversation):
     """A message is committed before `append` returns."""
 
     database: Database = field(repr=False)
+    cache: LogCache = field(repr=False)
     title: str = ""
     plugins_off: Sequence[str] = ()
     assistant: str | None = None
@@ -144,10 +141,15 @@ class StoredConversation(Conversation):
 
     async def refresh(self) -> None:
         """Take in what other processes have appended."""
-        since = {"key": self.id, "seq": (start := len(self.log.entries))}
-        new = await self.database.read(
-            lambda connection: [from_record(*row) for row in connection.execute(_SINCE, since)]
-        )
+        if start := len(self.log.entries):
+            new = [message for message, _ in await read_since(self.database, self.id, start)]
+        else:
+            cached = await self.cache.current(self.database, self.id)
+            if not self.log.entries:
+                self.log.copy_from(cached.log)
+                self.trail_checkpoint = cached.checkpoint
+                return
+            new = cached.log.entries
         for message in new[len(self.log.entries) - start :]:
             self.log.add(message)
 
@@ -199,7 +201,8 @@ class StoredConversation(Conversation):
         if not any(map(changes_version, new)):
             return []
         after = MessageLog([])
-        for message in (*self.log.entries, *new):
+        after.copy_from(self.log)
+        for message in new:
             after.add(message)
         was, now = set(self.log.seqs), set(after.seqs)
         changed = {seq: message_words(after.entries[seq]) for seq in now - was}
@@ -213,6 +216,7 @@ class Conversations:
 
     database: Database
     user: str
+    cache: LogCache = field(default_factory=LogCache)
 
     async def create(
         self,
@@ -255,6 +259,7 @@ class Conversations:
             model=row.model,
             routine=row.routine,
             database=self.database,
+            cache=self.cache,
         )
         if with_messages:
             await conversation.refresh()
@@ -350,6 +355,7 @@ class Conversations:
 
         if not await self.database.write(delete, self.user):
             raise NotFoundError("There is no such conversation.")
+        self.cache.forget(key)
 
     @property
     def _own(self) -> sa.ColumnElement[bool]:

@@ -104,7 +104,8 @@ async def test_odd_ids_names_and_arguments_in_a_history(provider, model_at):
         {"role": "tool", "tool_call_id": key, "content": "invalid"},
     ]
     model = await model_at(provider("Hi"))
-    assert "H" in await chunks(model, [*HELLO, *step, *step], details=True)
+    found = await chunks(model, [*HELLO, *step, *step], details=True)
+    assert "".join(one for one in found if isinstance(one, str)) == "Hi"
 
 
 async def test_geminis_own_signature_goes_back(model_at, relay):

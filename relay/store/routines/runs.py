@@ -116,6 +116,22 @@ class StoredRuns:
         update = runs.update().where(runs.c.routine == routine, runs.c.state.in_(UNSTARTED))
         await self.database.change(update.values(state="failed", body=None, problem=problem))
 
+    async def mark_unqueued(self, unsure: str) -> None:
+        """For when DBOS's queues are gone. A run that was sending ends with `unsure`."""
+
+        def mark(connection: sa.Connection) -> None:
+            scheduled = routines.update().where(routines.c.due.is_not(None))
+            connection.execute(scheduled.values(unarmed=True))
+            for state, values in {
+                "queued": {"state": "new"},
+                # It then counts as a paused run whose conversation has gone on.
+                "running": {"state": "paused", "paused_at": None},
+                "sending": {"state": "done", "problem": unsure, "unread": True},
+            }.items():
+                connection.execute(runs.update().filter_by(state=state).values(values))
+
+        await self.database.write(mark)
+
     async def changed_at(self, id: str) -> float | None:
         """When its conversation last changed. None if there is none."""
         rows = await self.database.rows(sa.select(conversations.c.updated).filter_by(id=id))
