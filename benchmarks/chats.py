@@ -1,6 +1,6 @@
 """Many streaming chats at once, on one `relay serve` with SQLite or on two with PostgreSQL.
 
-Usage: benchmarks/run chats [COUNT] [URL of an empty PostgreSQL database]
+Usage: benchmarks/run chats [COUNT] [SECONDS] [URL of an empty PostgreSQL database]
 
 The model writes 50 chunks, ten a second. The same clients first talk to it directly, and what the
 first token takes beyond that is Relay's delay. Clients, model and servers share the machine.
@@ -59,7 +59,7 @@ def cpu_seconds(servers: dict[str, int]) -> float:
     return sum(int(n) for stat in stats for n in stat.split()[11:13]) / os.sysconf("SC_CLK_TCK")
 
 
-async def compare(model: str, servers: dict[str, int], chats: int) -> None:
+async def compare(model: str, servers: dict[str, int], chats: int, over: int) -> None:
     """`servers` has each one's process id by its address."""
     urls = [f"{server}api/conversations" for server in servers]
     async with aiohttp.ClientSession(
@@ -75,11 +75,7 @@ async def compare(model: str, servers: dict[str, int], chats: int) -> None:
             return f"{urls[n % len(urls)]}/{key}", f"{urls[n // 2 % len(urls)]}/{key}"
 
         await asyncio.gather(*[relayed(session, *await new(n), 0) for n in range(4)])
-        for name, count, seconds in (
-            ("alone", 1, 0),
-            ("over 5 s", chats, 5),
-            ("at one instant", chats, 0),
-        ):
+        for count, seconds in ((1, 0), (chats, over)):
             waits = [2 + seconds * n / count for n in range(count)]
             base = await asyncio.gather(*(direct(session, model, wait) for wait in waits))
             paths = [await new(n) for n in range(count)]
@@ -90,13 +86,13 @@ async def compare(model: str, servers: dict[str, int], chats: int) -> None:
             )
             cpu = (cpu_seconds(servers) - before) / count * 1000
             added = sorted(end - statistics.median(base) for end in ends if isinstance(end, float))
-            print(f"{count} begun {name}: {count - len(added)} failed; added to the first token:")
+            print(f"{count} begun over {seconds} s: {count - len(added)} failed; first token:")
             median, worst = statistics.median(added) * 1000, added[-1] * 1000
             print(f"  median {median:.0f} ms, worst {worst:.0f} ms")
             print(f"  {cpu:.1f} ms of CPU a chat; load {os.getloadavg()[0]:.1f}", flush=True)
 
 
-def main(chats: str = "500", database: str = "") -> None:
+def main(chats: str = "500", seconds: str = "5", database: str = "") -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     with ExitStack() as stack:
         address = stack.enter_context(instant.serving(pause=0.1))
@@ -112,7 +108,7 @@ def main(chats: str = "500", database: str = "") -> None:
             stack.callback(process.terminate)
             assert process.stdout
             servers[process.stdout.readline().split()[1]] = process.pid
-        asyncio.run(compare(address, servers, int(chats)))
+        asyncio.run(compare(address, servers, int(chats), int(seconds)))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ import tracemalloc
 import uuid
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from datetime import UTC
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,8 @@ import instant
 
 from relay import Assistant, Conversation, Profile, Relay
 from relay.conversation.messages import ModelMessage, UserMessage
+from relay.service.config import Config
+from relay.service.installation import Installation
 from relay.web import create_app
 
 PLUGIN = instant.plugin("https://notes.example")
@@ -119,12 +122,18 @@ async def history() -> None:
             assert (await client.post(f"{key}/messages", json=body)).json()["text"] == "Here."
 
         keys = []
-        for count in (500, 5000):
-            keys.append((await client.post("http://localhost/api/conversations")).json()["id"])
-            for _ in range(count):
-                await turn(keys[-1])
+        async with Installation(Config()) as replica:
+            for count in (500, 5000):
+                chat = await replica.owner.conversations.create(UTC)
+                await turn(chat.id)
+                await chat.refresh()
+                # Copies of a real turn, which is quicker than running them all.
+                await chat.append(*chat.messages * (count - 1))
+                keys.append(chat.id)
+                first = await milliseconds(partial(turn, chat.id), 1)
+                print(f"The first after {count:,}, which reads them all: {first:.0f} ms")
         # Enough turns that both meet a window in every state of filling.
-        rounds = [[await milliseconds(partial(turn, key), 10) for key in keys] for _ in range(15)]
+        rounds = [[await milliseconds(partial(turn, key), 10) for key in keys] for _ in range(10)]
     ms, more_ms = map(statistics.mean, zip(*rounds, strict=True))
     print(f"A turn after 500 to 5,000: {ms:.1f} to {more_ms:.1f} ms ({more_ms / ms:.2f} times)")
 

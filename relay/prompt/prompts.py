@@ -52,12 +52,15 @@ class Prompts:
         self.templates, self.search = templates, Search(catalog)
         self._catalog, self._limits = catalog, limits
         self._listings: dict[int, Listing] = {}
+        self._systems: dict[tuple[int, bool], str] = {}
 
     def system(self, budget: int, *, sampled: bool = False) -> str:
         """With `sampled`, plugins that bring no examples get two that are made from their types."""
-        shown = self.listing(budget)
-        examples = self._examples(shown, budget, sampled=sampled)
-        return self.system_for(shown, examples, bulk=self._bulk(budget))
+        if (key := (budget, sampled)) not in self._systems:
+            shown = self.listing(budget)
+            examples = self._examples(shown, budget, sampled=sampled)
+            self._systems[key] = self.system_for(shown, examples, bulk=self._bulk(budget))
+        return self._systems[key]
 
     def listing(self, budget: int) -> Listing:
         if budget not in self._listings:

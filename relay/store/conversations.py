@@ -42,6 +42,7 @@ _TOUCH = (
         words=sa.case((_TITLE == "", sa.bindparam("first_words")), else_=conversations.c.words),
     )
 )
+_OWN_ROW = conversations.select().filter_by(id=sa.bindparam("key"), user=sa.bindparam("user"))
 _SET_WORDS = (
     messages.update()
     .where(messages.c.conversation == sa.bindparam("key"), messages.c.seq == sa.bindparam("at"))
@@ -248,7 +249,7 @@ class Conversations:
         return await self.get(key)
 
     async def get(self, key: str, *, with_messages: bool = True) -> StoredConversation:
-        row = await self._one(conversations.select().where(self._is(key)), "conversation")
+        row = await self._one(_OWN_ROW, "conversation", key=key, user=self.user)
         conversation = StoredConversation(
             id=key,
             user=self.user,
@@ -364,8 +365,8 @@ class Conversations:
     def _is(self, key: str) -> sa.ColumnElement[bool]:
         return self._own & (conversations.c.id == key)
 
-    async def _one(self, query: sa.Executable, what: str) -> Any:
-        if row := await self.database.read(lambda connection: connection.execute(query).first()):
+    async def _one(self, query: sa.Executable, what: str, **bound: str) -> Any:
+        if row := await self.database.read(lambda c: c.execute(query, bound).first()):
             return row
         raise NotFoundError(f"There is no such {what}.")
 

@@ -11,6 +11,8 @@ from relay.store.db.database import Database
 from relay.store.db.tables import models
 from relay.store.vault import Unreadable, Vault
 
+_ALL = models.select().order_by(models.c.added, models.c.name)
+
 
 @dataclass(frozen=True)
 class StoredModel:
@@ -28,7 +30,7 @@ class StoredModels:
 
     async def all(self) -> list[StoredModel]:
         """Oldest first."""
-        rows = await self.database.rows(models.select().order_by(models.c.added, models.c.name))
+        rows = await self.database.rows(_ALL)
         return [self._unsealed(row) for row in rows]
 
     async def add(self, name: str, settings: dict[str, Any], key: str | None) -> None:

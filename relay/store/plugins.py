@@ -20,6 +20,14 @@ from relay.store.db.tables import (
 )
 from relay.store.vault import Unreadable, Vault
 
+_USER = sa.bindparam("user", type_=plugins.c.user.type)
+_STATE = (
+    sa.select(*plugins.c["name", "version"]).filter_by(user=_USER),
+    plugin_values.select().filter_by(user=_USER),
+    grants.select().filter_by(user=_USER),
+    private_hosts.select(),
+)
+
 
 @dataclass(frozen=True)
 class StoredValues:
@@ -66,14 +74,8 @@ class StoredPlugins:
     async def current(self) -> StoredState:
         if not self.database.exists:
             return StoredState()
-        queries = (
-            sa.select(*plugins.c["name", "version"]).filter_by(user=self.user),
-            plugin_values.select().filter_by(user=self.user),
-            grants.select().filter_by(user=self.user),
-            private_hosts.select(),
-        )
         added, entered, granted, allowed = await self.database.read(
-            lambda c: [c.execute(query).all() for query in queries]
+            lambda c: [c.execute(query, {"user": self.user}).all() for query in _STATE]
         )
         values = {}
         for row in entered:

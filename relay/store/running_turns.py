@@ -11,6 +11,11 @@ from relay.store.db.tables import conversations
 PartialReply = tuple[int, str]
 """A reply that is being written: the number that it will have, and its text so far."""
 
+_IS_KEY = conversations.c.id == sa.bindparam("key")
+_UPDATE = conversations.update().where(_IS_KEY)
+_WHILE_RUNNING = conversations.update().where(_IS_KEY, conversations.c.running)
+_STATE = sa.select(*conversations.c["running", "draft"]).where(_IS_KEY)
+
 
 @dataclass(frozen=True)
 class RunningTurns:
@@ -22,11 +27,10 @@ class RunningTurns:
         return [(row.user, row.id) for row in await self.database.rows(query)]
 
     async def mark(self, key: str, *, running: bool) -> None:
-        await self.database.change(_update(key).values(running=running, stopping=False, draft=None))
+        await self.database.change(_UPDATE, key=key, running=running, stopping=False, draft=None)
 
     async def state(self, key: str) -> tuple[bool, PartialReply | None]:
-        query = sa.select(*conversations.c["running", "draft"]).filter_by(id=key)
-        rows = await self.database.rows(query)
+        rows = await self.database.rows(_STATE, key=key)
         return (rows[0].running, rows[0].draft) if rows else (False, None)
 
     async def stamps(self, keys: Collection[str]) -> Mapping[str, object]:
@@ -36,9 +40,7 @@ class RunningTurns:
         return {row.id: (row.running, row.updated) for row in rows}
 
     async def ask_to_stop(self, key: str) -> None:
-        await self.database.change(
-            _update(key).where(conversations.c.running).values(stopping=True)
-        )
+        await self.database.change(_WHILE_RUNNING, key=key, stopping=True)
 
     async def asked_to_stop(self) -> Collection[str]:
         query = sa.select(conversations.c.id).where(
@@ -47,12 +49,5 @@ class RunningTurns:
         return {row.id for row in await self.database.rows(query)}
 
     async def share(self, drafts: Mapping[str, PartialReply]) -> None:
-        def share(connection: sa.Connection) -> None:
-            for key, draft in sorted(drafts.items()):
-                connection.execute(_update(key).where(conversations.c.running).values(draft=draft))
-
-        await self.database.write(share)
-
-
-def _update(key: str) -> sa.Update:
-    return conversations.update().filter_by(id=key)
+        rows = [{"key": key, "draft": draft} for key, draft in sorted(drafts.items())]
+        await self.database.write(lambda connection: connection.execute(_WHILE_RUNNING, rows))

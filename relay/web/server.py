@@ -64,6 +64,8 @@ async def serve(config: Config, progress: Progress, announce: Callable[[str], No
         server_header=False,
         timeout_graceful_shutdown=int(config.limits.timeout) + 5,
     )
+    # Most of a request's objects are gone before a rarer search for garbage would meet them.
+    gc.set_threshold(20_000)
     # What start-up made stays for good. Searching it for garbage would pause every stream.
     gc.freeze()
     await _Server(options).serve([listener])

@@ -70,13 +70,16 @@ class TurnRunner:
         zone: tzinfo | None = None,
     ) -> RunningTurn:
         """Returns once the input is committed."""
-        conversation = await workspace.conversations.get(key)
+        # Its messages are read once it is claimed.
+        conversation = await workspace.conversations.get(key, with_messages=False)
         conversation.zone = zone or conversation.zone
         if message is None and not recovering:
             # Found any later, a missing model would end a paused turn.
             await workspace.models.picked(conversation.model)
-        if (before := self._running.get(key)) and Turn.last_of(conversation).approval:
-            await asyncio.wait([before.task], timeout=_CLAIM_SECONDS)
+        if before := self._running.get(key):
+            await conversation.refresh()
+            if Turn.last_of(conversation).approval:
+                await asyncio.wait([before.task], timeout=_CLAIM_SECONDS)
         if self.is_closing:
             raise UnavailableError("This server is stopping; try again.")
         if key in self._running:

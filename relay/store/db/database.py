@@ -60,13 +60,14 @@ class Database:
             self._writers.submit(self._transaction, guarded, True, serial)
         )
 
-    async def rows(self, query: sa.Executable) -> list[Any]:
+    async def rows(self, query: sa.Executable, **bound: Any) -> list[Any]:
+        """Building a query costs more than running it, so a frequent one takes `bound` values."""
         # Merely looking must not create a database.
-        return await self.read(lambda c: list(c.execute(query))) if self.exists else []
+        return await self.read(lambda c: list(c.execute(query, bound))) if self.exists else []
 
-    async def change(self, statement: sa.Executable) -> int:
+    async def change(self, statement: sa.Executable, **bound: Any) -> int:
         """Returns the number of rows."""
-        return await self.write(lambda connection: connection.execute(statement).rowcount)
+        return await self.write(lambda connection: connection.execute(statement, bound).rowcount)
 
     @asynccontextmanager
     async def locked(self, name: str, wait: float = 0) -> AsyncIterator[bool]:
