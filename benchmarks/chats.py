@@ -66,6 +66,7 @@ async def compare(model: str, servers: dict[str, int], chats: int, over: int) ->
         connector=aiohttp.TCPConnector(limit=0, force_close=True),
         headers={"Authorization": "Bearer key"},
         raise_for_status=True,
+        timeout=aiohttp.ClientTimeout(total=900),
     ) as session:
 
         async def new(n: int) -> tuple[str, str]:
