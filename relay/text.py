@@ -22,6 +22,8 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def compact_json(value: Any) -> str:
+    if type(value) is int:
+        return repr(value)
     return _encode(value) if _suits_encoder(value) else _with_digits(value)
 
 

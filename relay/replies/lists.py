@@ -13,6 +13,7 @@ from relay.text import compact_json
 FEWEST_KEPT = 10
 """A model copies a shorter list in fewer tokens than a handle would cost in every result."""
 PART = "This covers only part of the list"
+_LARGEST_TABLE = 2_000_000
 _STORED_ROWS = 100
 _STORED_CHARS = 50_000
 
@@ -41,7 +42,8 @@ def whole_table(asset: Asset) -> ResultTable | None:
 
 def first_rows(asset: Asset) -> ResultTable | None:
     """As much of its table as a conversation stores. The asset has the rest."""
-    if not (table := whole_table(asset)):
+    # A larger reply is not read again for a table that nobody may look at.
+    if len(asset.data) > _LARGEST_TABLE or not (table := whole_table(asset)):
         return None
     sizes = accumulate(sum(map(len, row)) + len(row) for row in table.rows[:_STORED_ROWS])
     return replace(table, rows=table.rows[: sum(size <= _STORED_CHARS for size in sizes)])

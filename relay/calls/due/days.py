@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from relay.calls.due.phrase import Phrase, UnclearTimeError
-from relay.calls.due.spans import Span
+from relay.calls.due.spans import TimeSpan
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _WEEKDAY = r"(?:mon|tues?|wed(?:nes|s)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
@@ -92,7 +92,7 @@ def _take_date(phrase: Phrase, today: date) -> list[date]:
         return [_without_year(month, day, today)]
     if match := phrase.take(r"(?:the |(?=\d+[a-z]))" + _DAY):
         if month_named := phrase.take("(this|next) month"):
-            start = Span(months=int(month_named[1] == "next")).after(today)
+            start = TimeSpan(months=int(month_named[1] == "next")).after(today)
             return [start.replace(day=int(match["day"]))]
         return [_next(None, int(match["day"]), today)]
     return []
@@ -100,7 +100,7 @@ def _take_date(phrase: Phrase, today: date) -> list[date]:
 
 def _take_rough(phrase: Phrase, today: date) -> list[date]:
     if match := phrase.take(r"(?:end|last day) of (?:the |this |(next ))?month"):
-        day = Span(months=1 if match[1] else 0).after(today)
+        day = TimeSpan(months=1 if match[1] else 0).after(today)
         return [day.replace(day=monthrange(day.year, day.month)[1])]
     if phrase.take(r"end of (?:the |this )?year"):
         return [date(today.year, 12, 31)]
@@ -109,7 +109,11 @@ def _take_rough(phrase: Phrase, today: date) -> list[date]:
     if phrase.take(r"(?:this )?weekend"):
         return [today + timedelta(number - today.weekday()) for number in (5, 6)]
     if match := phrase.take("next (week|month|year)"):
-        spans = {"week": Span(length=_WEEK), "month": Span(months=1), "year": Span(months=12)}
+        spans = {
+            "week": TimeSpan(length=_WEEK),
+            "month": TimeSpan(months=1),
+            "year": TimeSpan(months=12),
+        }
         return [spans[match[1]].after(today)]
     return []
 
@@ -140,7 +144,7 @@ def _next(month: int | None, day: int, start: date) -> date:
     """The first such date from `start` on. A 29 February can be eight years away."""
     for ahead in range(8 * 12 + 1):
         with suppress(ValueError):
-            found = Span(months=ahead).after(start).replace(day=day)
+            found = TimeSpan(months=ahead).after(start).replace(day=day)
             if found >= start and month in (None, found.month):
                 return found
     raise ValueError("No calendar has that day.")

@@ -32,7 +32,7 @@ _IN_DIGITS = {
 
 
 @dataclass(frozen=True)
-class Span:
+class TimeSpan:
     months: int = 0
     length: timedelta = timedelta()
     is_exact: bool = False
@@ -44,7 +44,7 @@ class Span:
         return date(year, month + 1, min(day.day, last)) + self.length
 
 
-def take_span(phrase: Phrase) -> Span | None:
+def take_span(phrase: Phrase) -> TimeSpan | None:
     phrase.rest = re.sub(r"\bnow ?([+-]) ?", r"\1", phrase.rest)
     for pattern, digits in _IN_DIGITS.items():
         phrase.rest = re.sub(pattern, digits, phrase.rest)
@@ -63,7 +63,7 @@ def take_span(phrase: Phrase) -> Span | None:
     if months % 1 or (months and is_exact):
         raise ValueError("Months differ in length.")
     sign = -1 if match["minus"] or match["back"] else 1
-    return Span(sign * int(months), timedelta(seconds=sign * round(seconds)), is_exact)
+    return TimeSpan(sign * int(months), timedelta(seconds=sign * round(seconds)), is_exact)
 
 
 def _size(unit: str, sizes: dict[str, int]) -> int:

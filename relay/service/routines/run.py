@@ -29,7 +29,7 @@ from relay.text import clipped, encodable
 MOST_FAILURES = 5
 _MEDIA_TYPE = re.compile(r"[a-z]+/[a-z0-9.+-]{1,60}")
 _NOTICE_BYTES = 3500
-_UNSURE = "The relay was stopped while it sent the answer, so that may not have arrived."
+UNSURE = "The relay was stopped while it sent the answer, so that may not have arrived."
 
 
 @dataclass
@@ -50,7 +50,7 @@ class ActiveRun:
             return
         try:
             if run.state == "sending":
-                await self._runs.move(run.id, OPEN, state="done", problem=_UNSURE, unread=True)
+                await self._runs.move(run.id, OPEN, state="done", problem=UNSURE, unread=True)
             elif run.state in UNSTARTED and not await self._may_begin():
                 return
             elif run.state in UNSTARTED and self._routine.reminders:

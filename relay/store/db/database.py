@@ -30,6 +30,7 @@ class Database:
         self._home = None if isinstance(self._backend, InMemory) else home
         self.name = self._backend.name
         self.is_shared = isinstance(self._backend, Postgres)
+        self.path = self._backend.path
         self._engine: sa.Engine | None = None
         self._opening = threading.Lock()
         # Threads of its own, as the loop's are also those that wait for slow name lookups.
@@ -63,13 +64,14 @@ class Database:
             self._writers.submit(self._transaction, guarded, True, serial)
         )
 
-    async def rows(self, query: sa.Executable) -> list[Any]:
+    async def rows(self, query: sa.Executable, **bound: Any) -> list[Any]:
+        """Building a query costs more than running it, so a frequent one takes `bound` values."""
         # Merely looking must not create a database.
-        return await self.read(lambda c: list(c.execute(query))) if self.exists else []
+        return await self.read(lambda c: list(c.execute(query, bound))) if self.exists else []
 
-    async def change(self, statement: sa.Executable) -> int:
+    async def change(self, statement: sa.Executable, **bound: Any) -> int:
         """Returns the number of rows."""
-        return await self.write(lambda connection: connection.execute(statement).rowcount)
+        return await self.write(lambda connection: connection.execute(statement, bound).rowcount)
 
     @asynccontextmanager
     async def locked(self, name: str, wait: float = 0) -> AsyncIterator[bool]:
@@ -90,6 +92,18 @@ class Database:
                 yield False
                 return
             await asyncio.sleep(_RETRY_SECONDS)
+
+    def create(self, fill: Callable[[sa.Connection], T]) -> T:
+        """Makes the tables of an empty database and fills them, in one transaction. It blocks."""
+        engine = self._backend.engine()
+        try:
+            with self._explained(), self._backend.alone(engine) as connection:
+                if sa.inspect(connection).get_table_names():
+                    raise RelayError(f"{self.name} is not empty; make a new one with `createdb`.")
+                self._migrate(connection)
+                return fill(connection)
+        finally:
+            engine.dispose()
 
     def separate_engine(self) -> sa.Engine:
         """For a library that runs transactions of its own on this database."""
@@ -164,6 +178,9 @@ def _backend(location: str | Path) -> Sqlite | Postgres:
     except (ArgumentError, ValueError):
         url = sa.URL.create("unknown")
     if url.get_backend_name() in ("postgresql", "postgres"):
+        # The rest of the password would be taken for a name, and shown in errors.
+        if "@" in f"{url.host}{url.database}":
+            raise RelayError("Write an @ in the database's password as %40.")
         return Postgres(url)
     if url.drivername == "sqlite":
         return (
