@@ -171,8 +171,10 @@ class Prompts:
         )
 
     def _bulk(self, budget: int) -> list[str]:
-        has_room = budget >= _LEAST_BUDGET_FOR_BULK
-        return [entry.name for entry in self._catalog.bulk_commands] if has_room else []
+        """`each` serves reads too, so it is part of the instructions for any plugins."""
+        if budget < _LEAST_BUDGET_FOR_BULK:
+            return []
+        return sorted({"each", *(entry.name for entry in self._catalog.bulk_commands)})
 
     def plugins(self, shown: Listing) -> list[dict[str, Any]]:
         return [
