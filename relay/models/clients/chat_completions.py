@@ -68,7 +68,8 @@ class ChatCompletionsClient:
 
     async def _post(self, body: Mapping[str, Any]) -> httpx2.Response:
         """The SDK's typed method would copy and check every message."""
-        reply: httpx2.Response = await self._sdk.post(
+        # The SDK's types do not say that a raw response can stream.
+        reply: httpx2.Response = await self._sdk.post(  # type: ignore[call-overload]
             "/chat/completions",
             cast_to=httpx2.Response,
             body={"model": self._endpoint.model, "stream": True, **body},

@@ -122,13 +122,15 @@ class StoredRuns:
         def mark(connection: sa.Connection) -> None:
             scheduled = routines.update().where(routines.c.due.is_not(None))
             connection.execute(scheduled.values(unarmed=True))
-            for state, values in {
-                "queued": {"state": "new"},
+            for change in (
+                runs.update().filter_by(state="queued").values(state="new"),
                 # It then counts as a paused run whose conversation has gone on.
-                "running": {"state": "paused", "paused_at": None},
-                "sending": {"state": "done", "problem": unsure, "unread": True},
-            }.items():
-                connection.execute(runs.update().filter_by(state=state).values(values))
+                runs.update().filter_by(state="running").values(state="paused", paused_at=None),
+                runs.update()
+                .filter_by(state="sending")
+                .values(state="done", problem=unsure, unread=True),
+            ):
+                connection.execute(change)
 
         await self.database.write(mark)
 
