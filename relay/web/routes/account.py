@@ -12,8 +12,8 @@ from relay.names import OWNER
 from relay.service.models.listing import listed_models
 from relay.store.users.accounts import Key
 from relay.store.users.approvals import ApprovalRecord
+from relay.web.bodies import Body, ShortText
 from relay.web.dependencies import InstallationDep, WorkspaceDep
-from relay.web.routes.bodies import Body, ShortText
 
 router = APIRouter(tags=["account"])
 

@@ -20,9 +20,9 @@ from relay.service.turns.runner import TurnRunner
 from relay.service.workspace import Workspace
 from relay.store.conversations import StoredConversation, Summary, time_zone
 from relay.text import encodable
+from relay.web.bodies import Body, LongText, ShortText
 from relay.web.dependencies import TurnsDep, WorkspaceDep
 from relay.web.events import entry, events
-from relay.web.routes.bodies import Body, LongText, ShortText
 
 router = APIRouter(tags=["conversations"])
 

@@ -12,8 +12,8 @@ from relay.calls.result import Status
 from relay.errors import ConflictError
 from relay.files import bundled_folder
 from relay.service.plugin_review import Destination, Review, document_destination, review
+from relay.web.bodies import Body, LongText, ShortText
 from relay.web.dependencies import WorkspaceDep
-from relay.web.routes.bodies import Body, LongText, ShortText
 from relay.web.routes.plugins import ManifestText
 
 router = APIRouter(tags=["drafts"])

@@ -11,8 +11,8 @@ from relay.manifest.coordinates import Coordinates
 from relay.registry.index import Publication, Repository, newest
 from relay.service.install_plan import InstallPlan
 from relay.service.plugins.plugin_set import PluginSet
+from relay.web.bodies import Body, ShortText
 from relay.web.dependencies import InstallationDep, WorkspaceDep
-from relay.web.routes.bodies import Body, ShortText
 
 router = APIRouter(tags=["gallery"])
 

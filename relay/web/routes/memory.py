@@ -18,9 +18,9 @@ from relay.memory.entry import Source, short
 from relay.memory.jobs import Job
 from relay.plugins.tasks.store import Task, Tasks
 from relay.store.conversations import time_zone
+from relay.web.bodies import Body, ShortText
 from relay.web.dependencies import TurnsDep, WorkspaceDep
 from relay.web.routes.assets import BYTES
-from relay.web.routes.bodies import Body, ShortText
 
 router = APIRouter(tags=["memory"])
 

@@ -10,8 +10,8 @@ from relay.models.apis import Api
 from relay.service.config import ModelName, ModelSettings, Options, Prices, ServerAddress, Window
 from relay.service.models.listing import ListedModel, discovered_model, listed_models
 from relay.service.models.manager import Findings
+from relay.web.bodies import Body, ShortText
 from relay.web.dependencies import WorkspaceDep
-from relay.web.routes.bodies import Body, ShortText
 
 router = APIRouter(tags=["models"])
 

@@ -18,8 +18,8 @@ from relay.service.plugin_review import Destination, destinations
 from relay.service.plugins.plugin_set import PluginKind, PluginSet, UserPlugin
 from relay.service.plugins.tool_review import NoticedChanges
 from relay.service.workspace import Workspace
+from relay.web.bodies import Body, LongText, ShortText
 from relay.web.dependencies import ChangesDep, WorkspaceDep
-from relay.web.routes.bodies import Body, LongText, ShortText
 from relay.workers import computed
 
 router = APIRouter(tags=["plugins"])

@@ -13,10 +13,10 @@ from relay.service.routines.schedule import in_words, next_times
 from relay.service.routines.webhooks import TooManyDeliveriesError
 from relay.store.conversations import time_zone
 from relay.store.routines.runs import RoutineRun
+from relay.web.bodies import ShortText
 from relay.web.dependencies import InstallationDep, WorkspaceDep
 from relay.web.errors import refusal
 from relay.web.identity import page_of
-from relay.web.routes.bodies import ShortText
 
 router = APIRouter(tags=["routines"])
 hooks = APIRouter(tags=["routines"])

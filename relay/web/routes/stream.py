@@ -29,11 +29,14 @@ async def follow_everything(
     conversation: Annotated[
         list[str] | None, Query(max_length=100, description="`ID`, or `ID@CURSOR` to resume")
     ] = None,
+    follow: Annotated[bool, Query(description="False ends it after the present state")] = True,
 ) -> StreamingResponse:
     """Server-sent events: `changed`, with a stamp for each topic, and `conversation`."""
     sources = [_changes(installation.notices, workspace.user)]
     for index, wanted in enumerate(conversation or ()):
         sources.append(_conversation(workspace, installation.turns, index, wanted))
+    if not follow:
+        sources = [_first(source) for source in sources]
     return StreamingResponse(
         _merged(sources), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
     )
@@ -64,6 +67,11 @@ async def _conversation(
             if news := [(event.name, event.data) for event in cursor.advance(view)]:
                 data = {"index": index, "cursor": str(cursor), "events": news}
                 yield str(StreamEvent("conversation", data))
+
+
+async def _first(source: AsyncGenerator[str]) -> AsyncGenerator[str]:
+    async with aclosing(source):
+        yield await anext(source, "")
 
 
 async def _merged(sources: list[AsyncGenerator[str]]) -> AsyncIterator[str]:

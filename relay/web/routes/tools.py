@@ -4,8 +4,8 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from relay.service.plugins.tool_review import ToolReview
+from relay.web.bodies import Body, ShortText
 from relay.web.dependencies import WorkspaceDep
-from relay.web.routes.bodies import Body, ShortText
 
 router = APIRouter(tags=["plugins"])
 
