@@ -78,7 +78,12 @@ async def test_no_route_answers_to_another_users_ids(team, database):
     first = await say(ada, "!tasks add-task name=zebra")
     await ada.post(f"/approvals/{first['approval']['id']}", json={"approve": True, "always": True})
     paused = await say(ada, "!tasks delete-task id=1")
+    routine = {"name": "zebra", "prompt": "!tasks list-tasks", "webhook": True}
+    routine = (await ada.post("/routines", json=routine)).json()
     ids = {
+        "routines": routine["id"],
+        "runs": "zebra",
+        "hooks": "zebra",
         "conversations": paused["path"].split("/")[-1],
         "approvals": paused["approval"]["id"],
         "assets": (await ada.post("/assets?name=zebra.txt", content="zebra")).json()["id"],
