@@ -73,9 +73,9 @@ async def test_two_users_one_deletion(page, launch, serve, postgres, tmp_path):
         approval = page.get_by_role("group", name="Approval")
         await expect(approval).to_contain_text(f"DELETE {url}/api/v1/repos/ada/old")
         await asyncio.sleep(6)  # The token lasts five seconds.
-        await press(page, "Allow once")
         await expect(approval).to_contain_text(f"DELETE {url}/api/v1/repos/ada/keep")
-        await press(page, "Decline")
+        await approval.get_by_role("checkbox").last.uncheck()
+        await press(page, "Allow once")
         await expect(page.get_by_text("One is gone.")).to_be_visible()
         assert {repo["name"] for repo in (await gitea.get("/user/repos")).json()} == {"ops", "keep"}
 
