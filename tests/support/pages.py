@@ -11,3 +11,9 @@ async def say(page, text):
 
 def press(page, name):
     return page.get_by_role("button", name=name, exact=True).last.click()
+
+
+async def write_manifest(page, text):
+    """By the editor's own keys, since `fill` selects only the lines that are drawn."""
+    await page.get_by_role("textbox", name="Manifest").press("ControlOrMeta+a")
+    await page.keyboard.insert_text(text)

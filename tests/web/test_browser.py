@@ -9,7 +9,7 @@ from playwright.async_api import expect
 
 from tests.support import KEY, manifest
 from tests.support.commands import cli
-from tests.support.pages import press, say
+from tests.support.pages import press, say, write_manifest
 
 pytestmark = pytest.mark.xdist_group("browser")
 PIXEL = "R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
@@ -120,7 +120,7 @@ async def test_the_workbench(page, visit):
     await press(page, "Try")
     await press(page, "Send this request")
     await expect(page.get_by_text("Task 1: Tea")).to_be_visible()
-    await page.get_by_label("Manifest").fill("{")
+    await write_manifest(page, '{"name":')
     await expect(page.get_by_text("the file ends too early")).to_be_visible()
 
 

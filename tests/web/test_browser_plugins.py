@@ -10,7 +10,7 @@ from playwright.async_api import expect
 from tests.registry.test_registry import guide, install, publish, wiki
 from tests.support import chat_server, manifest
 from tests.support.commands import succeed
-from tests.support.pages import press, say
+from tests.support.pages import press, say, write_manifest
 
 KEYED = {"auth": {"type": "bearer"}}
 
@@ -22,11 +22,6 @@ async def add(page, document):
 async def open_plugin(page, name):
     await press(page, "Plugins")
     await page.locator("summary", has_text=name).click()
-
-
-async def write(page, text):
-    await page.get_by_role("textbox", name="Manifest").press("ControlOrMeta+a")
-    await page.keyboard.insert_text(text)
 
 
 def shown(page, text):
@@ -49,7 +44,9 @@ async def test_the_editor(page, visit):
     assert not any("codemirror" in url for url in requested)
     page.on("console", lambda message: complaints.append(message.text))
     await press(page, "Workbench")
-    await write(page, '{"name": "api", "apiURL": "https://api.example",\n"commands": [{}]}')
+    await write_manifest(
+        page, '{"name": "api", "apiURL": "https://api.example",\n"commands": [{}]}'
+    )
     await expect(page.locator(".cm-lintRange-error")).to_have_text('"commands": [{}]}')
     for _ in "}]}":
         await page.keyboard.press("ArrowLeft")
@@ -66,7 +63,7 @@ async def test_trying_an_unsaved_manifest_at_a_private_address(page, visit, serv
     await visit()
     await press(page, "Plugins")
     await press(page, "Workbench")
-    await write(page, json.dumps(manifest(service, plugin=KEYED)))
+    await write_manifest(page, json.dumps(manifest(service, plugin=KEYED)))
     await press(page, "Allow this address")
     await press(page, "Allow")
     await expect(page.get_by_text("not a public address")).to_be_hidden()
@@ -81,7 +78,7 @@ async def test_an_old_draft_does_not_return_and_a_rename_moves_the_plugin(page, 
     await add(page, manifest())
     await open_plugin(page, "api")
     await press(page, "Open in workbench")
-    await write(page, json.dumps(manifest(plugin={"name": "shop"})))
+    await write_manifest(page, json.dumps(manifest(plugin={"name": "shop"})))
     await press(page, "Close")
     await add(page, manifest(endpoint="/newer"))
     await press(page, "Open in workbench")
@@ -98,9 +95,9 @@ async def test_saving_a_plugin_that_was_installed_under_another_name(page, visit
     await visit()
     await open_plugin(page, "docs")
     await press(page, "Open in workbench")
-    await write(page, "<!doctype html><title>Docs</title>")
+    await write_manifest(page, "<!doctype html><title>Docs</title>")
     await shown(page, "is a web page")
-    await write(page, json.dumps(wiki(endpoint="/went")))
+    await write_manifest(page, json.dumps(wiki(endpoint="/went")))
     await press(page, "Save as a plugin")
     await shown(page, "gets no more upgrades")
     await press(page, "Save changes")
