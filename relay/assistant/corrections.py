@@ -11,7 +11,7 @@ from relay.backends.assistant.inner_turn import InnerConversation
 from relay.calls.call import Call
 from relay.calls.coercion import coerce
 from relay.calls.form import AnswerError
-from relay.calls.result import Result
+from relay.calls.result import Result, without_usage
 from relay.conversation.conversation import Conversation
 from relay.conversation.messages import Approval, Correction, Decision, ModelMessage, Nested
 from relay.conversation.turn import addressed, since, steps_of
@@ -42,7 +42,7 @@ async def with_corrections(
             call = _changed(call, own, entry)
         plan = await engine.plan(call, caller)
         if isinstance(plan, Result):
-            lines = plan.text.partition("\nUsage: ")[0].splitlines()
+            lines = without_usage(plan.text).splitlines()
             faults += (_place_of(index, asked) + line for line in lines)
             continue
         # The user's yes does not cover a warning that they have not seen.

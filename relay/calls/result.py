@@ -12,6 +12,7 @@ Status = Literal["ok", "invalid", "failed", "pending", "denied", "unknown"]
 PENDING = "Not sent: this call needs the user's approval."
 DECLINED = "The user declined this call, so nothing was sent."
 UNKNOWN_ADVICE = "It may or may not have taken effect. Do not repeat it; check, or tell the user."
+LOST = f"The relay was stopped while it was sending this. {UNKNOWN_ADVICE}"
 
 
 @dataclass(frozen=True)
@@ -31,3 +32,8 @@ class Result:
     """The reply had nothing to read, whatever `text` says about that."""
     records: Asset | None = field(default=None, repr=False, compare=False)
     """The data behind `text`, if it holds a list of objects."""
+
+
+def without_usage(text: str) -> str:
+    """The problems of an `invalid` result, without the usage line that follows them."""
+    return text.partition("\nUsage: ")[0]

@@ -7,7 +7,7 @@ from typing import Literal
 
 from relay.calls.call import Call
 from relay.calls.form import Answer
-from relay.calls.result import DECLINED, UNKNOWN_ADVICE
+from relay.calls.result import DECLINED, LOST, UNKNOWN_ADVICE
 from relay.calls.validation import with_defaults
 from relay.conversation.messages import (
     Approval,
@@ -352,5 +352,4 @@ def _writes(call: Call, catalog: Catalog) -> bool:
 
 
 def _lost(step: Step, index: int) -> Outcome:
-    text = f"The relay was stopped while it was sending this. {UNKNOWN_ADVICE}"
-    return Outcome(index, step.reply.calls[index], "unknown", step.with_changes(index, text))
+    return Outcome(index, step.reply.calls[index], "unknown", step.with_changes(index, LOST))

@@ -11,7 +11,7 @@ from relay.backends.batch.job import BatchJob
 from relay.backends.batch.reports import refusal, summary
 from relay.backends.batch.runner import Runner
 from relay.calls.asset_references import is_reference
-from relay.calls.result import PENDING, Result
+from relay.calls.result import PENDING, Result, without_usage
 from relay.calls.usage import usage
 from relay.limits import size_text
 from relay.replies.lists import extent_of
@@ -68,7 +68,7 @@ class EachBackend(Backend):
             call = replace(fixed, arguments=arguments_of(item, fixed, entry))
             planned = await calls.plan_for(entry, call, caller.at(number))
             if isinstance(planned, Result):
-                problem = planned.text.partition("\nUsage: ")[0]
+                problem = without_usage(planned.text)
                 problems.append((f"item {number + 1} ({clipped(label_of(item), 40)})", problem))
                 continue
             jobs.append(BatchJob(number, planned, label_of(item)))

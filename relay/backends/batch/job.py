@@ -8,7 +8,7 @@ from relay.backends.backend import Calls, Plan
 from relay.backends.batch.step_arguments import StepError, step_arguments
 from relay.calls.call import Call, Caller
 from relay.calls.request import Part
-from relay.calls.result import Result, Status
+from relay.calls.result import Result, Status, without_usage
 from relay.replies.list_paths import lists_in_step
 from relay.replies.lookups import ARGS, arguments_in, mentions
 from relay.replies.output import Output
@@ -74,7 +74,7 @@ class BatchJob:
         call = Call(entry.plugin, entry.name, arguments)
         planned = await calls.plan_for(entry, call, self._caller_of(position).at(position))
         if isinstance(planned, Result):
-            raise StepError(planned.text.partition("\nUsage: ")[0])
+            raise StepError(without_usage(planned.text))
         request = planned.request
         if question := request.question:
             # "Always" is said of the command that the user sees.

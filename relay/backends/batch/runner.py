@@ -12,7 +12,7 @@ from relay.backends.batch.job import BatchJob
 from relay.backends.batch.journal import Journal
 from relay.backends.batch.step_arguments import StepError
 from relay.calls.request import Part, Request, combined
-from relay.calls.result import UNKNOWN_ADVICE, Status
+from relay.calls.result import LOST, UNKNOWN_ADVICE, Status
 from relay.calls.summary import CallSummary
 from relay.conversation.messages import Progress
 from relay.replies.lists import extent_of
@@ -20,7 +20,6 @@ from relay.replies.output import Output
 from relay.text import clipped, compact_json, encodable
 
 _MOST_UNANSWERED = 5
-_LOST = f"The relay was stopped while it was sending this. {UNKNOWN_ADVICE}"
 _DECLINED = "The user declined this."
 _NOBODY_TO_ASK = "Not sent: it needs another approval, which only a chat can ask for."
 _GIVEN_UP = f"Not sent: {_MOST_UNANSWERED} writes in a row got no answer."
@@ -277,7 +276,7 @@ class Runner:
                 continue
             job.sent = last.step + 1
             if last.status == "started":
-                job.finish("unknown", _LOST, last.step)
+                job.finish("unknown", LOST, last.step)
             elif not last.replies:
                 job.finish(last.status, last.text, last.step)
             elif kept := await self.resources.assets.get(self.plan.caller.user, last.replies):
